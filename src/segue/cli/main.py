@@ -4,6 +4,7 @@ import argparse
 import os
 import sys
 from importlib import import_module
+from types import ModuleType
 from typing import NoReturn
 
 from segue.cli import output
@@ -24,11 +25,22 @@ COMMANDS = {
     "inbox": "read an agent's messages",
     "checkpoint": "save uncommitted work and tell the others where it stands",
     "session": "lead the work in this working copy, under a lease",
+    "survey": "report where the repository, its issues and its plans stand",
+    "next": "print the session's one next step",
     "run": "have agents build, check and review a task, failing over at a usage limit",
     "go": "run a plan of tasks, or take up a stopped run",
-    "plan": "check a plan, and draw its waves",
+    "plan": "write a plan's skeleton, check a plan, or file a document's issues",
+    "task": "do a plan's task yourself, under the same scope, gate and review",
     "gate": "run this repository's checks",
-    "review": "get an independent verdict on a commit",
+    "review": "get an independent verdict on a commit or a pull request",
+    "close": "gate, commit and push a session's work, and bring the tracker up to date",
+    "merge-check": "decide whether a pull request has the verdicts that it needs",
+    "discover": "find forgotten TODOs, leftovers, secrets and stale things",
+    "learn": "keep what was learnt about this repository, for later builders",
+    "stats": "count sessions, tasks, failovers and tokens",
+    "remote": "dispatch a job to a remote agent, and follow it",
+    "tracker": "read and update Jira",
+    "context": "give builders and reviewers private evidence about a work item",
     "status": "show the lease, the run, the agents, unread mail and the last checkpoint",
     "doctor": "check the set-up, and say how to mend it",
     "guard": "say whether the guard would let a shell command run",
@@ -74,12 +86,16 @@ def main(argv: list[str] | None = None) -> int:
 
 
 def parser_of(name: str) -> Parser:
-    module = import_module(f"segue.cli.{name}")
+    module = _module(name)
     # No abbreviated flags: one that works today would break when a later flag begins the same.
     parser = Parser(prog=f"segue {name}", description=module.__doc__, allow_abbrev=False, formatter_class=Formatter)
     module.configure(parser)
     output.add_json_flag(parser)
     return parser
+
+
+def _module(name: str) -> ModuleType:
+    return import_module(f"segue.cli.{name.replace('-', '_')}")
 
 
 def _run(words: list[str]) -> output.Result:
@@ -102,7 +118,7 @@ def _run(words: list[str]) -> output.Result:
         args.query += rest  # a query may look like a flag, or go on after one
     elif rest:
         parser.error(f"unrecognized arguments: {' '.join(rest)}")
-    result: output.Result = import_module(f"segue.cli.{name}").run(args)
+    result: output.Result = _module(name).run(args)
     return result
 
 
@@ -110,7 +126,7 @@ def _help() -> list[str]:
     return [
         "usage: segue COMMAND [--json] ...\n",
         "Stop in one coding agent and carry on in another, with the whole conversation.\n",
-        *(f"  {name:<12}{summary}" for name, summary in COMMANDS.items()),
+        *(f"  {name:<13}{summary}" for name, summary in COMMANDS.items()),
         "\nWith no command, in a terminal, segue opens a picker that searches as you type.",
         "Run segue COMMAND --help for more, or segue --version.",
     ]

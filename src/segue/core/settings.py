@@ -11,9 +11,11 @@ from segue.core.errors import SegueError, cause, suggestion
 from segue.core.paths import config_dir
 from segue.core.workcopy import WorkCopy
 
-USER_SECTIONS = {"tools": dict}
+USER_SECTIONS = dict.fromkeys(("tools", "forges", "jira", "devin"), dict)
 PROJECT_SECTIONS = {"version": int, "participants": list, "merge_authority": list, "lease_hours": int}
-PROJECT_SECTIONS |= dict.fromkeys(("archive", "gate", "guard", "roles", "run"), dict)
+PROJECT_SECTIONS |= dict.fromkeys(
+    ("archive", "context", "discover", "forge", "gate", "guard", "roles", "run", "tracker"), dict
+)
 VERSION = 1
 EXAMPLES: dict[type, str] = {dict: "{ ... }", list: '["a", "b"]', str: '"text"', int: "12", float: "1.5", bool: "false"}
 TYPE_NAMES: dict[type, str] = {
@@ -27,10 +29,10 @@ TYPE_NAMES: dict[type, str] = {
 
 
 class Settings:
-    """One table of a settings file."""
+    """One table of a settings file. `source` is the text of one that is not on this disk."""
 
-    def __init__(self, path: Path, values: dict[str, Any], name: str = "") -> None:
-        self.path, self.values, self.name = path, values, name
+    def __init__(self, path: Path, values: dict[str, Any], name: str = "", source: str | None = None) -> None:
+        self.path, self.values, self.name, self.source = path, values, name, source
 
     def checked(self, types: Mapping[str, type]) -> "Settings":
         """Refuse a misspelt key or a value of the wrong type, rather than fall back to a default in silence."""
@@ -44,7 +46,9 @@ class Settings:
         return self
 
     def section(self, name: str, types: Mapping[str, type]) -> "Settings":
-        return Settings(self.path, self.values.get(name, {}), f"{self.name}{name}.").checked(types)
+        if not isinstance(values := self.values.get(name, {}), dict):
+            raise self.invalid(name, "must be a table", f"Start it with [{self.name}{name}].")
+        return Settings(self.path, values, f"{self.name}{name}.", self.source).checked(types)
 
     def texts(self, key: str) -> list[str]:
         items: list[str] = self.values.get(key, [])
@@ -59,7 +63,7 @@ class Settings:
         """The parser keeps no positions. So: the first line with the key's name by which the file has that key."""
         import tomllib
 
-        lines = self.path.read_text(encoding="utf-8-sig").split("\n")
+        lines = (self.source or self.path.read_text(encoding="utf-8-sig")).split("\n")
         way: list[Any] = [int(each) if each.isdecimal() else each for each in self.name.split(".")[:-1]]
         named = 1
         for number, line in enumerate(lines, 1):

@@ -1,0 +1,1 @@
+"""Private organizational context for a work item: connections, providers and packets."""

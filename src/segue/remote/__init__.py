@@ -1,0 +1,1 @@
+"""Jobs: work that is dispatched to a remote agent."""

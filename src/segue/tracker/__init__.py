@@ -1,0 +1,1 @@
+"""Jira, as the tracker."""
