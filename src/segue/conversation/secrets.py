@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 
 from segue.conversation.personal import emails, homes
+from segue.conversation.private import KIND, Withholder
 from segue.conversation.secret_settings import command_flags, named_values, sql_passwords, urls
 from segue.conversation.secret_shapes import Span, private_keys, tokens
 from segue.conversation.secret_values import HIDDEN, ODD, RANDOM, classify, compiled, is_secret
@@ -21,7 +22,7 @@ _PASSES = 4
 
 
 class Redactor:
-    """Hides secrets, and counts them by kind in `found`.
+    """Hides secrets and private text, and counts them by kind in `found`.
 
     The values of secret-looking variables in `environ` are hidden wherever they appear, under the variable's name.
     With `personal`, so are email addresses, and home folders become `~`.
@@ -30,6 +31,7 @@ class Redactor:
     def __init__(self, environ: Mapping[str, str] | None = None, *, personal: bool = False) -> None:
         self.found: Counter[str] = Counter()
         self._personal = personal
+        self._private = Withholder()
         self._variables = {
             spelling: name
             for name, value in (environ or {}).items()
@@ -39,6 +41,10 @@ class Redactor:
 
     def text(self, text: str) -> str:
         """`text` without its secrets. Redacting the result again changes nothing."""
+        before = self._private.count
+        text = self._private.text(text)  # first, since a secret's span could take a mark with it
+        if self._private.count > before:
+            self.found[KIND] += self._private.count - before
         # Hiding one secret can expose the edge of another that was joined to it.
         for _ in range(_PASSES):
             if not (spans := list(self._find(text))):
