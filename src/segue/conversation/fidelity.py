@@ -1,6 +1,6 @@
 """An account of what a copy kept, shortened and dropped, and why."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Literal
 
@@ -9,7 +9,7 @@ from msgspec import Struct
 from segue.conversation import marks
 from segue.conversation.model import Image, Message, Part, Summary, Text, ToolCall, ToolResult
 
-Outcome = Literal["shortened", "dropped"]
+Outcome = Literal["shortened", "dropped", "withheld"]
 
 
 class Change(Struct, frozen=True):
@@ -20,7 +20,10 @@ class Change(Struct, frozen=True):
 
 
 class Fidelity(Struct, frozen=True):
-    """Numbers of parts, by type. Each part of the source is in exactly one of the three counts."""
+    """Numbers of parts, by type. Each part of the source is in exactly one of the three counts.
+
+    A part that private text was withheld from is counted by what became of the rest, and is also among the `changes`.
+    """
 
     kept: dict[str, int] = {}
     shortened: dict[str, int] = {}
@@ -50,6 +53,10 @@ class Ledger:
         for name in _types(part)[:1]:
             self._changes[name, "shortened", reason] += 1
 
+    def withhold(self, part: Part) -> None:
+        for name in _types(part)[:1]:
+            self._changes[name, "withheld", "private context was taken out"] += 1
+
     def compare(self, meant: list[Message], written: list[Message]) -> None:
         """Count as dropped whatever was meant to be in the copy and is not there when it is read back."""
         there = [part for message in written for part in message.parts]
@@ -72,7 +79,7 @@ class Ledger:
                     self.drop(image, reason)
 
     def fidelity(self) -> Fidelity:
-        totals: dict[Outcome, Counter[str]] = {"shortened": Counter(), "dropped": Counter()}
+        totals: dict[Outcome, Counter[str]] = defaultdict(Counter)
         for (name, outcome, _), count in self._changes.items():
             totals[outcome][name] += count
         kept = self._seen - totals["shortened"] - totals["dropped"]

@@ -55,7 +55,7 @@ class Withholder:
         marks = [mark for mark in re.finditer(_MARK, text) if mark["tag"] == _checked(mark["tag"][:6])]
         for mark in marks:
             if mark["allowed"] is not None:
-                self._may_keep.setdefault(mark["tag"], self._product in mark["allowed"].split(","))
+                self._may_keep.setdefault(mark["tag"], self._product in filter(None, mark["allowed"].split(",")))
         pieces: list[str] = []
         done = 0
         for start, end in sorted(_spans(text, [mark for mark in marks if not self._may_keep.get(mark["tag"])])):

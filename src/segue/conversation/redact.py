@@ -5,7 +5,10 @@ from typing import Any
 from msgspec.structs import replace
 
 from segue.conversation.model import Conversation, Image, Message, Part, ToolCall, ToolResult
+from segue.conversation.private import Withholder
 from segue.conversation.secrets import Redactor
+
+Hider = Redactor | Withholder
 
 
 def redact(conversation: Conversation, redactor: Redactor) -> Conversation:
@@ -19,11 +22,11 @@ def redact(conversation: Conversation, redactor: Redactor) -> Conversation:
     )
 
 
-def redact_message(message: Message, redactor: Redactor) -> Message:
-    return replace(message, parts=[_part(part, redactor) for part in message.parts])
+def redact_message(message: Message, redactor: Hider) -> Message:
+    return replace(message, parts=[redact_part(part, redactor) for part in message.parts])
 
 
-def _part(part: Part, redactor: Redactor) -> Part:
+def redact_part(part: Part, redactor: Hider) -> Part:
     match part:
         case Image():
             return part
@@ -35,7 +38,7 @@ def _part(part: Part, redactor: Redactor) -> Part:
             return replace(part, text=redactor.text(part.text))
 
 
-def redact_input(mapping: dict[str, Any], redactor: Redactor) -> dict[str, Any]:
+def redact_input(mapping: dict[str, Any], redactor: Hider) -> dict[str, Any]:
     redacted: dict[str, Any] = {}
     for key, value in mapping.items():
         safe_key = redactor.text(key)
@@ -47,7 +50,7 @@ def redact_input(mapping: dict[str, Any], redactor: Redactor) -> dict[str, Any]:
     return redacted
 
 
-def _value(name: str, value: Any, redactor: Redactor) -> Any:
+def _value(name: str, value: Any, redactor: Hider) -> Any:
     match value:
         case str():
             return redactor.value(name, value)

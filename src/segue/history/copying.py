@@ -4,18 +4,19 @@ import hashlib
 import json
 import os
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 
 import msgspec
 
 from segue.conversation.fidelity import Fidelity, Ledger
 from segue.conversation.marks import unmark
-from segue.conversation.model import is_prompt
+from segue.conversation.model import Message, is_prompt
 from segue.conversation.overview import Overview, Source
 from segue.conversation.paths import with_paths_moved
 from segue.conversation.prepare import Origin, prepare
-from segue.conversation.redact import redact_message
+from segue.conversation.private import Withholder
+from segue.conversation.redact import redact_message, redact_part
 from segue.conversation.secrets import Redactor
 from segue.core.errors import SegueError, cause
 from segue.core.locks import locked
@@ -50,10 +51,13 @@ class Copy(msgspec.Struct, frozen=True):
 
 
 class Options(msgspec.Struct, frozen=True):
+    """`withhold_private` takes private text out even if its marks allow the target, as `scrub` does."""
+
     cwd: str | os.PathLike[str] | None = None
     scrub: bool = False
     dry_run: bool = False
     refresh: bool = False
+    withhold_private: bool = False
 
 
 def copy(
@@ -123,6 +127,8 @@ class _Job:
         self.move = source.tool.reader.move(source.ref, cwd)
         self.workspace = self.move.workspace if self.move else cwd or _own_workspace(self.about)
         key = [source.ref.tool, source.ref.id, target.name, workspace_key(self.workspace), options.scrub]
+        if options.withhold_private and not options.scrub:  # or a copy that has the text would be reused
+            key.append("withheld")
         self.family = hashlib.sha256(json.dumps(key).encode()).hexdigest()
 
     def existing(self) -> Copy | None:
@@ -160,7 +166,8 @@ class _Job:
         return self._result(written, ledger.fidelity(), warnings=warnings)
 
     def _draft(self, ledger: Ledger, digest: Digest, reading: Reading) -> Draft:
-        stream = digest.watch(messages(self.source, reading))
+        reader = None if self.options.scrub or self.options.withhold_private else self.target.name
+        stream = _without_private(digest.watch(messages(self.source, reading)), Withholder(reader), ledger)
         if self.move:
             stream = with_paths_moved(stream, self.move.old, self.move.new)
         if redactor := self.redactor:  # before fitting, which could cut a secret so that it is not recognised
@@ -224,6 +231,17 @@ class _Job:
             dry_run=self.options.dry_run,
             warnings=[*(warnings or []), *(unverified if self.target.writing == "unverified" else []), *caveats],
         )
+
+
+def _without_private(stream: Iterable[Message], withholder: Withholder, ledger: Ledger) -> Iterator[Message]:
+    for message in stream:
+        parts = []
+        for part in message.parts:
+            before = withholder.count
+            parts.append(redact_part(part, withholder))
+            if withholder.count > before:
+                ledger.withhold(part)
+        yield msgspec.structs.replace(message, parts=parts)
 
 
 def _own_workspace(about: Overview) -> str:

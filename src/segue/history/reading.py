@@ -14,6 +14,7 @@ import msgspec
 from segue.conversation.marks import unmark
 from segue.conversation.model import Context, Conversation, GitState, Message
 from segue.conversation.overview import UNTITLED, Overview, Source
+from segue.conversation.private import withheld
 from segue.conversation.redact import redact
 from segue.conversation.secrets import Redactor
 from segue.core.errors import SegueError, cause
@@ -62,7 +63,7 @@ def overview(found: Found, redactor: Redactor | None) -> Overview:
     ref = found.ref
     with _guarded(found):
         glance = found.tool.reader.glance(ref)
-    title = glance.title[: TITLE_LENGTH * 10]
+    title = withheld(glance.title)[: TITLE_LENGTH * 10]  # even if raw, since copies and archives take this title
     title = " ".join((redactor.text(title) if redactor else title).split())  # cut later, or half a secret stays
     if len(title) > TITLE_LENGTH:
         title = title[: TITLE_LENGTH - 1] + "…"

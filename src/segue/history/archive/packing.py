@@ -1,4 +1,4 @@
-"""Turn a conversation into an entry, scrubbed of secrets."""
+"""Turn a conversation into an entry, scrubbed of secrets. Private text is left out even if secrets are not."""
 
 import os
 from collections import Counter
@@ -9,6 +9,7 @@ import msgspec
 from msgspec.structs import replace
 
 from segue.conversation.model import Image, Message, Part, ToolCall, ToolResult
+from segue.conversation.private import Withholder
 from segue.conversation.redact import redact_message
 from segue.conversation.secrets import Redactor
 from segue.core import git
@@ -43,7 +44,8 @@ class Packer:
         redactor, reading = Redactor(os.environ, personal=True), Reading()
         about = overview(found, Redactor(os.environ, personal=True) if self.scrub else None)
         lines, size, images = [], 0, 0
-        for message in messages(found, reading):
+        for whole in messages(found, reading):
+            message = whole if self.scrub else redact_message(whole, Withholder())
             scrubbed = self._scrubbed(message, redactor)  # in any case, to say what was found
             lines.append(msgspec.json.encode(scrubbed if self.scrub else message) + b"\n")
             images += sum(isinstance(part, Image) or len(getattr(part, "images", ())) for part in message.parts)

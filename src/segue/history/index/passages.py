@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from segue.conversation.calls import COMMAND_KEYS, CONTENT_KEYS, FOLDER_KEYS, NEW_KEYS, OLD_KEYS, PATH_KEYS
 from segue.conversation.model import Context, Image, Message, ToolCall, ToolResult
+from segue.conversation.private import withheld
 from segue.conversation.redact import redact_input
 from segue.conversation.secrets import Redactor
 from segue.history.index.shard import SEPARATOR, Passage
@@ -48,7 +49,7 @@ def passages(messages: Iterable[Message], reading: Reading, first: int) -> Itera
                 if isinstance(part, ToolCall)
                 else part.text
             )
-            for piece in _pieces(text):
+            for piece in _pieces(withheld(text)):
                 if size >= 2 * SIZE:
                     yield from flush()
                 passage = printed if is_output else said
