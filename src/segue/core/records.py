@@ -2,11 +2,12 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from pathlib import Path
 
 from segue.core.errors import SegueError
 from segue.core.files import private_file
+from segue.core.workcopy import WorkCopy, state_file
 
 BUSY_SECONDS = 10
 
@@ -32,3 +33,15 @@ def opened(path: Path, schema: str, version: int, write: bool = False) -> Iterat
     except sqlite3.DatabaseError as error:
         hint = "Move that file away, and Segue starts a new one."
         raise SegueError("unreadable", f"{path} is damaged: {error}.", hint) from None
+
+
+def shared(
+    copy: WorkCopy, name: str, schema: str, version: int, write: bool = False
+) -> AbstractContextManager[sqlite3.Connection]:
+    """The same, on a file in the main worktree's `.segue/`, which all worktrees share."""
+    try:
+        path = state_file(copy.main, name, create=write)
+    except OSError as error:
+        hint = "In an agent's sandbox, use Segue's MCP tool of the same name."
+        raise SegueError("write_failed", f"Cannot write in {copy.main}: {error.strerror}.", hint) from None
+    return opened(path, schema, version, write)
