@@ -10,7 +10,12 @@ from hypothesis import settings
 
 from tests.support import git
 
-pytest_plugins = ["tests.rig.fixtures", "tests.rig.services.jira", "tests.rig.services.devin"]
+pytest_plugins = [
+    "tests.rig.fixtures",
+    "tests.rig.services.jira",
+    "tests.rig.services.devin",
+    "tests.rig.services.forges",
+]
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=150)
 settings.load_profile("seeded")

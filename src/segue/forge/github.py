@@ -1,0 +1,136 @@
+"""GitHub: github.com, its tenants under ghe.com, and Enterprise Server."""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+from segue.core.errors import SegueError
+from segue.core.http import Reply, retry_after
+from segue.forge import github_shapes as shapes
+from segue.forge.labels import STATUS_PREFIX
+from segue.forge.protocol import STATUS, Ci, Comment, Issue, PullRequest, StatusState
+from segue.forge.rest import RestForge, brief, latest, oldest_first, seconds_until, segment
+from segue.forge.tokens import Token
+
+HEADERS = {"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": "2022-11-28"}
+MAX_COMMITS, MAX_DESCRIPTION, SECONDARY_PAUSE = 250, 140, 60.0
+FAILURES = ("error", "failure", "cancelled", "timed_out", "action_required", "startup_failure")
+OUTCOMES = {**dict.fromkeys(FAILURES, "failed"), "success": "passed", "neutral": "passed", "skipped": None}
+
+
+class GitHub(RestForge):
+    label = "GitHub"  # type: ignore[misc]  # the protocol has it on the class, and Service on the instance
+    repo_pattern = r"[\w.-]+/[\w.-]+"
+    colour_prefix = ""
+    rights = "the permissions for this"
+
+    def __init__(self, api: str, repo: str, token: Token) -> None:
+        super().__init__(api, repo, token, f"/repos/{repo}", HEADERS)
+
+    def limit_of(self, reply: Reply) -> float | None:
+        if reply.status not in (403, 429):
+            return None
+        if (seconds := retry_after(reply)) is not None:
+            return seconds
+        if reply.headers.get("x-ratelimit-remaining") == "0":
+            return seconds_until(reply.headers.get("x-ratelimit-reset")) or SECONDARY_PAUSE
+        return SECONDARY_PAUSE if reply.status == 429 or "rate limit" in self.explain(reply).lower() else None
+
+    def file(self, path: str, branch: str) -> bytes | None:
+        tip = self._get(f"/git/ref/heads/{segment(branch, '/')}", shapes.Ref, f"Branch {branch}").object.sha
+        return self._file(f"/contents/{segment(path, '/')}", path, tip)
+
+    def can_write(self, login: str) -> bool:
+        reply = self._find(f"/collaborators/{segment(login)}/permission")
+        return reply is not None and reply.json(shapes.Permission).permission in ("admin", "write")
+
+    def pull(self, number: int) -> PullRequest:
+        return self._get(f"/pulls/{number}", shapes.Pull, f"Pull request {number}").neutral()
+
+    def pulls(self, limit: int) -> list[PullRequest]:
+        found = self._list("/pulls", shapes.Pull, state="open", sort="updated", direction="desc")
+        return [each.neutral() for each in islice(found, limit)]
+
+    def pull_from(self, branch: str) -> PullRequest | None:
+        head = f"{self.repo.partition('/')[0]}:{branch}"
+        found = (each.neutral() for each in self._list("/pulls", shapes.Pull, state="open", head=head))
+        return next((each for each in found if each.branch == branch and not each.is_from_fork), None)
+
+    def pull_ref(self, number: int) -> str:
+        return f"refs/pull/{number}/head"
+
+    def commit_messages(self, number: int) -> list[str]:
+        count = self._get(f"/pulls/{number}", shapes.CommitCount, f"Pull request {number}").commits
+        if count > MAX_COMMITS:
+            message = f"Pull request {number} has {count} commits, and GitHub lists only {MAX_COMMITS}."
+            raise SegueError("too_large", message, "Squash some, or split it.")
+        messages = [each.commit.message for each in self._list(f"/pulls/{number}/commits", shapes.Commit)]
+        if len(messages) != count:
+            raise self._unready(number)
+        return messages
+
+    def open_pull(self, branch: str, base: str, title: str, body: str) -> PullRequest:
+        pull = {"head": branch, "base": base, "title": title, "body": body}
+        return self.call("POST", f"{self.root}/pulls", pull).json(shapes.Pull).neutral()
+
+    def describe_pull(self, number: int, body: str) -> None:
+        self.call("PATCH", f"{self.root}/pulls/{number}", {"body": body})
+
+    def comments(self, number: int) -> list[Comment]:
+        found = self._list(f"/issues/{number}/comments", shapes.CommentShape)
+        return oldest_first(each.neutral() for each in found)
+
+    def comment(self, number: int, body: str) -> Comment:
+        reply = self.call("POST", f"{self.root}/issues/{number}/comments", {"body": body})
+        return reply.json(shapes.CommentShape).neutral()
+
+    def issue(self, number: int) -> Issue:
+        # A transferred one redirects to another repository's, whose number means something else here.
+        found = self._get(f"/issues/{number}", shapes.IssueShape, f"Issue {number}", missing=(301, 404, 410))
+        if found.pull_request is not None:
+            raise SegueError("not_found", f"{number} is a pull request of {self.repo}.", "Give an issue's number.")
+        return found.neutral()
+
+    def issues(self, limit: int | None, label: str | None = None, closed_too: bool = False) -> list[Issue]:
+        # By age when all are wanted, since an update between two pages would hide one.
+        order = {"sort": "created", "direction": "asc"} if limit is None else {"sort": "updated", "direction": "desc"}
+        found = self._list("/issues", shapes.IssueShape, state="all" if closed_too else "open", labels=label, **order)
+        return latest((each.neutral() for each in found if each.pull_request is None), limit)
+
+    def file_issue(self, title: str, body: str, labels: Sequence[str]) -> Issue:
+        self._make_labels(labels)
+        reply = self.call("POST", f"{self.root}/issues", {"title": title, "body": body, "labels": list(labels)})
+        return self._labelled(reply.json(shapes.IssueShape).neutral(), labels)
+
+    def close_issue(self, issue: Issue) -> None:
+        path = f"{self.root}/issues/{issue.number}"
+        for name in issue.labels:
+            if name.lower().startswith(STATUS_PREFIX):
+                self.call("DELETE", f"{path}/labels/{segment(name)}", expect=[404])
+        self.call("PATCH", path, {"state": "closed"})
+
+    def ci(self, commit: str) -> Ci:
+        return self._commit_checks(self._checks(commit))
+
+    def set_status(self, pull: PullRequest, state: StatusState, description: str) -> bool:
+        description = brief(description, MAX_DESCRIPTION)
+        now = ((each.context.lower(), each.state, each.description or "") for each in self._statuses(pull.head))
+        if (STATUS, state, description) in now:
+            return False
+        fields = {"context": STATUS, "state": state, "description": description}
+        self.call("POST", f"{self.root}/statuses/{segment(pull.head)}", fields)
+        return True
+
+    def _statuses(self, commit: str) -> Iterator[shapes.Status]:
+        """The last of each context."""
+        return self._pages(f"/commits/{segment(commit)}/status", lambda page: page.json(shapes.Statuses).statuses, {})
+
+    def _checks(self, commit: str) -> Iterator[tuple[str, str | None]]:
+        for status in self._statuses(commit):
+            if status.context.lower() != STATUS:
+                yield status.context, OUTCOMES.get(status.state, "pending")
+        path = f"/commits/{segment(commit)}/check-runs"
+        runs = list(self._pages(path, lambda page: page.json(shapes.CheckRuns).check_runs, {}))
+        newest = {run.name: run.id for run in sorted(runs, key=lambda run: run.id)}
+        for run in runs:
+            if run.conclusion != "cancelled" or run.id == newest[run.name]:  # a new run cancels the one before it
+                yield run.name, OUTCOMES.get(run.conclusion or "", "pending")

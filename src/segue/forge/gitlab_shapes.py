@@ -1,0 +1,111 @@
+"""GitLab's answers, as far as Segue reads them."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from segue.forge.protocol import Comment, Issue, PullRequest
+from segue.forge.rest import Moment
+
+STATES: dict[str, Literal["open", "merged"]] = {"opened": "open", "locked": "open", "merged": "merged"}
+
+
+class User(Struct):
+    id: int
+    username: str
+
+
+class Member(Struct):
+    access_level: int
+    state: str = "active"
+    membership_state: str = "active"
+
+
+class Item(Struct, kw_only=True):
+    iid: int
+    title: str
+    state: str
+    web_url: str
+    description: str | None = None
+    labels: list[str] = []
+    author: User | None = None
+
+
+class IssueShape(Item, kw_only=True):
+    updated_at: Moment
+
+    def neutral(self) -> Issue:
+        body, is_open, author = self.description or "", self.state == "opened", _login(self.author)
+        return Issue(self.iid, self.title, body, is_open, self.labels, author, self.web_url, self.updated_at)
+
+
+class DiffRefs(Struct):
+    base_sha: str | None = None
+
+
+class MergeRequest(Item, kw_only=True):
+    """It is `locked` while it is being merged."""
+
+    source_branch: str
+    target_branch: str
+    target_project_id: int
+    source_project_id: int | None = None
+    sha: str | None = None
+    diff_refs: DiffRefs | None = None
+    draft: bool = False
+
+    def neutral(self) -> PullRequest:
+        return PullRequest(
+            number=self.iid,
+            title=self.title,
+            body=self.description or "",
+            state=STATES.get(self.state, "closed"),
+            is_draft=self.draft,
+            head=self.sha or "",
+            branch=self.source_branch,
+            base=self.target_branch,
+            is_from_fork=self.source_project_id != self.target_project_id,
+            labels=self.labels,
+            author=_login(self.author),
+            url=self.web_url,
+        )
+
+
+class Note(Struct):
+    id: int
+    created_at: str
+    updated_at: str
+    body: str | None = None
+    author: User | None = None
+    system: bool = False
+
+    def neutral(self) -> Comment:
+        return Comment(self.id, _login(self.author), self.body or "", self.updated_at != self.created_at)
+
+
+class Commit(Struct):
+    id: str
+    message: str
+
+
+class Branch(Struct):
+    commit: Commit
+
+
+class Pipeline(Struct):
+    id: int
+    ref: str
+
+
+class Job(Struct):
+    """A commit's status is a job too."""
+
+    id: int
+    name: str
+    status: str
+    description: str | None = None
+    allow_failure: bool | None = None
+
+
+def _login(user: User | None) -> str | None:
+    return user.username if user else None

@@ -1,0 +1,189 @@
+"""What the REST APIs of GitHub and GitLab have in common."""
+
+import re
+from base64 import b64decode
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from datetime import datetime
+from itertools import islice
+from time import time
+from typing import Annotated, Any, ClassVar, TypeVar
+from urllib.parse import parse_qsl, quote
+
+import msgspec
+
+from segue.core.errors import SegueError
+from segue.core.http import Reply, Service, ServiceError
+from segue.core.loose import well_formed
+from segue.core.terminal import one_line
+from segue.forge.labels import COLOURS
+from segue.forge.protocol import Ci, Comment, Forge, Issue
+from segue.forge.tokens import Token
+
+Shape = TypeVar("Shape")
+Moment = Annotated[datetime, msgspec.Meta(tz=True)]
+PAGE_SIZE, MAX_PAGES = 100, 100
+
+
+class Named(msgspec.Struct):
+    name: str
+
+
+class Repository(msgspec.Struct):
+    default_branch: str | None = None
+
+
+class Content(msgspec.Struct):
+    encoding: str = ""
+    content: str = ""
+
+
+class RestForge(Service, Forge):
+    """Paths that its methods take follow `root`, the repository's own."""
+
+    repo_pattern: ClassVar[str]
+    colour_prefix: ClassVar[str]
+    rights: ClassVar[str]
+
+    def __init__(self, api: str, repo: str, token: Token, root: str, headers: Mapping[str, str]) -> None:
+        hint = f"Check that the token from {token.source} is current, reaches {repo}, and has {self.rights}."
+        super().__init__(self.label, api, {"Authorization": f"Bearer {token.value}", **headers}, hint)
+        self.repo, self.root, self._token = repo, root, token
+
+    def default_branch(self) -> str:
+        if branch := self._get("", Repository, "The repository").default_branch:
+            return branch
+        raise ServiceError("not_found", f"{self.repo} has no branch that the token can see.", "Push one first.")
+
+    def explain(self, reply: Reply) -> str:
+        if reply.status < 400:
+            return "The repository may have moved. If so, run git remote set-url origin URL."
+        with suppress(ServiceError, RecursionError):
+            error = reply.json(dict[str, Any])
+            said = [error.get(key) for key in ("message", "errors", "error", "error_description")]
+            return one_line(" ".join(_words(said))).replace(self._token.value, "[token]")
+        return ""
+
+    def _get(self, path: str, shape: type[Shape], what: str, missing: Collection[int] = (404, 410)) -> Shape:
+        reply = self.call("GET", self.root + path, expect=missing)
+        if reply.status in missing:
+            raise self._missing(what, reply.status)
+        return reply.json(shape)
+
+    def _missing(self, what: str, status: int) -> ServiceError:
+        message = f"{what} was not found at {self.repo} on {self.label}."
+        return ServiceError("not_found", message, f"If it is there, it is hidden. {self._hint}", status)
+
+    def _find(self, path: str) -> Reply | None:
+        """None if the repository lacks it. A repository that is hidden gives the same status, but is an error."""
+        if (reply := self.call("GET", self.root + path, expect=[404])).status != 404:
+            return reply
+        self._get("", Repository, "The repository")
+        return None
+
+    def _file(self, place: str, path: str, commit: str) -> bytes | None:
+        reply = self.call("GET", f"{self.root}{place}", query={"ref": commit}, expect=[404])
+        if reply.status == 404 and "commit" in self.explain(reply).lower():
+            raise self._missing(f"Commit {commit}", 404)
+        if reply.status == 404 or isinstance(found := reply.json(Content | list[Any]), list):  # type: ignore[arg-type]
+            return None
+        with suppress(ValueError):
+            if found.encoding == "base64":
+                return b64decode(found.content)
+        message = f"{self.label} does not give {path}: it is too large, or not a plain file."
+        raise ServiceError("service_refused", message, "Make it a plain file of under 1 MB.")
+
+    def _list(self, path: str, shape: type[Shape], **query: Any) -> Iterator[Shape]:
+        return self._pages(path, lambda reply: reply.json(list[shape]), query)  # type: ignore[valid-type]
+
+    def _pages(self, path: str, items_of: Callable[[Reply], list[Shape]], query: dict[str, Any]) -> Iterator[Shape]:
+        """Only a link's query is used, so that it can neither lead elsewhere nor break behind a proxy."""
+        query = {"per_page": PAGE_SIZE, **{key: value for key, value in query.items() if value is not None}}
+        for page in range(1, MAX_PAGES + 1):
+            reply = self.call("GET", self.root + path, query=query)
+            yield from (items := items_of(reply))
+            number, links = reply.headers.get("x-next-page"), reply.headers.get("link")
+            if number:
+                query["page"] = number
+            elif link := re.search(r'\?([^<>]*)>;\s*rel="next"', links or ""):
+                query |= parse_qsl(link[1])
+            elif number is None and links is None and len(items) >= PAGE_SIZE:  # a proxy may drop the headers
+                query["page"] = page + 1
+            else:
+                return
+        message = f"{self.repo} has over {MAX_PAGES} pages of {path.rpartition('/')[2]}, which is more than is read."
+        raise SegueError("too_large", message, f"Do this on {self.label} itself.")
+
+    def _commit_checks(self, checks: Iterable[tuple[str, str | None]]) -> Ci:
+        """From each check's name and outcome, which is None if it was skipped."""
+        try:
+            found = list(checks)
+        except ServiceError as error:
+            if error.status not in (404, 422):
+                raise
+            self._get("", Repository, "The repository")
+            return Ci("none", [])
+        if failing := sorted({name for name, outcome in found if outcome == "failed"}):
+            return Ci("failed", failing)
+        outcomes = {outcome for _, outcome in found}
+        return Ci("pending" if "pending" in outcomes else "passed" if "passed" in outcomes else "none", [])
+
+    def _make_labels(self, labels: Sequence[str]) -> None:
+        wanted = [name for name in dict.fromkeys(labels) if name in COLOURS]
+        present = {each.name.lower() for each in self._list("/labels", Named)} if wanted else set()
+        for name in wanted:
+            if name not in present:  # if it is refused as a double, someone made it meanwhile
+                label = {"name": name, "color": self.colour_prefix + COLOURS[name]}
+                self.call("POST", f"{self.root}/labels", label, expect=[409, 422])
+
+    def _labelled(self, issue: Issue, labels: Sequence[str]) -> Issue:
+        """A forge drops labels in silence if the account may not set them. Segue finds its issues again by one."""
+        if labels and not issue.labels:
+            message = f"{issue.url} was filed, but the account may not set labels, so a repeat would file it again."
+            raise ServiceError("unauthorized", message, f"Give it {', '.join(labels)} by hand. {self._hint}")
+        return issue
+
+    def _unready(self, number: int) -> ServiceError:
+        message = f"{self.label} does not list all the commits of pull request {number} yet."
+        return ServiceError("service_unavailable", message, "Try again in a moment.")
+
+
+def segment(text: str, safe: str = "") -> str:
+    """As part of a URL's path, where dots alone would lead to another."""
+    if {"", ".", ".."} & set(text.split("/")):
+        raise SegueError("usage", f"{text!r} is not the name of a branch, a file or an account.", "Check it.")
+    return quote(well_formed(text), safe=safe)
+
+
+def latest(issues: Iterable[Issue], limit: int | None) -> list[Issue]:
+    """A change between two pages can bring one twice."""
+    found = {each.number: each for each in islice(issues, limit)}
+    return sorted(found.values(), key=lambda each: each.updated_at, reverse=True)
+
+
+def oldest_first(comments: Iterable[Comment]) -> list[Comment]:
+    """By id, since an owner on GitLab can choose a comment's date."""
+    return sorted({each.id: each for each in comments}.values())
+
+
+def brief(text: str, limit: int) -> str:
+    """A status's description. GitHub refuses a character of four bytes there."""
+    line = re.sub("[\U00010000-\U0010ffff]", "\ufffd", one_line(well_formed(text)))
+    return line if len(line) <= limit else f"{line[: limit - 1]}…"
+
+
+def seconds_until(epoch: str | None) -> float | None:
+    return max(int(epoch) - time(), 0) + 1 if epoch and re.fullmatch("[0-9]{1,12}", epoch) else None
+
+
+def _words(value: object) -> Iterator[str]:
+    """An error may be a text, a list, fields with their faults, or GitHub's objects."""
+    if isinstance(value, str):
+        yield value if value.endswith(".") else f"{value}."
+    elif isinstance(value, list):
+        for item in value:
+            yield from _words(item)
+    elif isinstance(value, dict) and "code" in value:
+        yield from _words(value.get("message") or f"{value.get('field')}: {value['code']}")
+    elif isinstance(value, dict):
+        yield from (f"{field}: {words}" for field, faults in value.items() for words in _words(faults))
