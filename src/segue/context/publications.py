@@ -1,0 +1,44 @@
+"""The last input revision that this machine meant to post on a pull request. It outlives the session."""
+
+import hashlib
+from contextlib import AbstractContextManager
+
+from msgspec import Struct
+
+from segue.context.store import PATIENCE, discreetly, repository_key, shelf
+from segue.core.workcopy import WorkCopy
+from segue.forge.marks import InputMark
+
+
+class Publication(Struct, frozen=True):
+    """Saved as uncertain before it is sent. `packet` is None for an outage. `comment` is the id that the forge gave."""
+
+    mark: InputMark
+    packet: str | None
+    is_uncertain: bool = True
+    comment: int | None = None
+
+
+@discreetly()
+def is_publication_uncertain(copy: WorkCopy, pull_number: int) -> bool:
+    """Whether a revision may have been posted without this machine knowing. A review must then wait."""
+    return bool((publication := load(name_of(copy, pull_number))) and publication.is_uncertain)
+
+
+def name_of(copy: WorkCopy, pull_number: int) -> str:
+    return f"{hashlib.sha256(repository_key(copy).encode(errors='replace')).hexdigest()[:16]}-{pull_number}"
+
+
+def load(name: str) -> Publication | None:
+    return shelf("pulls").read(name, Publication)
+
+
+def save(name: str, publication: Publication | None) -> None:
+    if publication:
+        shelf("pulls").write(name, publication)
+    else:
+        shelf("pulls").delete(name)
+
+
+def locked(name: str) -> AbstractContextManager[int]:
+    return shelf("pulls").locked(name, PATIENCE)

@@ -1,0 +1,127 @@
+"""Where a session's context stands, in fixed words that are safe to share."""
+
+from typing import Literal, NamedTuple
+
+from segue.context import binding as bindings
+from segue.context import connections, packets, publications
+from segue.context.attaching import attach_if_bound
+from segue.context.binding import Binding
+from segue.context.current import current_session
+from segue.context.packets import Packet
+from segue.context.policy import Policy, policy_of
+from segue.context.readiness import NEEDS_OWNER, State, Work, readiness
+from segue.core.errors import SegueError
+from segue.core.workcopy import WorkCopy
+from segue.session.lease import Folder
+
+__all__ = ["Status", "attach_if_bound", "context_status", "session_status"]
+
+Stage = Literal[
+    "not_selected",
+    "not_configured",
+    "changed",
+    "store_unreadable",
+    "selected",
+    "search_unfinished",
+    "authorization_failed",
+    "expired",
+    "fetched",
+    "prepared",
+    "publication_uncertain",
+    "declared_unavailable",
+    "attached",
+    "feedback_waiting",
+    "feedback_read",
+]
+# Whether work that requires context can go on, and what to do next.
+STAGES: dict[Stage, tuple[bool, str]] = {
+    "not_selected": (True, "Go on without context. To use it: segue session start --work-item KEY"),
+    "not_configured": (True, "Go on without context. To use it: segue init --context-connection ALIAS --apply"),
+    "changed": (False, "Start a new session: segue session start --work-item KEY"),
+    "store_unreadable": (False, "Check Segue's data folder: it must be yours alone, and hold no link."),
+    "selected": (False, "Fetch the evidence: segue context prepare"),
+    "search_unfinished": (False, "Check the access, then search again: segue context prepare --refresh"),
+    "authorization_failed": (False, "Verify the connection: segue context doctor --online"),
+    "expired": (False, packets.REFRESH),
+    "fetched": (True, "Write the work order: segue context prepare"),
+    "prepared": (True, "Have the builder run segue context deliver. With a pull request: segue context attach --pr N"),
+    "publication_uncertain": (False, "Review waits. Reconcile: segue context attach --pr N --apply"),
+    "declared_unavailable": (False, "Review without context, or if it is back: segue context attach --pr N"),
+    "attached": (True, "Get a review of this head: segue review --pr N"),
+    "feedback_waiting": (True, "Give the builder the findings: segue context feedback --reviewer R"),
+    "feedback_read": (True, "Act on the findings. A new head needs: segue context attach --pr N"),
+}
+
+
+class Status(NamedTuple):
+    """`dependent_work` says whether work may go on. `selected` says that the session has a work item."""
+
+    selected: bool
+    configured: bool
+    required: bool
+    readiness: State
+    stage: Stage
+    dependent_work: Work
+    owner_action: bool
+    next_action: str
+
+
+def context_status(session_id: str | None = None, *, cwd: Folder = None) -> Status:
+    """Of the session that holds the lease. It contacts nothing, and reads no credential."""
+    session = current_session(session_id, cwd)
+    if (status := session_status(session.copy, session.lease.session_id)).stage == "changed":
+        raise connections.changed()
+    return status
+
+
+def session_status(copy: WorkCopy, session_id: str) -> Status:
+    """For a caller that has checked the lease. A change or a broken store is a stage here, and no error."""
+    policy, ready, binding = policy_of(copy), readiness(copy), None
+    try:
+        binding = bindings.load(session_id)
+        stage: Stage = _stage(copy, binding, policy) if binding else "not_selected"
+    except (SegueError, OSError) as error:
+        stage = "changed" if isinstance(error, SegueError) and error.code == "context_changed" else "store_unreadable"
+    has_evidence, action = STAGES[stage]
+    needs_owner = ready.readiness in NEEDS_OWNER and stage in ("selected", "authorization_failed")
+    is_paused = stage == "publication_uncertain" or (ready.required and not has_evidence)
+    return Status(
+        selected=bool(binding),
+        configured=ready.configured,
+        required=ready.required,
+        readiness=ready.readiness,
+        stage=stage,
+        dependent_work="paused" if is_paused else "usable",
+        owner_action=needs_owner or stage == "store_unreadable",
+        next_action=ready.next_action if needs_owner else action,
+    )
+
+
+def _stage(copy: WorkCopy, binding: Binding, policy: Policy | None) -> Stage:
+    bindings.recheck(copy, binding, policy)
+    publication = publications.load(binding.pull) if binding.pull else None
+    if publication and publication.is_uncertain:
+        return "publication_uncertain"
+    if not policy:
+        return "not_configured"
+    if publication and not publication.packet:
+        return "declared_unavailable"
+    connection, search = connections.load(policy.connection), binding.search
+    packet = packets.load(connection, search.packet) if connection and search else None
+    if search and not (packet or search.is_finished):
+        return "search_unfinished"
+    if connection and connection.problem:
+        return "authorization_failed"
+    if not search:
+        return "selected"
+    if not packet or packet.is_expired():
+        return "expired"
+    return _progress(binding, packet, publication.mark.head if publication else None)
+
+
+def _progress(binding: Binding, packet: Packet, attached_head: str | None) -> Stage:
+    if findings := [each for each in packet.feedback if attached_head in (None, each.head)]:
+        return "feedback_read" if findings[-1].was_read else "feedback_waiting"
+    if attached_head:
+        return "attached"
+    return "prepared" if binding.order and binding.order.packet == packet.handle else "fetched"
