@@ -18,6 +18,15 @@ from segue.session.participants import PARTICIPANTS, selection
 def configure(parser: argparse.ArgumentParser) -> None:
     options.add_participants(parser, "the participants (default: the saved ones, else claude,codex)")
     parser.add_argument("--interactive", action="store_true", help="choose them from a list")
+    context = parser.add_argument_group("context", "Without --with, these change that policy alone.")
+    context.add_argument("--context-connection", metavar="ALIAS", help="the connection to take context from")
+    need = context.add_mutually_exclusive_group()
+    for flag, value, summary in (
+        ("--context-required", True, "pause dependent work when context is unavailable"),
+        ("--context-optional", False, "go on without it then (the default)"),
+    ):
+        need.add_argument(flag, dest="context_required", action="store_const", const=value, help=summary)
+    need.add_argument("--without-context", action="store_true", help="remove the policy; nothing is disconnected")
     options.add_apply(parser)
 
 
@@ -27,7 +36,8 @@ def run(args: argparse.Namespace) -> Result:
         if args.json or not sys.stdin.isatty():
             raise SegueError("prompt_refused", "--interactive needs a terminal.", "Give --with A,B instead.")
         names = _choose(init(names).participants)
-    done = init(names, apply=args.apply)
+    context = {name: getattr(args, name) for name in ("context_connection", "context_required", "without_context")}
+    done = init(names, apply=args.apply, **context)
     removed = [
         f"Removes the reviewer {each.name}{', WHICH HAS MERGE AUTHORITY' * each.merge_authority}."
         for each in done.removed_reviewers
@@ -35,10 +45,23 @@ def run(args: argparse.Namespace) -> Result:
     steps = done.next_steps
     if done.changed and not done.applied:
         lines = [f"{done.path} would be:\n", done.text]
-        steps = [f"Write it: segue init --with {','.join(done.participants)} --apply", *steps]
+        flags = _context_flags(args)
+        if names is not None or not flags:
+            flags.insert(0, f"--with {','.join(done.participants)}")
+        steps = [f"Write it: segue init {' '.join(flags)} --apply", *steps]
     else:
         lines = [f"Wrote {done.path}." if done.changed else f"{done.path} is up to date."]
     return Result(done, [*lines, *removed, "Next:", *(f"  {number}. {step}" for number, step in enumerate(steps, 1))])
+
+
+def _context_flags(args: argparse.Namespace) -> list[str]:
+    given = {
+        f"--context-connection {(args.context_connection or '').strip()}": args.context_connection,
+        "--context-required": args.context_required,
+        "--context-optional": args.context_required is False,
+        "--without-context": args.without_context,
+    }
+    return [flag for flag, is_given in given.items() if is_given]
 
 
 def _choose(names: list[str]) -> list[str]:

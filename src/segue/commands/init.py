@@ -9,9 +9,10 @@ import tomlkit
 from tomlkit.exceptions import ParseError
 
 from segue.commands.detection import detect_gate
+from segue.context.policy import Policy, alias_of, context_policy
 from segue.core.errors import SegueError
 from segue.core.files import write_atomically
-from segue.core.settings import VERSION
+from segue.core.settings import VERSION, Settings
 from segue.core.workcopy import PROJECT_FILE, WorkCopy
 from segue.session.markdown_settings import session_config
 from segue.session.participants import Participant, participant_named, selection
@@ -24,6 +25,15 @@ NEXT_STEPS = [
     "Wire the tools: segue install --apply",
     "Check the set-up: segue doctor",
     "Have an agent lead: segue session start",
+]
+CONTEXT_STEPS = [
+    f"Commit {PROJECT_FILE}.",
+    "Connect on each machine: segue context connect PROVIDER --allow A,B",
+    "Select a work item: segue session start --work-item KEY",
+]
+NO_CONTEXT_STEPS = [
+    f"Commit {PROJECT_FILE}.",
+    "The connection stays until: segue context disconnect --connection ALIAS",
 ]
 
 
@@ -43,12 +53,22 @@ class Initialized(NamedTuple):
     removed_reviewers: list[RemovedReviewer]
     text: str
     next_steps: list[str]
+    context: Policy | None = None
 
 
 def init(
-    participants: Sequence[str] | None = None, *, apply: bool = False, cwd: str | os.PathLike[str] | None = None
+    participants: Sequence[str] | None = None,
+    *,
+    context_connection: str | None = None,
+    context_required: bool | None = None,
+    without_context: bool = False,
+    apply: bool = False,
+    cwd: str | os.PathLike[str] | None = None,
 ) -> Initialized:
-    """Name the participants: these, else the saved ones, else the default. The rest of the file stays as it is."""
+    """Name the participants: these, else the saved ones, else the default. The rest of the file stays as it is.
+
+    Given a choice about context and no participants, it changes that policy alone.
+    """
     copy = WorkCopy.at(cwd)
     copy.require_git()
     saved = session_settings(copy)
@@ -61,19 +81,46 @@ def init(
     was_chosen = before is not None or "participants" in session_config(copy.root)
     removed = _removed(saved, chosen) if was_chosen and participants is not None else []
 
-    _keep_only(document.setdefault("participants", tomlkit.array()), chosen, add=True)
-    if participants is not None:
-        _keep_only(document.get("merge_authority", []), chosen)
+    is_about_context = without_context or context_connection is not None or context_required is not None
+    new, steps = {}, NO_CONTEXT_STEPS if without_context else CONTEXT_STEPS
+    if participants is not None or not is_about_context:
+        _keep_only(document.setdefault("participants", tomlkit.array()), chosen, add=True)
+        if participants is not None:
+            _keep_only(document.get("merge_authority", []), chosen)
+        new, steps = _add_gate(document, copy, saved), NEXT_STEPS
+    if is_about_context:
+        _set_context(document, context_connection, context_required, without_context)
+    text, path = tomlkit.dumps(document), copy.root / PROJECT_FILE
+    policy = context_policy(Settings(path, document.unwrap(), source=text))
+    if before and "\r\n" in before:
+        text = text.replace("\r\n", "\n").replace("\n", "\r\n")
+    is_changed = text != (TEMPLATE if before is None else before)
+    if apply and is_changed:
+        _save(path, text)
+    names = [each.name for each in chosen]
+    return Initialized(apply, str(path), is_changed, names, new | saved.gate, removed, text, steps, policy)
+
+
+def _add_gate(document: Any, copy: WorkCopy, saved: SessionSettings) -> dict[str, str]:
     detected = {} if "gate" in document else detect_gate(copy.root)  # once there, that table is the user's
     if new := {check: command for check, command in detected.items() if check not in saved.gate}:
         document["gate"] = new
-    text, path = tomlkit.dumps(document), copy.root / PROJECT_FILE
-    if before and "\r\n" in before:
-        text = text.replace("\r\n", "\n").replace("\n", "\r\n")
-    if apply and text != before:
-        _save(path, text)
-    names = [each.name for each in chosen]
-    return Initialized(apply, str(path), text != before, names, new | saved.gate, removed, text, NEXT_STEPS)
+    return new
+
+
+def _set_context(document: Any, connection: str | None, required: bool | None, without: bool) -> None:
+    if without:
+        if connection is not None or required is not None:
+            raise SegueError("usage", "--without-context goes with no other choice about context.", "Give it alone.")
+        document.pop("context", None)
+        return
+    if connection is None and "connection" not in document.get("context", {}):
+        raise SegueError("usage", "This repository names no connection.", "Add --context-connection ALIAS.")
+    document.setdefault("context", {})
+    if connection is not None:
+        document["context"]["connection"] = alias_of(connection)
+    if required is not None or "required" not in document["context"]:
+        document["context"]["required"] = bool(required)
 
 
 def _save(path: Path, text: str) -> None:

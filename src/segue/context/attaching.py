@@ -7,10 +7,10 @@ from typing import Literal, NamedTuple
 from msgspec.structs import replace
 
 from segue.context import binding as bindings
-from segue.context import packets, publications
+from segue.context import packets, providers, publications
 from segue.context.binding import Binding
 from segue.context.current import current_session
-from segue.context.evidence import Evidence, session_evidence
+from segue.context.evidence import session_evidence
 from segue.context.packets import Attachment
 from segue.context.policy import context_policy, policy_of
 from segue.context.publications import Publication
@@ -28,10 +28,7 @@ COMMENTS = {
     "optional_unavailable": "The optional context for {head} is unavailable. A new review of the code alone will do.",
     "required_unavailable": "The required context for {head} is unavailable. No review can pass until it is attached.",
 }
-NO_EVIDENCE = (
-    "not_connected context_changed context_not_prepared refresh_required context_expired context_unauthorized "
-    "wrong_account context_unavailable no_keyring"
-).split()
+NO_EVIDENCE = (*providers.OUTAGES, "context_changed", "context_not_prepared", "refresh_required", "context_expired")
 
 
 class Attached(NamedTuple):
@@ -106,7 +103,7 @@ class _Target:
             if saved and is_same and saved.is_uncertain:  # the intent was authorized when it was saved
                 return self._publish(binding, saved, saved)
             if not unavailable:
-                self._evidence(binding).authorized() if self.apply else self._evidence(binding)
+                self._check_evidence(binding)
             if saved and is_same and is_current:
                 return self._result("already_attached", self._confirm(binding, saved))
             new = replace(wanted, mark=replace(wanted.mark, revision=os.urandom(16).hex()))
@@ -137,8 +134,10 @@ class _Target:
         packet = binding.search.packet if binding.search else None
         return Publication(InputMark(1, self.pull.head, "", "available"), packet)
 
-    def _evidence(self, binding: Binding) -> Evidence:
-        return session_evidence(self.copy, binding, self.policy)
+    def _check_evidence(self, binding: Binding) -> None:
+        evidence = session_evidence(self.copy, binding, self.policy)
+        if self.apply:
+            evidence.authorized()
 
     def _publish(self, binding: Binding, new: Publication, before: Publication | None) -> Attached:
         if not self.apply:

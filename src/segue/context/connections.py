@@ -40,6 +40,11 @@ class Connection(Struct, frozen=True):
     has_searched: bool = False
     problem: Problem | None = None
 
+    def admit(self, product: str) -> None:
+        if product not in self.allowed:
+            hint = "Use a participant that is, or connect again with another --allow."
+            raise SegueError("recipient_refused", f"{product} is not allowed to receive this context.", hint)
+
 
 def folder_of(alias: str) -> Vault:
     return shelf("connections").inner(alias)

@@ -42,13 +42,8 @@ class Evidence:
         return f"The findings are private. Read them with: segue context feedback --reviewer {reviewer} {which}"
 
     def packet_for(self, product: str) -> Packet:
-        self.admit(product)
+        self.connection.admit(product)
         return self.authorized()
-
-    def admit(self, product: str) -> None:
-        if product not in self.allowed:
-            hint = "Use a participant that is, or connect again with another --allow."
-            raise SegueError("recipient_refused", f"{product} is not allowed to receive this context.", hint)
 
     @discreetly()
     def authorized(self) -> Packet:

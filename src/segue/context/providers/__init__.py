@@ -17,6 +17,7 @@ from segue.core.workcopy import WorkCopy
 # The address of its service. One that has none needs no account.
 PROVIDERS: dict[str, str | None] = {"history": None, "coworker": "https://odin.coworker.ai/mcp"}
 PROBLEMS: dict[str, Problem] = {"context_unauthorized": "unauthorized", "wrong_account": "unauthorized"}
+OUTAGES = (*PROBLEMS, "not_connected", "context_unavailable", "no_keyring")
 
 
 class Request(NamedTuple):

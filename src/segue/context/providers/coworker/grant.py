@@ -1,0 +1,82 @@
+"""The SDK's OAuth steps. Segue keeps the tokens itself, so that none is stored before it is known whose it is."""
+
+import logging
+from collections.abc import Awaitable, Callable
+from functools import partial
+from typing import Any, TypeVar
+from urllib.parse import urlsplit
+
+import anyio
+import httpx2
+from mcp.client import oauth
+
+from segue.core.errors import SegueError
+from segue.core.http import LOOPBACK
+
+Value = TypeVar("Value")
+SCOPE = "mcp:tools"
+SETTINGS = oauth.ServerSettings(scopes=[SCOPE])
+
+
+def obtain(url: str) -> oauth.Tokens:
+    """Log in, with PKCE. The SDK opens a browser, and prints the address for a machine that has none."""
+
+    async def log_in() -> oauth.Tokens:
+        browser = oauth.BrowserAuth("Segue", server_settings={url: SETTINGS}, http_client_factory=partial(client, url))
+        await (auth := browser.for_server(url)).authorize()
+        if not (tokens := await auth.get_tokens()):
+            raise oauth.AuthorizationFailedError
+        return tokens
+
+    return quietly(log_in)
+
+
+def refresh(url: str, tokens: oauth.Tokens) -> oauth.Tokens:
+    return quietly(lambda: oauth.OAuthSteps().refresh(_context(url), tokens))
+
+
+def revoke(url: str, tokens: oauth.Tokens) -> bool:
+    try:
+        return quietly(lambda: oauth.OAuthSteps().revoke(_context(url), tokens))
+    except SegueError:
+        return False
+
+
+def client(url: str, **options: Any) -> httpx2.AsyncClient:
+    """A proxy would see a token that goes to loopback in the clear."""
+    return httpx2.AsyncClient(trust_env=urlsplit(url).hostname not in LOOPBACK, **options)
+
+
+def quietly(work: Callable[[], Awaitable[Value]]) -> Value:
+    """The libraries' logs and errors may quote a query, an account or a reply, so neither gets out."""
+    before = logging.root.manager.disable
+    logging.disable()
+    try:
+        return anyio.run(work)
+    except Exception as error:
+        raise _in_fixed_words(error) from None
+    finally:
+        logging.disable(before)
+
+
+def refused() -> SegueError:
+    hint = "Check the account's access. Then run segue context disconnect, and connect again."
+    return SegueError("context_unauthorized", "Coworker no longer accepts this connection.", hint)
+
+
+def unavailable(problem: str = "cannot be reached, or is failing") -> SegueError:
+    return SegueError("context_unavailable", f"Coworker {problem}.", "Check the network, and try again later.")
+
+
+def _in_fixed_words(error: BaseException) -> SegueError:
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    if isinstance(error, SegueError):
+        return error
+    if isinstance(error, oauth.AuthorizationFailedError):
+        return SegueError("login_failed", "The login was declined, failed or took too long.", "Connect again.")
+    return refused() if isinstance(error, oauth.AuthorizationRequiredError) else unavailable()
+
+
+def _context(url: str) -> oauth.StepContext:
+    return oauth.StepContext(server_url=url, settings=SETTINGS, http_client_factory=partial(client, url))
