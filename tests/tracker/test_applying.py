@@ -34,18 +34,18 @@ def outcome(jira):
     return jira.assignee("ABC-1"), jira.status("ABC-1"), len(jira.comments("ABC-1"))
 
 
-def start():
-    return subprocess.Popen([sys.executable, *MUTATE], stdout=subprocess.DEVNULL)
+def start(words=MUTATE):
+    return subprocess.Popen([sys.executable, *words], stdout=subprocess.DEVNULL)
 
 
-def kill_at(jira, method, path, after):
+def kill_at(jira, method, path, after, words=MUTATE):
     def kill(_):
         process.kill()
         process.wait()
         return DROP
 
     jira.fail(method, path, kill, after=after)
-    process = start()
+    process = start(words)
     assert process.wait() == -signal.SIGKILL
 
 
@@ -120,6 +120,13 @@ def test_a_kill_at_each_write(jira, key, method, path, after):
     assert "skipped" not in states(tracker_mutate(key, **ALL))
     assert outcome(jira) == (ME, "In Progress", 1)
     assert sent(jira) == ONCE | {path: 1 if after else 2}  # the first of two never reached Jira's data
+
+
+def test_a_kill_after_the_link(jira, key):
+    code = "from tests.tracker.support import sync; sync('ABC-1')"
+    kill_at(jira, "POST", "remotelink", True, ["-c", f"import sys; sys.path += {sys.path}; {code}"])
+    assert states(sync(key)) == ["already", "done", "done"]
+    assert sent(jira) == {"remotelink": 1, "transitions": 2}
 
 
 def test_racing_processes_write_once(jira, key):

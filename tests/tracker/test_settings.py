@@ -62,6 +62,7 @@ def test_wrong_settings_name_their_cause(project, text, words):
         ("", " ORDER BY updated DESC"),
         ("a = 1 OR project = XYZ", " AND (a = 1 OR project = XYZ) ORDER BY updated DESC"),
         ('a ~ "order by \\")" order\nby Rank', ' AND (a ~ "order by \\")") ORDER BY Rank'),
+        ("a\xa0~\xa0'b  c'", " AND (a ~ 'b  c') ORDER BY updated DESC"),
         ("ORDER BY priority DESC", " ORDER BY priority DESC"),
     ],
 )

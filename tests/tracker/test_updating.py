@@ -1,10 +1,12 @@
 import pytest
 
+from segue.core.workcopy import WorkCopy
+from segue.forge.finding import forge_of
 from segue.tracker.comments import document
-from segue.tracker.updating import tracker_mutate
+from segue.tracker.updating import tracker_mutate, tracker_pr_sync
 from tests.rig.services.jira import ME, OTHER
 from tests.rig.services.server import Answer
-from tests.support import run, run_json, snapshot
+from tests.support import git, run, run_json, snapshot
 from tests.tracker.support import PULL, refusal, states, sync
 
 ALL = {"claim": True, "transition": "in_progress", "comment": "Starting."}
@@ -129,3 +131,17 @@ def test_the_command(jira, project):
     assert states(tracker_mutate(key, comment="Café\nopen")) == ["already"]
     note.write_bytes("Café".encode("utf-16"))
     assert "UTF-8" in run_json(*words, status=2)["hint"]
+
+
+def test_pr_sync_reads_the_forge(jira, hub, project):
+    key = jira.add_issue()
+    git(project, "switch", "-qc", "fix")
+    assert refusal(tracker_pr_sync, key, apply=True).code == refusal(tracker_pr_sync, key, 99).code == "not_found"
+    assert tracker_pr_sync(key, milestone="In-Progress", apply=True).status == "In Progress"
+    git(project, "commit", "-q", "--allow-empty", "-m", "Fix")
+    git(project, "push", "-q", "origin", "fix")
+    hub.add_pull("fix")
+    assert run_json("tracker", "pr-sync", key, "--pr", 1, "--apply")["status"] == "In Review"
+    assert states(tracker_pr_sync(key, apply=True)) == ["already", "already"]
+    assert jira.links(key) == [forge_of(WorkCopy.at()).pull(1).url]
+    assert hub.writes() == []

@@ -10,6 +10,7 @@ def split(jql: str) -> tuple[str, str]:
     """Its condition and its sort order. A ValueError says what is wrong with it."""
     if len(jql) > MAX_LENGTH:
         raise ValueError(f"is longer than {MAX_LENGTH} characters")
+    jql = re.sub(rf"({STRING})|\s+", lambda found: found[1] or " ", jql)  # pasted text may have no-break spaces
     bare = re.sub(STRING, lambda text: "_" * len(text[0]), jql)
     if re.search(r"""["'\\]""", bare):
         raise ValueError("has an unclosed quote, or a backslash outside quotes")

@@ -59,7 +59,7 @@ def moving(jira: Jira, notes: Notes, milestone: str, only_forwards: bool) -> Cha
         here = Position(jira, issue, notes)
         now = here.status.name
         if is_there := here.is_at(milestone):
-            return Finding("already", f"It is in {now}.")
+            return Finding("already", f"Its status is {now}.")
         if only_forwards and here.is_before(milestone) is False:
             return Finding("skipped", f"It stays in {now}, since {milestone} may be a step back from there.")
         if here.status.category == "done":
