@@ -25,7 +25,7 @@ class Vault:
         if sys.platform == "win32":
             raise SegueError("unsupported", "Private records need Linux or macOS.", "Use WSL.")
         self.folder = Path(os.path.abspath(folder))
-        if self.folder.resolve() != self.folder:
+        if any(each.is_symlink() for each in (self.folder, *self.folder.parents)):
             raise _unsafe("is reached through a link", "Name its real path.")
         above = (each for each in (self.folder, *self.folder.parents) if each != Path.home().resolve())
         if any(os.path.lexists(each / ".git") for each in above):
