@@ -1,0 +1,46 @@
+"""One job, with words planted in it that must never be shown or stored."""
+
+import pytest
+
+from segue.core.errors import SegueError
+from segue.remote.collecting import remote_collect
+from segue.remote.dispatching import remote_dispatch
+from segue.remote.observing import remote_status
+from segue.remote.requests import remote_cancel, remote_message
+from tests.rig.services.devin import REPOSITORY
+
+ALIAS, TASK, FOLLOW_UP, REQUEST = "planted-numbat", "Mend the planted ocelot.", "And the planted tapir.", "planted-key"
+
+
+def dispatch(alias=ALIAS, **options):
+    text = {} if "input_file" in options else {"text": TASK}
+    return remote_dispatch(alias, **{"repo": REPOSITORY, "provider": "devin", "apply": True} | text | options)
+
+
+def message(request=REQUEST, **options):
+    return remote_message(ALIAS, request=request, **{"text": FOLLOW_UP, "apply": True} | options)
+
+
+def cancel(request=REQUEST, **options):
+    return remote_cancel(ALIAS, request=request, **{"apply": True} | options)
+
+
+def collect(**options):
+    return remote_collect(ALIAS, **{"apply": True} | options)
+
+
+def status(**options):
+    return remote_status(ALIAS, **options)
+
+
+def assert_discreet(shown):
+    assert "planted" not in str(shown).lower()
+
+
+def refusal(function, *args, **options):
+    """The error's code. Every error that a test meets is checked for the planted words."""
+    with pytest.raises(SegueError) as failure:
+        function(*args, **options)
+    assert_discreet((failure.value.message, failure.value.hint, failure.value.__cause__))
+    assert failure.value.hint
+    return failure.value.code
