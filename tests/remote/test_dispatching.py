@@ -235,7 +235,7 @@ def test_a_key_that_cannot_list_is_named_as_the_cause(devin, lost):
 def test_a_task_is_the_same_however_it_was_saved(devin, tmp_path):
     (tmp_path / "task.txt").write_bytes("\ufeffCafé,\r\nthen 项目.\r\n\r\n".encode())
     dispatch(input_file="task.txt", cwd=tmp_path)
-    assert dispatch(text="Café,\nthen 项目.").state == "running"
+    assert dispatch(text="Cafe\u0301, \nthen 项目.").state == "running"
     assert devin.sessions[0].texts[0].startswith("Café,\nthen 项目.\n\n---")
 
 

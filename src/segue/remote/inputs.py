@@ -46,7 +46,6 @@ def check_source(input_file: Folder, text: str | None) -> None:
 
 
 def text_of(input_file: Folder, text: str | None, cwd: Folder) -> str:
-    """The same whichever editor saved it, so that a repeat is known as one."""
     try:
         data = (text or "").encode() if input_file is None else _head_of(input_file, cwd)
         if len(data) > MAX_TEXT:

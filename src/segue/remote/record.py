@@ -3,6 +3,7 @@
 import hashlib
 import hmac
 import os
+import unicodedata
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
@@ -52,7 +53,9 @@ class Job(msgspec.Struct):
             raise ValueError("not a reason")  # the vault reports the record as unreadable
 
     def fingerprint(self, text: str) -> str:
-        return hmac.new(self.salt.encode(), text.encode(), "sha256").hexdigest()
+        """Blind to what an editor changes unseen, so that a repeat is known as one."""
+        plain = "\n".join(line.rstrip() for line in unicodedata.normalize("NFC", text).split("\n"))
+        return hmac.new(self.salt.encode(), plain.encode(), "sha256").hexdigest()
 
     def require_same(self, terms: dict[str, str]) -> None:
         for name, text in terms.items():
