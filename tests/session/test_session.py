@@ -59,7 +59,7 @@ def test_products_and_transports():
     names = ["cursor", "cursor-bugbot", "grok-bot", "antigravity", "devin_cloud"]
     assert [each.product for each in selection(names)] == [*names[:4], "devin"]
     assert code_of(selection, ["devin", "devin-api"]) == "invalid_participants"
-    assert not any(each.automatic for each in selection(names))
+    assert [each.name for each in selection(names) if each.automatic] == ["devin-api"]
 
 
 @pytest.mark.parametrize("mode", [{}, {"dry_run": True}, {"take_lease": False}, {"force_lease": True}])

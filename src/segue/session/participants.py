@@ -41,8 +41,11 @@ class Participant(NamedTuple):
         )
 
 
-def _devin(name: str, label: str, transport: str, by_handoff: tuple[str, ...], *aliases: str) -> Participant:
-    return Participant(name, label, "devin", transport, by_handoff, (), ("builder", "reviewer"), True, True, aliases)
+def _devin(
+    name: str, label: str, transport: str, by_handoff: tuple[str, ...], automatic: tuple[str, ...], *aliases: str
+) -> Participant:
+    roles: tuple[Role, ...] = ("builder", "reviewer")
+    return Participant(name, label, "devin", transport, by_handoff, automatic, roles, True, True, aliases)
 
 
 def _service(name: str, label: str) -> Participant:
@@ -50,9 +53,15 @@ def _service(name: str, label: str) -> Participant:
 
 
 _OWN_TERMS = (
-    _devin("devin", "Devin (local CLI)", "local", ("coordinate", "build", "review"), "devin-cli"),
+    _devin("devin", "Devin (local CLI)", "local", ("coordinate", "build", "review"), (), "devin-cli"),
     _devin(
-        "devin-api", "Devin (hosted API)", "hosted", ("build", "review", "take_context"), "devin-api-v3", "devin-cloud"
+        "devin-api",
+        "Devin (hosted API)",
+        "hosted",
+        ("review", "take_context"),
+        ("build", "message", "cancel", "structured_results"),
+        "devin-api-v3",
+        "devin-cloud",
     ),
     Participant("grok-bot", "Grok Bot", "grok-bot", "handoff", AGENT),
     Participant("muse", "Muse", "muse", "handoff", AGENT),
