@@ -52,6 +52,7 @@ def test_a_preview_needs_no_forge(project):
         ("# Cart\n\n### Not an issue\n\n", "\ufeff"),
         ("## Issues", "## 5. ISSUES:"),
         ("## Issues", "Issues\n------"),
+        ("### Round it", "\x1b[1m### Round it\x1b[0m"),
         ("### Round it", "###**Round it** ###"),
         ("Labels: feature, priority::high", "- **Labels:** `Feature`; Priority: High."),
         ("Labels: feature, priority::high", "label: [type:feature priority:high, feature]"),

@@ -2,12 +2,13 @@
 
 import os
 import re
+import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from segue.core.errors import SegueError, cause
-from segue.core.terminal import one_line
+from segue.core.terminal import inert, one_line
 from segue.core.workcopy import WorkCopy
 from segue.forge import text
 from segue.forge.filing import LABEL, Draft, file_once
@@ -68,7 +69,8 @@ def _read(path: Path) -> str:
     try:
         if path.stat().st_size > MAX_BYTES:
             raise ValueError("it is over 1 MiB")
-        return re.sub("[\u200b\ufeff]", "", path.read_text(encoding="utf-8-sig")).replace("\xa0", " ")
+        document = unicodedata.normalize("NFC", inert(path.read_text(encoding="utf-8-sig")))
+        return re.sub("[\u200b\ufeff]", "", document).replace("\xa0", " ")
     except (OSError, ValueError) as error:
         hint = "Save it as Markdown in UTF-8, under 1 MiB."
         raise SegueError("invalid_document", f"Cannot read {path}: {cause(error)}.", hint) from None
