@@ -7,6 +7,8 @@ from hypothesis import strategies as st
 
 import segue
 from segue.core import jsonc
+from segue.core.paths import state_dir
+from segue.tools.edits import Member
 from segue.tools.registry import ENTRIES, plain_tool
 from segue.tools.wiring import PLUGIN, Setup
 from tests.support import run_json, snapshot
@@ -148,3 +150,85 @@ def test_a_server_list_that_two_tools_share_stays_for_the_other(workspace, monke
     segue.install(["claude", "codebuddy"], project=True, apply=True)
     segue.uninstall(["codebuddy"], project=True, apply=True)
     assert json.loads((workspace / ".mcp.json").read_text())["mcpServers"]["segue"]["args"] == ["mcp"]
+
+
+def test_the_user_s_own_agents_and_commands_stay_and_the_notes_say_what_to_type(home):
+    own = [home / name for name in (".claude/agents/tester.md", ".codex/agents/ui.toml", ".pi/agent/prompts/go.md")]
+    for path in own:
+        path.parent.mkdir(parents=True)
+        path.write_text("mine")
+    before = files(home)
+    notes = segue.install(["claude", "codex", "pi"], apply=True).notes
+    assert [path.read_text() for path in own] == ["mine"] * 3
+    assert all(any(str(path) in note for note in notes) for path in own)
+    assert "In Codex, type: $session feature, $go, $close, $segue-plan, $discovery" in notes
+    assert not (home / ".claude/skills/plan").exists()  # which would hide Claude Code's own /plan
+    segue.uninstall(apply=True)
+    assert files(home) == before
+
+
+def install_as_before(monkeypatch, **options):
+    """With no commands, agents or time-outs, and few variables."""
+
+    def edits(self, setup):
+        for edit in current[type(self)](self, setup):
+            if isinstance(edit, Member) and not edit.is_default:
+                server = {key: value for key, value in edit.value.items() if "timeout" not in key}
+                edit = edit._replace(value=server | ({"env_vars": ["CODEX_HOME"]} if "env_vars" in server else {}))
+            yield edit
+
+    current = {kind: kind.edits for kind in (type(plain_tool(name).wiring) for name in NAMES)}
+    with monkeypatch.context() as patch:
+        for kind in current:
+            patch.setattr(kind, "edits", edits)
+            patch.setattr(kind, "plugin_files", lambda self, setup: ())
+        segue.install(NAMES, apply=True, **options)
+
+
+@pytest.mark.parametrize("is_upgraded", [False, True])
+def test_an_earlier_install_is_healthy_can_be_upgraded_and_comes_out_clean(is_upgraded, used, home, monkeypatch):
+    install_as_before(monkeypatch)
+    checks = segue.doctor(["claude", "codex", "cursor"]).checks
+    assert [check.status for check in checks if check.name == "mcp"] == ["ok"] * 3
+    assert not any("not installed" in check.detail for check in checks)
+    if is_upgraded:
+        segue.install(NAMES, apply=True)
+        server = tomllib.loads((home / ".codex/config.toml").read_text())["mcp_servers"]["segue"]
+        assert (server["tool_timeout_sec"], "GH_TOKEN" in server["env_vars"]) == (3600, True)
+        assert json.loads((home / ".pi/agent/mcp.json").read_text())["mcpServers"]["segue"]["timeout"] == 3600
+        assert segue.install(NAMES, apply=True).changes == []
+    segue.uninstall(apply=True)
+    assert files(home) == used
+
+
+def test_a_teammate_s_earlier_install_in_the_project_is_upgraded(project, monkeypatch):
+    install_as_before(monkeypatch, project=True)
+    (state_dir() / "installed.json").unlink()
+    assert not any("left as it is" in note for note in segue.install(NAMES, project=True, apply=True).notes)
+    assert "tool_timeout_sec = 3600" in (project / ".codex/config.toml").read_text()
+
+
+def test_an_upgrade_keeps_the_variables_and_the_time_out_that_the_user_gave_the_server(home, monkeypatch):
+    install_as_before(monkeypatch)
+    path = home / ".codex/config.toml"
+    path.write_text(path.read_text().replace('"CODEX_HOME"]', '"MY_KEY"]\ntool_timeout_sec = 9000'))
+    segue.install(["codex"], apply=True)
+    server = tomllib.loads(path.read_text())["mcp_servers"]["segue"]
+    assert (server["tool_timeout_sec"], server["env_vars"][0], "GH_TOKEN" in server["env_vars"]) == (
+        9000,
+        "MY_KEY",
+        True,
+    )
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_an_upgrade_does_not_take_in_the_comment_on_the_next_table(newline, home, monkeypatch):
+    (home / ".codex").mkdir()
+    first, last = (text.replace("\n", newline).encode() for text in ("a = 1\n", "\n# about b\n[b]\nc = 1\n"))
+    (path := home / ".codex/config.toml").write_bytes(first)
+    install_as_before(monkeypatch)
+    path.write_bytes(path.read_bytes() + last)
+    segue.install(["codex"], apply=True)
+    assert path.read_bytes().endswith(last)
+    segue.uninstall(apply=True)
+    assert path.read_bytes() == first + last

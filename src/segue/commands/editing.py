@@ -17,6 +17,7 @@ from segue.tools.edits import Block, Edit, Hook, Member, OwnFile
 
 OWN_HOOK = re.compile(r"""segue(\.exe)?['"]? hook [\w-]+ """)
 USERS = "#the user's"
+LAUNCH, FORWARDED = ("command", "args"), "env_vars"
 BEGIN, END = "<!-- segue:begin -->", "<!-- segue:end -->"
 BLOCK = re.compile(rf"(?:\r?\n)?{BEGIN}.*?{END}(?:\r?\n)?", re.DOTALL)
 
@@ -73,7 +74,7 @@ class Editor:
         if name not in self.made and text and text.strip():
             values = tomllib.loads(text) if edit.path.suffix == ".toml" else jsonc.parse(text).value
             there = as_dict(as_dict(values).get(edit.keys[0])).get(edit.keys[1])
-            if there is not None and there != edit.value:
+            if there is not None and not _is_from_segue(there, as_dict(edit.value)):
                 self.made.add(name + USERS)
                 self.left_alone.append(f"{edit.path} has its own {'.'.join(edit.keys)}, which is left as it is.")
                 return True
@@ -100,7 +101,7 @@ class Editor:
         if len(nodes) <= len(edit.keys):
             return jsonc.add(text, nodes[-1], edit.keys[-1], edit.value)
         there = nodes[-1].value
-        wanted = there | edit.value if isinstance(there, dict) and isinstance(edit.value, dict) else edit.value
+        wanted = _updated(there, edit.value) if isinstance(there, dict) and isinstance(edit.value, dict) else edit.value
         return text if edit.is_default or there == wanted else jsonc.replace(text, nodes[-1], wanted)
 
     def _unset_json(self, text: str, edit: Member | Hook) -> str:
@@ -134,6 +135,22 @@ def is_applied(edit: Edit) -> bool:
         return all(any(command in each for each in _commands(there)) for command in _commands(edit.value))
     program = next(_commands(there), None)
     return there is not None and (program is None or shutil.which(program) is not None or program == "segue")
+
+
+def _is_from_segue(there: object, server: dict[str, Any]) -> bool:
+    """Whether it is this server, or an earlier version's with fewer settings. A teammate may have installed it."""
+    old = as_dict(there)
+    same = all(old.get(key) == server.get(key) for key in {*LAUNCH, *old} - {FORWARDED})
+    return same and all(name in server.get(FORWARDED, ()) for name in as_list(old.get(FORWARDED)))
+
+
+def _updated(old: dict[str, Any], server: dict[str, Any]) -> dict[str, Any]:
+    """How it starts is Segue's to say. Its other settings are only ever added to, since the user may have set them."""
+    new = old | {key: value for key, value in server.items() if key in LAUNCH or key not in old}
+    if FORWARDED in server:
+        names = as_list(new[FORWARDED])
+        new[FORWARDED] = names + [name for name in server[FORWARDED] if name not in names]
+    return new
 
 
 def _commands(value: object) -> Iterator[str]:
@@ -192,7 +209,16 @@ def _set_toml(text: str, edit: Member | Hook) -> str:
             return whole
         document[section][name] = edit.value
     table = document[section][name]
-    table.update({key: value for key, value in edit.value.items() if table.get(key) != value})
+    if not isinstance(table, dict):
+        raise ValueError(f"{section}.{name} is not a table")
+    wanted = _updated(document.unwrap()[section][name], edit.value)
+    table.update({key: value for key, value in wanted.items() if key in table and table[key] != value})
+    new = {key: value for key, value in wanted.items() if key not in table}
+    text = tomlkit.dumps(document)
+    if header := re.search(rf"^\[{section}\.{name}\][^\n]*?(\r?\n)", text, flags=re.MULTILINE):
+        # At the top, since the table's end may be below a comment about the next one.
+        return text[: header.end()] + tomlkit.dumps(new).replace("\n", header[1]) + text[header.end() :]
+    table.update(new)
     return tomlkit.dumps(document)
 
 

@@ -30,7 +30,7 @@ class FileChange(NamedTuple):
 
 
 class Installation(NamedTuple):
-    """`notes` say what is left for the user to do, and what was left alone."""
+    """`notes` say what to type, what is left for the user to do, and what was left alone."""
 
     applied: bool
     tools: list[str]
@@ -39,7 +39,7 @@ class Installation(NamedTuple):
 
 
 def install(tools: Sequence[str] = (), *, project: bool = False, apply: bool = False) -> Installation:
-    """Add hooks, skills and the MCP server to `tools` (by default those installed), for the user or the project."""
+    """Add hooks, the plugin and the MCP server to `tools` (by default those installed), for the user or project."""
     chosen = [tool_named(name) for name in tools] or [tool for tool in all_tools().values() if tool.is_installed()]
     if not chosen:
         raise SegueError("tool_unavailable", "No tool is installed.", "Name one: segue install claude")
@@ -69,7 +69,7 @@ class Plan:
         self.owners: dict[Path, str] = {}
 
     def add(self, tool: Tool) -> None:
-        edits = list(tool.wiring.edits(self.setup))
+        edits = [*tool.wiring.edits(self.setup), *tool.wiring.plugin_files(self.setup)]
         for edit in reversed(edits) if self.undo else edits:
             path = edit.path
             if self.setup.project and not path.resolve().is_relative_to(self.setup.project):
@@ -138,7 +138,8 @@ def _run(tools: list[Tool], project: bool, apply: bool, undo: bool) -> Installat
 
 def _notes(tool: Tool, setup: Setup) -> list[str]:
     untried = [] if tool.wiring.is_verified else [f"The set-up for {tool.label} has not been tried in the real tool."]
-    return tool.wiring.left_to_do(setup) + untried
+    usage = [f"In {tool.label}, type: {', '.join(words)}"] if (words := tool.wiring.to_type()) else []
+    return usage + tool.wiring.left_to_do(setup) + untried
 
 
 def _write(path: Path, text: str | None, made: set[str], is_shared: bool) -> None:

@@ -8,11 +8,13 @@ from typing import Any, ClassVar, Literal, NamedTuple
 
 from segue.core.loose import as_dict, as_text
 from segue.tools.edits import Block, Edit, Hook, Member, OwnFile
+from segue.tools.plugin import PLUGIN as PLUGIN
+from segue.tools.plugin import Forms, agents, commands, skills
 from segue.tools.store import Store
 
 Kind = Literal["start", "prompt", "before_call", "after_call", "end"]
-PLUGIN = Path(__file__).parents[1] / "plugin"
 TIMEOUT = 15  # seconds
+STEP_TIMEOUT = 3600  # seconds for an MCP call, which may run every check or a review
 PATH_KEYS = ("file_path", "filePath", "notebook_path", "path")
 PATCH_HEADERS = ("*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: ")
 
@@ -54,6 +56,7 @@ class Wiring:
     always_ends: ClassVar[bool] = True
     """Whether the end event fires on every orderly exit."""
 
+    forms: ClassVar[Forms] = Forms()
     project_folder: ClassVar[str] = ""
     shares_project_servers: ClassVar[bool] = False
     is_verified: ClassVar[bool] = True
@@ -94,8 +97,16 @@ class Wiring:
     def edits(self, setup: Setup) -> Iterator[Edit]:
         folder = self.folder(setup)
         yield from self.hooks(folder / "settings.json", setup)
-        yield self.server(folder / "settings.json", setup)
-        yield from skills(folder / "skills")
+        yield self.server(folder / "settings.json", setup, timeout=STEP_TIMEOUT * 1000)
+
+    def plugin_files(self, setup: Setup) -> Iterator[OwnFile]:
+        """Apart from `edits`, since the hooks and the server work without them."""
+        yield from skills(self.skills_folder(setup), self.forms)
+        yield from commands(self.folder(setup), self.forms)
+        yield from agents(self.folder(setup), self.forms)
+
+    def to_type(self) -> list[str]:
+        return self.forms.to_type()
 
     def left_to_do(self, setup: Setup) -> list[str]:
         """What only the user may do."""
@@ -111,6 +122,9 @@ class Wiring:
 
     def folder(self, setup: Setup) -> Path:
         return setup.project / self.project_folder if setup.project else self.store.root
+
+    def skills_folder(self, setup: Setup) -> Path:
+        return self.folder(setup) / "skills"
 
     def hooks(self, path: Path, setup: Setup, timeout: int = TIMEOUT) -> Iterator[Hook]:
         for name, kind in self.events.items():
@@ -157,7 +171,8 @@ class Instructions(Wiring):
         path = setup.project / "AGENTS.md" if setup.project else self.user_file()
         yield Block(path, (PLUGIN / "instructions.md").read_text(encoding="utf-8"))
 
+    def plugin_files(self, setup: Setup) -> Iterator[OwnFile]:
+        return iter(())
 
-def skills(folder: Path) -> Iterator[OwnFile]:
-    for source in sorted(PLUGIN.glob("skills/*/SKILL.md")):
-        yield OwnFile(folder / source.parent.name / "SKILL.md", source.read_text(encoding="utf-8"))
+    def to_type(self) -> list[str]:
+        return []

@@ -6,7 +6,7 @@ from typing import Any
 
 from segue.core.loose import as_dict
 from segue.tools.edits import Edit
-from segue.tools.wiring import Event, Setup, Wiring, skills
+from segue.tools.wiring import Event, Setup, Wiring
 
 
 class ClaudeWiring(Wiring):
@@ -25,7 +25,6 @@ class ClaudeWiring(Wiring):
         user_servers = (self.store.root if is_moved else Path.home()) / ".claude.json"
         yield from self.hooks(self.folder(setup) / "settings.json", setup)
         yield self.server(setup.project / ".mcp.json" if setup.project else user_servers, setup, type="stdio")
-        yield from skills(self.folder(setup) / "skills")
 
     def has_plugin(self) -> bool:
         plugins = as_dict(_settings(self.store.root / "settings.json").get("enabledPlugins"))

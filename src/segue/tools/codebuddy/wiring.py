@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from segue.tools.edits import Edit
-from segue.tools.wiring import Event, Setup, Wiring, skills
+from segue.tools.wiring import Event, Setup, Wiring
 
 
 class CodeBuddyWiring(Wiring):
@@ -18,7 +18,6 @@ class CodeBuddyWiring(Wiring):
     def edits(self, setup: Setup) -> Iterator[Edit]:
         yield from self.hooks(self.folder(setup) / "settings.json", setup)
         yield self.server((setup.project or self.store.root) / ".mcp.json", setup, type="stdio")
-        yield from skills(self.folder(setup) / "skills")
 
 
 WIRING = CodeBuddyWiring

@@ -1,27 +1,38 @@
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
-from segue.core.loose import as_dict
+from segue.core.loose import as_dict, as_text
 from segue.tools.edits import Edit
-from segue.tools.wiring import PLUGIN, Setup, Wiring, skills
-
-# Codex starts an MCP server with next to no environment.
-FORWARDED = (
-    "SEGUE_AGENT CLAUDE_CONFIG_DIR CODEX_HOME CODEX_SQLITE_HOME GEMINI_CLI_HOME COPILOT_HOME QWEN_HOME OPENCODE_DB"
-    " PI_CODING_AGENT_DIR CODEBUDDY_CONFIG_DIR XDG_CONFIG_HOME XDG_DATA_HOME XDG_STATE_HOME XDG_CACHE_HOME".split()
-)
+from segue.tools.plugin import PLUGIN, Forms
+from segue.tools.wiring import STEP_TIMEOUT, Setup, Wiring
 
 
 class CodexWiring(Wiring):
+    # `$plan` is free here, but other tools read a project's .agents/skills too, and have a /plan of their own.
+    forms = Forms(sigil="$", agents="agents/{}.toml", read_only={"sandbox_mode": "read-only"})
     project_folder = ".codex"
 
     def edits(self, setup: Setup) -> Iterator[Edit]:
         folder = self.folder(setup)
         yield from self.hooks(folder / "hooks.json", setup)
-        yield self.server(folder / "config.toml", setup, "mcp_servers", env_vars=FORWARDED)
-        yield from skills(setup.project / ".agents/skills" if setup.project else folder / "skills")
+        yield self.server(
+            folder / "config.toml", setup, "mcp_servers", env_vars=self._forwarded(setup), tool_timeout_sec=STEP_TIMEOUT
+        )
+
+    def skills_folder(self, setup: Setup) -> Path:
+        return setup.project / ".agents/skills" if setup.project else super().skills_folder(setup)
+
+    def _forwarded(self, setup: Setup) -> list[str]:
+        """Codex starts a server with next to no environment, yet ours pushes, calls services and starts agents."""
+        names = json.loads((PLUGIN / ".codex-plugin/mcp.json").read_bytes())["mcpServers"]["segue"]["env_vars"]
+        with suppress(OSError, ValueError):  # whoever edits the file reports that
+            providers = {} if setup.project else as_dict(self._config().get("model_providers"))
+            names += filter(None, (as_text(as_dict(each).get("env_key")) for each in providers.values()))
+        return list(dict.fromkeys(names))
 
     def has_plugin(self) -> bool:
         plugins = as_dict(self._config().get("plugins"))

@@ -3,7 +3,8 @@ from collections.abc import Iterator
 from typing import Any, ClassVar
 
 from segue.tools.edits import Edit, OwnFile
-from segue.tools.wiring import TIMEOUT, Event, Kind, Setup, Wiring, skills
+from segue.tools.plugin import Forms
+from segue.tools.wiring import STEP_TIMEOUT, TIMEOUT, Event, Kind, Setup, Wiring
 
 
 class CopilotWiring(Wiring):
@@ -16,6 +17,11 @@ class CopilotWiring(Wiring):
     }
     shell_calls = ("bash", "Bash")
     write_calls = ("create", "edit", "str_replace_editor", *Wiring.write_calls)
+    forms = Forms(
+        taken=("session", "plan", "security-review"),
+        agents="agents/{}.agent.md",
+        read_only={"tools": ["read", "search"]},
+    )
     project_folder = ".github"
 
     def parse(self, name: str, payload: dict[str, Any]) -> Event | None:
@@ -40,10 +46,8 @@ class CopilotWiring(Wiring):
             for name in self.events
         }
         yield OwnFile(folder / "hooks/segue.json", json.dumps({"version": 1, "hooks": hooks}, indent=2) + "\n")
-        yield self.server(
-            folder / ("mcp.json" if setup.project else "mcp-config.json"), setup, type="local", tools=["*"]
-        )
-        yield from skills(folder / "skills")
+        servers = folder / ("mcp.json" if setup.project else "mcp-config.json")
+        yield self.server(servers, setup, type="local", tools=["*"], timeout=STEP_TIMEOUT * 1000)
 
     def left_to_do(self, setup: Setup) -> list[str]:
         return ["Copilot runs a project's hooks only once you have trusted the folder."] if setup.project else []

@@ -4,7 +4,8 @@ from pathlib import Path
 from typing import ClassVar
 
 from segue.tools.edits import Edit, Member
-from segue.tools.wiring import Kind, Setup, Wiring, skills
+from segue.tools.plugin import Forms
+from segue.tools.wiring import STEP_TIMEOUT, Kind, Setup, Wiring
 
 
 class OpenCodeWiring(Wiring):
@@ -21,6 +22,13 @@ class OpenCodeWiring(Wiring):
     shell_calls = ("bash", "shell")
     write_calls = ("write", "edit")
     always_ends = False  # a background service ends long after its conversations
+    forms = Forms(
+        taken=(),
+        commands="commands/{}.md",
+        arguments="$ARGUMENTS",
+        agent_fields={"mode": "subagent"},
+        read_only={"permission": dict.fromkeys(("edit", "bash", "task", "*_*"), "deny")},  # MCP tools are SERVER_NAME
+    )
     project_folder = ".opencode"
 
     def folder(self, setup: Setup) -> Path:
@@ -33,8 +41,8 @@ class OpenCodeWiring(Wiring):
         if (commented := folder / "opencode.jsonc").exists() and not settings.exists():
             settings = commented
         yield self.shim(folder / "plugins/segue.js", Path(__file__).with_name("shim.js"), setup)
-        yield Member(settings, ("mcp", "segue"), {"type": "local", "command": self.server_command(setup)})
-        yield from skills(folder / "skills")
+        server = {"type": "local", "command": self.server_command(setup), "timeout": STEP_TIMEOUT * 1000}
+        yield Member(settings, ("mcp", "segue"), server)
 
 
 WIRING = OpenCodeWiring

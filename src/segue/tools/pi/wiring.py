@@ -3,7 +3,8 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from segue.tools.edits import Edit
-from segue.tools.wiring import Kind, Setup, Wiring, skills
+from segue.tools.plugin import Forms
+from segue.tools.wiring import STEP_TIMEOUT, Kind, Setup, Wiring
 
 
 class PiWiring(Wiring):
@@ -17,6 +18,8 @@ class PiWiring(Wiring):
     heard = ("prompt", "after_call")
     shell_calls = ("bash",)
     write_calls = ("write", "edit")
+    # Pi keeps /session for itself only when nothing follows it. It has no sub-agents.
+    forms = Forms(taken=(), commands="prompts/{}.md", arguments="$@", agents="")
     project_folder = ".pi"
 
     def writes(self, payload: dict[str, Any]) -> tuple[str, ...]:
@@ -29,8 +32,8 @@ class PiWiring(Wiring):
     def edits(self, setup: Setup) -> Iterator[Edit]:
         folder = self.folder(setup)
         yield self.shim(folder / "extensions/segue.js", Path(__file__).with_name("shim.js"), setup)
-        yield self.server(folder / "mcp.json", setup, exposure="direct")  # else only scripts can call its tools
-        yield from skills(folder / "skills")
+        # Unless it is direct, only scripts can call its tools.
+        yield self.server(folder / "mcp.json", setup, exposure="direct", timeout=STEP_TIMEOUT)
 
     def left_to_do(self, setup: Setup) -> list[str]:
         return ["Pi loads a project's extensions only once you have approved the folder."] if setup.project else []

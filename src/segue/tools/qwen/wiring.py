@@ -1,6 +1,7 @@
 from pathlib import Path
 from typing import Any
 
+from segue.tools.plugin import Forms
 from segue.tools.wiring import Event, Setup, Wiring
 
 
@@ -9,6 +10,7 @@ class QwenWiring(Wiring):
     shell_calls = ("run_shell_command",)
     write_calls = ("write_file", "edit", "notebook_edit")
     always_ends = False  # not in headless runs
+    forms = Forms(read_only={"tools": ["read_file", "grep_search", "glob"]})
     project_folder = ".qwen"
 
     def parse(self, name: str, payload: dict[str, Any]) -> Event | None:
