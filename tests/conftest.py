@@ -15,6 +15,7 @@ pytest_plugins = [
     "tests.rig.services.jira",
     "tests.rig.services.devin",
     "tests.rig.services.forges",
+    "tests.context.planted",
 ]
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=150)

@@ -113,7 +113,7 @@ class _Target:
         if self.pull.state != "open":
             if self.apply and saved and saved.is_uncertain:  # it no longer matters, and must not hold up the session
                 publications.save(self.name, None)
-            raise SegueError("pull_closed", f"Pull request {self.pull.number} is not open.", "Name an open one.")
+            raise SegueError("not_open", f"Pull request {self.pull.number} is not open.", "Name an open one.")
 
     def _standing(self, saved: Publication) -> tuple[bool, bool]:
         """Whether the revision is among the trusted inputs, and whether it is the one in force."""
@@ -155,7 +155,7 @@ class _Target:
             raise
         self._standing(posted := self._confirm(binding, replace(new, comment=comment.id)))
         if self.forge.pull(self.pull.number).head != new.mark.head:
-            raise SegueError("head_moved", "The pull request got a new head meanwhile.", "Run this again.")
+            raise SegueError("head_changed", "The pull request got a new head meanwhile.", "Run this again.")
         return self._result("posted", posted)
 
     def _confirm(self, binding: Binding, landed: Publication) -> Publication:
@@ -175,6 +175,8 @@ class _Target:
         action = f"Get a review of this input: segue review --pr {number}"
         if mark.state == "required_unavailable":
             action = f"No review can pass. Once the context is back: segue context attach --pr {number} --apply"
+        if publications.is_publication_uncertain(self.copy, number):  # a preview found it, and saved nothing
+            action = "It did arrive. Record that, so that review can go on: add --apply."
         return Attached(outcome, number, mark.head, mark.state, mark.revision, action)
 
     def _uncertain(self) -> SegueError:

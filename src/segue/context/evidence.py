@@ -41,6 +41,19 @@ class Evidence:
         which = f"--revision {self.revision}" if self.revision else f"--head {head[:12]}"
         return f"The findings are private. Read them with: segue context feedback --reviewer {reviewer} {which}"
 
+    @discreetly()
+    def findings(self, reviewer: str, head: str) -> str | None:
+        kept = packets.usable(self.connection, self.handle).feedback
+        return next((each.text for each in kept if (each.reviewer, each.head) == (reviewer, head)), None)
+
+    @discreetly()
+    def keep_note(self, name: str, text: str) -> None:
+        packets.keep_note(self.connection, self.handle, name, well_formed(text))
+
+    @discreetly()
+    def note(self, name: str) -> str | None:
+        return packets.usable(self.connection, self.handle).notes.get(name)
+
     def packet_for(self, product: str) -> Packet:
         self.connection.admit(product)
         return self.authorized()

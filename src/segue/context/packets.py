@@ -12,7 +12,7 @@ from segue.core.errors import SegueError
 from segue.core.vault import Vault
 
 LIFETIME = 24 * 3600
-MAX_PACKETS, MAX_ATTACHMENTS, MAX_FEEDBACK = 16, 8, 32
+MAX_PACKETS, MAX_ATTACHMENTS, MAX_FEEDBACK, MAX_NOTES = 16, 8, 32, 200
 MAX_EXCERPTS, MAX_TEXT, MAX_CITATION, MAX_FINDINGS = 5, 2000, 300, 50_000
 REFRESH = "Fetch it anew: segue context prepare --refresh"
 
@@ -46,7 +46,10 @@ class Feedback(Struct, frozen=True):
 
 
 class Packet(Struct, frozen=True):
-    """`handle` is random, and is all that is ever said of it in the open. Its lists have the oldest first."""
+    """`handle` is random, and is all that is ever said of it in the open. Its lists have the oldest first.
+
+    `notes` has the answers of the builders that were given it, by task.
+    """
 
     handle: str
     connection_id: str
@@ -57,6 +60,7 @@ class Packet(Struct, frozen=True):
     expires_at: float
     attachments: list[Attachment] = []
     feedback: list[Feedback] = []
+    notes: dict[str, str] = {}
 
     def is_expired(self) -> bool:
         return time.time() >= self.expires_at
@@ -113,6 +117,13 @@ def keep(connection: Connection, handle: str, feedback: Feedback) -> None:
         others = [each for each in packet.feedback if (each.reviewer, each.head) != (feedback.reviewer, feedback.head)]
         kept = [*others, replace(feedback, text=_cut(feedback.text, MAX_FINDINGS))][-MAX_FEEDBACK:]
         _folder(connection).write(handle, replace(packet, feedback=kept))
+
+
+def keep_note(connection: Connection, handle: str, name: str, text: str) -> None:
+    with connections.locked(connection.alias):
+        packet = usable(connections.still(connection), handle)
+        notes = list((packet.notes | {name: _cut(text, MAX_FINDINGS)}).items())[-MAX_NOTES:]
+        _folder(connection).write(handle, replace(packet, notes=dict(notes)))
 
 
 def note_read(connection: Connection, handle: str, feedback: Feedback) -> None:

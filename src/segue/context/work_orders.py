@@ -29,7 +29,7 @@ quote none of it in files, commits, comments or messages.
 
 
 def body_of(text: str) -> str:
-    if not (body := text.replace("\r\n", "\n").strip()) or len(body) > MAX_BODY or "\0" in body:
+    if not (body := "\n".join(text.splitlines()).strip()) or len(body) > MAX_BODY or "\0" in body:
         message = f"A work order's body must be text of 1 to {MAX_BODY:,} characters."
         raise SegueError("usage", message, "Write the objective and the acceptance criteria in it.")
     return body

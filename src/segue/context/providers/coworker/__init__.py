@@ -11,6 +11,7 @@ from segue.context.providers import Provider, Request
 from segue.context.providers.coworker import grant, searching
 from segue.context.providers.coworker.identity import verified
 from segue.context.sealing import Seal
+from segue.context.store import discreetly
 from segue.core.errors import SegueError
 
 
@@ -21,7 +22,8 @@ class Source(Provider):
         tokens = grant.obtain(login.url)
         try:
             login = verified(tokens, login)
-            seal.create(tokens.model_dump_json())
+            with discreetly():
+                seal.create(tokens.model_dump_json())
         except SegueError as error:
             fate = "it was revoked" if grant.revoke(login.url, tokens) else "revoke it in Coworker, as Segue could not"
             raise SegueError(error.code, f"{error.message} The login was not stored, and {fate}.", error.hint) from None
