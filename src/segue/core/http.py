@@ -81,7 +81,7 @@ class Service:
             elif backoff and reply.status >= 500:
                 time.sleep(min(max(retry_after(reply) or 0, backoff), MAX_PAUSE))
             elif backoff and reply.status < 400 and "location" in reply.headers:
-                url, query = urljoin(url, reply.headers["location"]), {}
+                url, query = self._redirected(url, reply), {}
             else:
                 raise self._refusal(reply)
 
@@ -102,6 +102,23 @@ class Service:
         message = f"{self.label} answered {reply.status}. {self.explain(reply)[:300]}".strip()
         return ServiceError(code, message, hints.get(code, self._hint), reply.status, is_down and reply.was_write)
 
+    def _redirected(self, url: str, reply: Reply) -> str:
+        try:
+            return urljoin(url, reply.headers["location"])
+        except ValueError:
+            raise self._refusal(reply) from None
+
+    def _connect(self) -> "httpx2.Client":
+        import httpx2
+
+        is_remote = urlsplit(self.base).hostname not in LOOPBACK  # a proxy would see a token for loopback in the clear
+        try:
+            return httpx2.Client(headers={"User-Agent": "segue", **self._headers}, timeout=SECONDS, trust_env=is_remote)
+        except (OSError, ValueError, ImportError, httpx2.InvalidURL) as error:  # its words may have a proxy's password
+            message = f"The proxy or the certificates for {self.label} cannot be used ({type(error).__name__})."
+            hint = "Check HTTPS_PROXY, ALL_PROXY and SSL_CERT_FILE."
+            raise ServiceError("invalid_settings", message, hint) from None
+
     def _send(self, method: str, url: str, body: object, query: Mapping[str, Any]) -> Reply:
         import httpx2
 
@@ -109,9 +126,7 @@ class Service:
         if (there.scheme, there.netloc.lower()) != (base.scheme, base.netloc.lower()):
             message = f"{self.label} pointed to another host, which is not followed."
             raise ServiceError("service_refused", message, "Check its address.")
-        if not self._client:  # a proxy would see a token that goes to loopback in the clear
-            headers = {"User-Agent": "segue", **self._headers}
-            self._client = httpx2.Client(headers=headers, timeout=SECONDS, trust_env=base.hostname not in LOOPBACK)
+        self._client = self._client or self._connect()
         content, deadline = bytearray(), time.monotonic() + 4 * SECONDS
         try:
             with self._client.stream(method, url, params=query or None, json=body) as response:
@@ -120,10 +135,12 @@ class Service:
                     if len(content) > MAX_REPLY or time.monotonic() > deadline:
                         message = f"The answer of {self.label} is too large or too slow."
                         raise ServiceError("malformed_reply", message, "Check its address.", 0, is_write)
+        except UnicodeEncodeError:
+            raise ServiceError("usage", f"A text for {self.label} is not valid Unicode.", "Give it in UTF-8.") from None
         except (httpx2.HTTPError, httpx2.InvalidURL) as error:
             was_sent = not isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.InvalidURL)
             message = f"{self.label} {'did not answer' if was_sent else 'cannot be reached'} ({type(error).__name__})."
-            hint = "Check the network. In an agent's sandbox, use Segue's MCP tool of the same name."
+            hint = "Check the network. In an agent's sandbox, use Segue's MCP tools, or run this outside it."
             raise ServiceError("service_unavailable", message, hint, 0, is_write and was_sent) from None
         return Reply(self.label, is_write, response.status_code, response.headers, bytes(content))
 
@@ -138,7 +155,8 @@ def safe_address(url: str) -> str:
     try:
         parts = urlsplit(url.strip())
         is_secure = parts.scheme == "https" or (parts.scheme == "http" and parts.hostname in LOOPBACK)
-        if is_secure and parts.hostname and parts.port != 0 and not (parts.username or parts.query or parts.fragment):
+        is_plain = not ("@" in parts.netloc or parts.query or parts.fragment)
+        if is_secure and is_plain and parts.hostname and parts.port != 0:
             return parts.geturl().rstrip("/")
     except ValueError:
         pass
