@@ -4,19 +4,13 @@ from datetime import UTC, datetime
 
 import pytest
 
-from segue.core.errors import SegueError
 from segue.forge.labels import COLOURS
 from segue.forge.protocol import Ci
+from tests.forge.support import failure
 from tests.rig.services.server import Answer
 from tests.support import git
 
 ODD_BRANCH = "fix/50%#café&a+b"
-
-
-def failure(action, *arguments):
-    with pytest.raises(SegueError) as caught:
-        action(*arguments)
-    return caught.value
 
 
 def test_a_pull_request_is_opened_found_and_described(hub, forge, push):

@@ -8,7 +8,7 @@ from segue.core.paths import config_dir
 from segue.core.workcopy import WorkCopy
 from segue.forge.github import GitHub
 from segue.forge.gitlab import GitLab
-from segue.forge.hosts import Host, configured_hosts, environment_hosts, origin_of, public_host
+from segue.forge.hosts import SETTINGS, Host, configured_hosts, environment_hosts, origin_of, public_host
 from segue.forge.protocol import Forge
 from segue.forge.tokens import gh_login, token_for
 
@@ -20,7 +20,7 @@ def forge_of(copy: WorkCopy) -> Forge:
     # As it is written, so that a rule of url.insteadOf for a mirror does not hide the forge.
     url = ask(copy.root, "config", "--get", "remote.origin.url") if copy.is_git else None
     if not (url and (origin := origin_of(url))):
-        problem = "has a folder as its origin" if url else "has no remote named origin"
+        problem = "has an origin that names no host" if url else "has no remote named origin"
         hint = f"Give it one on GitHub or GitLab: git remote {'set-url' if url else 'add'} origin URL"
         raise SegueError("no_forge", f"{copy.root} {problem}.", hint)
     configured, variables = configured_hosts(), list(environment_hosts())
@@ -32,7 +32,7 @@ def forge_of(copy: WorkCopy) -> Forge:
         host = Host("github", origin._replace(path=""), "gh")
     else:
         entry = f'[forges."{origin.name}"] with kind = "github" or "gitlab"'
-        hint = f"If it is one of your own, add {entry} to {config_dir() / 'config.toml'}."
+        hint = f"If it is one of your own, add {entry} to {config_dir() / SETTINGS}."
         raise SegueError("no_forge", f"The origin's host, {origin.name}, is not a known GitHub or GitLab.", hint)
     kind, repo = KINDS[host.kind], host.repo_of(origin)
     if not re.fullmatch(kind.repo_pattern, repo, re.ASCII) or {".", ".."} & set(repo.split("/")):

@@ -10,10 +10,11 @@ from segue.core.errors import SegueError, suggestion
 from segue.core.http import safe_address
 from segue.core.settings import Settings, user_settings
 
+SETTINGS, EXAMPLE = "config.toml", '[forges."git.example.com"]'
 KEYS = {"kind": str, "api": str, "token_variable": str}
 API_PATHS = {"github": "/api/v3", "gitlab": "/api/v4"}
 ALIASES = {
-    **dict.fromkeys(("ssh.github.com", "www.github.com", "api.github.com"), "github.com"),
+    **dict.fromkeys(("ssh.github.com", "www.github.com"), "github.com"),
     **dict.fromkeys(("altssh.gitlab.com", "www.gitlab.com"), "gitlab.com"),
 }
 
@@ -39,8 +40,8 @@ class Host(NamedTuple):
     @property
     def name(self) -> str:
         """Whose tokens it takes. An ssh alias for a public forge stands for that forge."""
-        api = address_of(self.api)
-        return api.name if api and public_host(api.name) else self.address.name
+        name = api.name.removeprefix("api.") if (api := address_of(self.api)) else ""
+        return name if public_host(name) else self.address.name
 
     def serves(self, origin: Address) -> bool:
         own = self.address
@@ -55,10 +56,17 @@ class Host(NamedTuple):
 
     def api_for(self, origin: Address) -> str:
         name, port, path, _ = self.address
-        if public := public_host(name):
-            return self.api or public.api
         place = f"{name}:{port}" if (port := port or origin.port) else name
-        return self.api or f"https://{place}/{path}".rstrip("/") + API_PATHS[self.kind]
+        usual = (
+            public.api
+            if (public := public_host(name))
+            else f"https://{place}/{path}".rstrip("/") + API_PATHS[self.kind]
+        )
+        try:
+            return safe_address(self.api or usual)
+        except SegueError as error:
+            message = f"{self.source} gives {name} an address that is not plain https, so no token is sent there."
+            raise SegueError("invalid_settings", message, error.hint) from None
 
 
 def address_of(url: str) -> Address | None:
@@ -102,20 +110,31 @@ def environment_hosts() -> Iterator[Host]:
         ("gitlab", ["GITLAB_HOST", "GITLAB_URI", "GL_HOST"], ""),
         ("gitlab", ["CI_SERVER_URL", "CI_SERVER_HOST"], "CI_API_V4_URL"),
     ):
-        source = next((each for each in variables if variable(each)), "")
-        if address := address_of(variable(source)):
-            yield Host(kind, address, source, variable(api_variable).rstrip("/"))
+        if not (source := next((each for each in variables if variable(each)), "")):
+            continue
+        if not (address := address_of(variable(source))):  # to pass it over would send its token to the public host
+            raise SegueError("invalid_settings", f"{source} is not a host's name.", "Set it as in git.example.com")
+        yield Host(
+            kind, address, source, variable(api_variable).rstrip("/") or _api_in_the_clear(variable(source), kind)
+        )
 
 
 def variable(name: str) -> str:
     return os.environ.get(name, "").strip()
 
 
+def _api_in_the_clear(url: str, kind: str) -> str:
+    """A host that is named with http is not taken for another service, on the port of https."""
+    return url.rstrip("/") + API_PATHS[kind] if url.lower().startswith("http://") else ""
+
+
 def _configured(forges: Settings, key: str) -> Host:
+    if any(isinstance(value, dict) for value in forges.values[key].values()):
+        raise forges.invalid(key, "has a table in it", f"Put the host's name in quotes, as in: {EXAMPLE}")
     entry = forges.section(key, KEYS)
     kind, api, token_variable = (entry.values.get(each, "").strip() for each in KEYS)
     if not (address := address_of(key)):
-        raise forges.invalid(key, "is not a host's name", 'Write it as in: [forges."git.example.com"]')
+        raise forges.invalid(key, "is not a host's name", f"Write it as in: {EXAMPLE}")
     if "kind" not in entry.values:
         raise forges.invalid(key, "has no kind", 'Add kind = "github" or kind = "gitlab".')
     if kind.lower() not in API_PATHS:
@@ -123,6 +142,7 @@ def _configured(forges: Settings, key: str) -> Host:
     if not re.fullmatch(r"([A-Z_][A-Z0-9_]*)?", token_variable):
         raise entry.invalid("token_variable", "must be a variable's name in capitals", "Never put the token here.")
     try:
-        return Host(kind.lower(), address, "config.toml", api and safe_address(api), token_variable)
+        api = safe_address(api) if api else _api_in_the_clear(key, kind.lower())
+        return Host(kind.lower(), address, SETTINGS, api, token_variable)
     except SegueError as error:
         raise entry.invalid("api", "is not a plain https address", error.hint or "") from None

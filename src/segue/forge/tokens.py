@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from segue.core.errors import SegueError
 from segue.core.paths import config_dir
-from segue.forge.hosts import Host, public_host, variable
+from segue.forge.hosts import SETTINGS, Host, public_host, variable
 
 CLOUD, ENTERPRISE = ("GH_TOKEN", "GITHUB_TOKEN"), ("GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN")
 GITLAB = ("GITLAB_TOKEN", "GITLAB_ACCESS_TOKEN")  # glab also reads OAUTH_TOKEN, which could be any service's
@@ -31,8 +31,9 @@ def token_for(host: Host, named: list[Host]) -> Token:
     if names:
         hint = f"Set {names[0]} to a token{' with the api scope' * (host.kind == 'gitlab')}"
     else:
-        settings = f'[forges."{host.address.name}"] in {config_dir() / "config.toml"}'
-        hint = f'The usual variables are for another host. Set token_variable = "NAME" under {settings}'
+        entry = f'[forges."{host.address.name}"] with kind = "{host.kind}" and token_variable = "NAME"'
+        hint = f"The usual variables may be another host's. Put its token in a variable NAME, and {entry} in "
+        hint += str(config_dir() / SETTINGS)
     if host.kind == "github" and not host.token_variable:
         hint += f", or run gh auth login --hostname {host.name}"
     raise SegueError("no_credentials", f"There is no token for {host.name}.", f"{hint}.")
@@ -59,11 +60,12 @@ def gh_login(name: str) -> Token | None:
 
 def _usual_variables(host: Host, named: list[Host]) -> list[str]:
     kin = [each for each in named if each.kind == host.kind and not each.token_variable]
-    actions = next((each.name for each in kin if each.source == "GITHUB_SERVER_URL"), None)
+    actions = next((each.name for each in named if each.source == "GITHUB_SERVER_URL"), None)
     if host.kind == "gitlab":
         names = [*GITLAB] * (host.name == (_owner(kin) if kin else "gitlab.com"))
     elif public_host(host.name):
-        names = ["GH_TOKEN", *["GITHUB_TOKEN"] * (actions in (None, host.name))]
+        owner = next((each.name for each in kin if each.source == "GH_HOST" and public_host(each.name)), host.name)
+        names = ["GH_TOKEN"] * (host.name == owner) + ["GITHUB_TOKEN"] * (host.name == (actions or owner))
     else:
         servers = [each for each in kin if not public_host(each.name)]
         names = [*ENTERPRISE] * (host.name == _owner(servers)) + ["GITHUB_TOKEN"] * (host.name == actions)
@@ -73,5 +75,5 @@ def _usual_variables(host: Host, named: list[Host]) -> list[str]:
 
 def _owner(hosts: list[Host]) -> str | None:
     """The first that a variable names, or else the only one in the settings."""
-    is_plain = hosts and (hosts[0].source != "config.toml" or len({each.name for each in hosts}) == 1)
+    is_plain = hosts and (hosts[0].source != SETTINGS or len({each.name for each in hosts}) == 1)
     return hosts[0].name if is_plain else None

@@ -25,8 +25,10 @@ def user(login):
     return login and {"id": zlib.crc32(login.lower().encode()), "username": login, "state": "active"}
 
 
-def names(text):
-    return [name.strip() for name in (text or "").split(",") if name.strip()]
+def names(given):
+    """From a list, or a text with commas."""
+    listed = given if isinstance(given, list) else (given or "").split(",")
+    return [name.strip() for name in listed if name.strip()]
 
 
 class GitLab(Hub):
