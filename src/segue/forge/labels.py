@@ -1,5 +1,7 @@
 """The one taxonomy of labels."""
 
+import re
+
 from segue.core.errors import SegueError, suggestion
 
 AREAS = "frontend backend database ai security testing ci infrastructure compliance docs".split()
@@ -19,7 +21,8 @@ COLOURS = {
 
 def label_named(name: str) -> str:
     """As the taxonomy spells it. Two colons make a priority exclusive in GitLab, but people also type one."""
-    typed = name.strip().lower().replace(": ", ":").replace("::", ":").removeprefix("type:")
+    typed = re.sub(" ?::? ?", ":", " ".join(name.lower().replace("_", " ").split()))
+    typed = typed.replace(" ", "-").removeprefix("type:")
     if found := next((each for each in COLOURS if each.replace("::", ":") == typed), None):
         return found
     raise SegueError("usage", f"{name} is not one of Segue's labels.", suggestion(typed, list(COLOURS)))

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 import msgspec
 
 from segue.core.errors import SegueError, cause
-from segue.core.settings import Settings
+from segue.core.settings import PROJECT_SECTIONS, Settings
 from segue.core.workcopy import PROJECT_FILE
 from segue.forge import text
 from segue.forge.protocol import Forge, PullRequest
@@ -40,7 +40,8 @@ class InputMark(msgspec.Struct, frozen=True):
 class Marks(NamedTuple):
     """Those of trusted authors, oldest first, without any that were edited.
 
-    If the last input was edited, `is_input_spoilt` is set, since an older one must not come back into force.
+    What an edited one replaced must not come back into force. So an edited verdict takes its reviewer's earlier passes
+    of that head with it, and if the last input was edited, `is_input_spoilt` is set.
     """
 
     verdicts: list[VerdictMark]
@@ -53,8 +54,8 @@ def base_settings(forge: Forge, pull: PullRequest) -> Settings:
     name = f"{pull.base}:{PROJECT_FILE}"
     try:
         source = (forge.file(PROJECT_FILE, pull.base) or b"").decode("utf-8-sig")
-        return Settings(Path(name), tomllib.loads(source), source=source)
-    except ValueError as error:
+        return Settings(Path(name), tomllib.loads(source), source=source).checked(PROJECT_SECTIONS)
+    except (ValueError, RecursionError) as error:
         raise SegueError("invalid_settings", f"Cannot read {name}: {cause(error)}", "Mend it there.") from None
 
 
@@ -70,6 +71,9 @@ def marks_of(forge: Forge, pull: PullRequest, base: Settings) -> Marks:
             continue
         if verdict and not comment.is_edited:
             verdicts.append(verdict)
+        elif verdict:
+            replaced = (verdict.reviewer, verdict.head, "pass")
+            verdicts = [each for each in verdicts if (each.reviewer, each.head, each.verdict) != replaced]
         if input and not (is_spoilt := comment.is_edited):
             inputs.append(input)
     return Marks(verdicts, inputs, is_spoilt)

@@ -16,7 +16,8 @@ BREAK = "\u2060"  # invisible, and parts a sign from its word
 
 
 def title(text: str) -> str:
-    return _defused(one_line(text))[:MAX_TITLE]
+    whole = Redactor(os.environ).text(well_formed(inert(text)))  # a secret of several lines, before they are joined
+    return _defused(one_line(whole))[:MAX_TITLE]
 
 
 def literal(text: str, limit: int = MAX_BLOCK) -> str:
@@ -42,5 +43,5 @@ def mark_of(kind: str, text: str, shape: type[Facts]) -> Facts | None:
 def _defused(text: str) -> str:
     """No secret, mention, link to an issue, quick action or mark."""
     text = Redactor(os.environ).text(well_formed(text))
-    text = re.sub(r"(@|[#!](?=\d)|<(?=!--)|(?<=\bGH)-(?=\d))", rf"\1{BREAK}", text)
+    text = re.sub(r"(?i)(@|<(?=!--)|(?:[#!]|\bG[HL]-|/(?:issues|pull|work_items)/)(?=\d))", rf"\1{BREAK}", text)
     return re.sub(r"(?m)^([^\S\n]*)/", rf"\1{BREAK}/", text)
