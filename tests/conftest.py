@@ -16,6 +16,7 @@ pytest_plugins = [
     "tests.rig.services.devin",
     "tests.rig.services.forges",
     "tests.context.planted",
+    "tests.work.team",
 ]
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=150)

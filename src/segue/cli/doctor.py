@@ -11,11 +11,14 @@ from segue.core.terminal import one_line
 
 def configure(parser: argparse.ArgumentParser) -> None:
     options.add_participants(parser, "check these in place of the repository's participants")
-    parser.add_argument("--online", action="store_true", help="also see whether the origin can be reached")
+    parser.add_argument(
+        "--online", action="store_true", help="also ask the origin, the forge and the other services in use"
+    )
+    parser.add_argument("--devin", action="store_true", help="check hosted Devin too, though it is not selected")
 
 
 def run(args: argparse.Namespace) -> Result:
-    diagnosis = doctor(args.participants, online=args.online)
+    diagnosis = doctor(args.participants, online=args.online, devin=args.devin)
     return Result(diagnosis, _lines(diagnosis.checks), status=int(not diagnosis.ok))
 
 

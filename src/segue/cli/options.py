@@ -15,6 +15,12 @@ def count(text: str) -> int:
     return int(text)
 
 
+def pull_number(text: str) -> int:
+    if not (number := count(text.strip().lstrip("#!"))):
+        raise argparse.ArgumentTypeError(f"{text} is not a pull request's number")
+    return number
+
+
 def add_id(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("id", metavar="ID", help=ID)
     parser.add_argument("--tool", metavar="T", help="look only in this tool")
@@ -54,6 +60,10 @@ def seconds(text: str) -> float:
 
 def add_apply(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--apply", action="store_true", help="do it; without this, it is only shown")
+
+
+def add_session_id(parser: "argparse._ActionsContainer") -> None:
+    parser.add_argument("--session-id", metavar="SESSION", help="default: SEGUE_SESSION, or the calling conversation's")
 
 
 def add_sender(parser: argparse.ArgumentParser) -> None:

@@ -11,7 +11,7 @@ from segue.cli.output import Result, table
 from segue.core.terminal import one_line
 from segue.work.outcome import Run, TaskResult, run_status
 
-SHARED = ("participants", "merge", "wait", "max_minutes", "max_cost", "ignore_limits", "detach")
+SHARED = ("participants", "merge", "wait", "max_minutes", "max_cost", "ignore_limits", "detach", "session_id", "apply")
 HANDOVERS = {
     None: "",
     "copy": ", with the conversation copied",
@@ -26,6 +26,8 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--max-cost", metavar="USD", type=_amount, help="stop once the tools report this much")
     parser.add_argument("--ignore-limits", action="store_true", help="try the tools that were limited earlier, too")
     parser.add_argument("--detach", action="store_true", help="go on in the background; see segue status --wait")
+    parser.add_argument("--apply", action="store_true", help="let a hosted builder be given work, which costs money")
+    options.add_session_id(parser)
 
 
 def followed(start: Callable[..., Run], args: argparse.Namespace, **given: Any) -> Result:
@@ -40,8 +42,8 @@ def followed(start: Callable[..., Run], args: argparse.Namespace, **given: Any) 
 
 def result_of(run: Run) -> Result:
     is_well = run.status in ("planned", "running") or (run.status == "done" and not run.reason)
-    details = [line for task in run.tasks for line in _details(task)]
-    return Result(run, [*rows(run), *details, "", summary(run)], run.warnings, status=int(not is_well))
+    told = [line for task in run.tasks for line in details(task)]
+    return Result(run, [*rows(run), *told, "", summary(run)], run.warnings, status=int(not is_well))
 
 
 def rows(run: Run) -> Iterator[str]:
@@ -72,7 +74,7 @@ def _row(task: TaskResult) -> tuple[str, ...]:
     return str(task.wave), task.id, stage, agents, f"{tokens:,}", f"{seconds // 60}:{seconds % 60:02}", now
 
 
-def _details(task: TaskResult) -> Iterator[str]:
+def details(task: TaskResult) -> Iterator[str]:
     if not (task.steps or task.stage == "blocked"):
         return
     yield f"\n{task.id}"

@@ -12,6 +12,8 @@ from segue.session.showing import session_show
 def configure(parser: argparse.ArgumentParser) -> None:
     action = options.actions_of(parser)
     start = action("start", _start, "take the lease and save a brief; nothing is launched")
+    start.add_argument("--type", metavar="TYPE", default="feature", help="housekeeping, feature (the default) or deep")
+    start.add_argument("--work-item", metavar="KEY", help="the ticket to fetch context for; it is kept private")
     start.add_argument("--repo", metavar="O/R", help="the repository's name (default: the origin's)")
     options.add_participants(start, "the participants (default: the saved ones, else claude,codex)")
     start.add_argument("--host", metavar="T", help="the agent that runs this (default: SEGUE_HOST or the calling tool)")
@@ -30,9 +32,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     renew = lease("renew", lambda args: _lease(lease_renew(args.session_id)), "extend your lease")
     release = lease("release", _release, "give it up; no agent is stopped").add_mutually_exclusive_group()
     for each in (renew, release):
-        each.add_argument(
-            "--session-id", metavar="SESSION", help="default: SEGUE_SESSION, or the calling conversation's"
-        )
+        options.add_session_id(each)
     release.add_argument("--force", action="store_true", help="whoever holds it, and even if it is damaged")
 
 
@@ -44,9 +44,8 @@ def run(args: argparse.Namespace) -> Result:
 def _start(args: argparse.Namespace) -> Result:
     from segue.commands.starting import session_start
 
-    given = {
-        name: getattr(args, name) for name in ("repo", "participants", "host", "orchestrator", "dry_run", "force_lease")
-    }
+    names = ("type", "work_item", "repo", "participants", "host", "orchestrator", "dry_run", "force_lease")
+    given = {name: getattr(args, name) for name in names}
     brief = session_start(take_lease=not args.no_lease, **given)
     return Result(brief, [*_lines(brief), f"Saved as {brief['path']}" if brief["path"] else "Nothing was written."])
 

@@ -1,31 +1,37 @@
-"""Check the set-up of the selected participants. Nothing here reads a credential or names a person."""
+"""Check the set-up of the selected participants. Nothing here shows a credential or names a person."""
 
 import os
 import re
 import shutil
 import subprocess
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from segue.commands.editing import is_applied
 from segue.commands.install import setup_for
+from segue.context.readiness import readiness
 from segue.conversation.secrets import Redactor
 from segue.core import git
 from segue.core.errors import SegueError, cause
 from segue.core.settings import project_settings
 from segue.core.workcopy import WorkCopy
+from segue.forge.finding import forge_of
 from segue.guard.judge import Policy as GuardPolicy
 from segue.history.archive.setup import suggestion
 from segue.history.stores import Failure, scan
+from segue.remote.checks import devin_checks
+from segue.remote.devin_access import PARTICIPANT as HOSTED_DEVIN
 from segue.session.lease import lease_show
-from segue.session.participants import ROLES, Participant, selection
+from segue.session.participants import ROLES, Participant, participant_named, selection
 from segue.session.roles import decide
 from segue.session.settings import SessionSettings, session_settings
-from segue.tools.edits import Edit, Member, OwnFile
+from segue.tools.edits import Edit, Member
 from segue.tools.registry import all_tools
 from segue.tools.tool import Tool
+from segue.tracker.queue import tracker_queue
+from segue.tracker.settings import tracker_settings
 
 SECONDS = 20
 
@@ -45,20 +51,27 @@ class Diagnosis(NamedTuple):
     checks: list[Check]
 
 
-def doctor(participants: Sequence[str] | None = None, *, online: bool = False) -> Diagnosis:
-    """For these participants, else the repository's. Only with `online` is anything contacted: the origin."""
+def doctor(participants: Sequence[str] | None = None, *, online: bool = False, devin: bool = False) -> Diagnosis:
+    """For these participants, else the repository's; with `devin`, for hosted Devin too.
+
+    Only with `online` is anything contacted: the origin, and the services that the repository uses.
+    """
     copy = WorkCopy.at()
     try:
         settings, tools = session_settings(copy), all_tools()
         GuardPolicy.of(project_settings(copy))
         suggestion()
+        services = list(_services(copy, online))
     except SegueError as error:
         return _diagnosis([Check("repository", "settings", "fail", error.message, error.hint)])
     if participants is not None:
         settings = settings._replace(participants=selection(participants))
+    chosen = dict.fromkeys([*settings.participants, *[participant_named(HOSTED_DEVIN)] * devin])
     with ThreadPoolExecutor() as pool:  # programs take a second or two to say their versions
-        each = pool.map(lambda who: list(_participant(who, tools, settings)), settings.participants)
-        return _diagnosis([*_repository(copy, settings, online), *(check for checks in each for check in checks)])
+        each = pool.map(lambda who: list(_participant(who, tools, settings, online)), chosen)
+        return _diagnosis(
+            [*_repository(copy, settings, online), *services, *(check for checks in each for check in checks)]
+        )
 
 
 def _diagnosis(checks: list[Check]) -> Diagnosis:
@@ -103,6 +116,27 @@ def _repository(copy: WorkCopy, settings: SessionSettings, online: bool) -> Iter
         yield check("origin", is_reached, "reachable", "not reachable", "Run git fetch origin to see why.", "fail")
 
 
+def _services(copy: WorkCopy, online: bool) -> Iterator[Check]:
+    """Only of what the repository uses. Offline, only a connection's last known state is read."""
+    if (context := readiness(copy, online)).configured:
+        detail = f"{context.readiness}; dependent work: {context.dependent_work}"
+        is_broken = context.dependent_work == "paused" and (online or context.owner_action)
+        if context.readiness == "ready":
+            yield Check("repository", "context", "ok", detail)
+        else:
+            yield Check("repository", "context", "fail" if is_broken else "warn", detail, context.next_action)
+    asks: dict[str, Callable[[], object]] = {"forge": lambda: forge_of(copy).default_branch()}
+    if tracker_settings(copy):
+        asks["tracker"] = lambda: tracker_queue(1, cwd=copy.root)
+    for name, ask in asks.items() if online else ():
+        try:
+            ask()
+            yield Check("repository", name, "ok", "it answers")
+        except SegueError as error:
+            if error.code != "no_forge":
+                yield Check("repository", name, "warn", error.message, error.hint or "Try again.")
+
+
 def _reaches_origin(copy: WorkCopy) -> bool:
     try:
         git.git(copy.root, "ls-remote", "origin", "HEAD", timeout=SECONDS)
@@ -111,12 +145,15 @@ def _reaches_origin(copy: WorkCopy) -> bool:
     return True
 
 
-def _participant(who: Participant, tools: dict[str, Tool], settings: SessionSettings) -> Iterator[Check]:
+def _participant(who: Participant, tools: dict[str, Tool], settings: SessionSettings, online: bool) -> Iterator[Check]:
     roles = [role for role in ROLES if decide(who, role, settings.policy, is_bounded=True).status == "eligible"]
     if roles:
         yield Check(who.name, "roles", "ok", ", ".join(roles))
     else:
         yield Check(who.name, "roles", "fail", "the settings leave it none", f"Change [roles.{who.product}].")
+    if who.name == HOSTED_DEVIN:
+        yield from (Check(who.name, *each) for each in devin_checks(online))
+        return
     if not (tool := tools.get(who.name)):
         yield Check(who.name, "transport", "warn", f"{who.transport}: unchecked", "Make sure yourself that it answers.")
         return
@@ -179,6 +216,4 @@ def _wiring(tool: Tool) -> Iterator[Check]:
 def _part(edit: Edit) -> str:
     if isinstance(edit, Member):
         return "hooks" if edit.is_default else "mcp"
-    if edit.path.suffix == ".md":
-        return "skills" if isinstance(edit, OwnFile) else "instructions"
-    return "hooks"
+    return "instructions" if edit.path.suffix == ".md" else "hooks"

@@ -5,6 +5,8 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+from segue.context.binding import bind, work_item_of
+from segue.context.readiness import readiness
 from segue.core import git
 from segue.core.errors import SegueError
 from segue.core.processes import known_as
@@ -14,9 +16,11 @@ from segue.mail.presence import Presence
 from segue.session import lease as leases
 from segue.session.brief import brief_of, save_brief
 from segue.session.events import log_event
+from segue.session.journal import new_journal, save_journal, session_type
 from segue.session.participants import Participant, participant_named, selection
 from segue.session.roles import Policy, decide
 from segue.session.settings import session_settings
+from segue.tracker.settings import brief_section, tracker_settings
 
 HOST_VARIABLE = "SEGUE_HOST"
 
@@ -30,9 +34,18 @@ def session_start(
     dry_run: bool = False,
     take_lease: bool = True,
     force_lease: bool = False,
+    type: str = "feature",
+    work_item: str | None = None,
     cwd: leases.Folder = None,
 ) -> dict[str, Any]:
-    """The brief, with its `path` and the lease's `expires_at`. Without the lease, it is a read-only one."""
+    """The brief, with its `path` and the lease's `expires_at`. Without the lease, it is a read-only one.
+
+    `work_item` is kept in private state, outside the repository.
+    """
+    kind = session_type(type)
+    if work_item is not None and not take_lease:
+        raise SegueError("usage", "A session without the lease cannot have a work item.", "Leave out one of the two.")
+    work_item = work_item if work_item is None else work_item_of(work_item)
     copy = WorkCopy.at(cwd)
     copy.require_git()
     settings = session_settings(copy)
@@ -44,7 +57,10 @@ def session_start(
     process = _process(copy, conversation) if leading.product == hosting.product else None  # a host may leave
     lease = leases.new_lease(leading.product, _repo(repo, copy), settings.lease_hours, conversation, process)
     take_lease &= not dry_run
-    brief = brief_of(lease, hosting.product, settings, take_lease)
+    tracker = (jira := tracker_settings(copy)) and brief_section(jira)
+    brief = brief_of(
+        lease, hosting.product, settings, take_lease, type=kind, tracker=tracker, context=_context(copy, work_item)
+    )
     if dry_run:
         return brief | {"path": None, "expires_at": None}
 
@@ -53,8 +69,11 @@ def session_start(
         if take_lease and not force_lease:
             _require_free(copy, before, leading)
         # The lease's file is written last, so that a kill never leaves a lease that has no brief.
+        if work_item:
+            bind(copy, lease.session_id, work_item)
         path = save_brief(copy, brief)
         if take_lease:
+            save_journal(copy, new_journal(copy, lease.session_id, kind))
             leases.write_lease(copy, lease)
         taken_from = before.orchestrator if take_lease and before.state == "active" else None
         roles = {
@@ -63,6 +82,11 @@ def session_start(
         facts = {"host": hosting.product, "lease": take_lease, "taken_from": taken_from, "roles": roles}
         log_event(copy, "session_started", lease.orchestrator, lease.session_id, **facts)
     return brief | {"path": str(path), "expires_at": lease.expires_at if take_lease else None}
+
+
+def _context(copy: WorkCopy, work_item: str | None) -> dict[str, Any] | None:
+    ready = readiness(copy)
+    return {**ready._asdict(), "work_item_selected": bool(work_item)} if ready.configured or work_item else None
 
 
 def _host_name(given: str | None, policy: Policy) -> str:

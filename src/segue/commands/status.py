@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 from segue.conversation.overview import Overview
 from segue.core.errors import SegueError
 from segue.core.workcopy import WorkCopy, state_file
+from segue.forge.finding import forge_of
 from segue.history.index.catalog import Catalog
 from segue.history.stores import Failure, chosen_tools
 from segue.mail import checkpoints
@@ -15,9 +16,10 @@ from segue.mail.presence import Agent, Presence
 from segue.session.lease import Folder, LeaseState, lease_show
 from segue.session.settings import session_settings
 from segue.work.outcome import Run, run_status
+from segue.work.pulls.merge_check import MergeCheck, open_pulls
 
 RECENT = "14d"
-LOOKED_AT = 30
+LOOKED_AT, MAX_PULLS = 30, 30
 
 
 class AgentState(NamedTuple):
@@ -37,16 +39,22 @@ class LastCheckpoint(NamedTuple):
 
 
 class Status(NamedTuple):
+    """`pull_requests` has the latest open ones. It is null if the forge was not asked, or there is none."""
+
     lease: LeaseState
     agents: list[AgentState]
     unread: dict[str, int]
     checkpoint: LastCheckpoint | None
     failures: list[Failure]
     run: Run | None
+    pull_requests: list[MergeCheck] | None = None
 
 
-def status(*, cwd: Folder = None) -> Status:
-    """The lease, each tool's newest conversation and any other that is running, unread mail, the last checkpoint."""
+def status(*, offline: bool = False, cwd: Folder = None) -> Status:
+    """The lease, each tool's newest conversation and any other that is running, unread mail, the last checkpoint.
+
+    Unless `offline`, the forge is asked how its open pull requests stand.
+    """
     copy, catalog = WorkCopy.at(cwd), Catalog(chosen_tools(None))
     seen = {each[:2]: each for each in Presence(copy).agents()}
     folder, agents = cwd or ".", list[AgentState]()
@@ -68,7 +76,17 @@ def status(*, cwd: Folder = None) -> Status:
     except SegueError as error:
         run = None
         catalog.failures.append(Failure("run", None, error.code, f"{error.message} {error.hint}"))
-    return Status(lease_show(cwd=cwd), agents, Mailbox(copy).counts(names), _checkpoint(copy), catalog.failures, run)
+    pulls, unread = None if offline else _pulls(copy, catalog.failures), Mailbox(copy).counts(names)
+    return Status(lease_show(cwd=cwd), agents, unread, _checkpoint(copy), catalog.failures, run, pulls)
+
+
+def _pulls(copy: WorkCopy, failures: list[Failure]) -> list[MergeCheck] | None:
+    try:
+        return open_pulls(forge_of(copy), MAX_PULLS)
+    except SegueError as error:
+        if error.code not in ("no_forge", "no_credentials"):
+            failures.append(Failure("forge", None, error.code, error.message))
+        return None
 
 
 def _state(about: Overview, agent: Agent | None, is_running: bool) -> AgentState:

@@ -11,7 +11,7 @@ from segue.conversation.secrets import Redactor
 from segue.core import records
 from segue.core.errors import SegueError
 from segue.core.loose import well_formed
-from segue.core.workcopy import WorkCopy, state_file
+from segue.core.workcopy import WorkCopy
 from segue.mail.names import EVERYONE, agent_name
 
 VERSION = 1
@@ -68,7 +68,7 @@ def inbox(
 
 class Mailbox:
     def __init__(self, copy: WorkCopy) -> None:
-        self._root = copy.main
+        self._copy = copy
 
     def post(self, text: str, sender: str, recipient: str, topic: str | None = None) -> Letter:
         """A message with a `topic` takes the place of the sender's earlier ones on it."""
@@ -111,12 +111,7 @@ class Mailbox:
         return {agent: count for agent in dict.fromkeys([*agents, *named]) if (count := len(self.unread(agent)))}
 
     def _opened(self, write: bool = False) -> AbstractContextManager[sqlite3.Connection]:
-        try:
-            path = state_file(self._root, "mail.db", create=write)
-        except OSError as error:
-            hint = "In an agent's sandbox, use Segue's MCP tool of the same name."
-            raise SegueError("write_failed", f"Cannot write in {self._root}: {error.strerror}.", hint) from None
-        return records.opened(path, SCHEMA, VERSION, write)
+        return records.shared(self._copy, "mail.db", SCHEMA, VERSION, write)
 
 
 def as_text(letters: list[Letter]) -> str:

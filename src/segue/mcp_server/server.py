@@ -10,9 +10,11 @@ from mcp.server import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 
+from segue.conversation.private import withheld
 from segue.core.errors import SegueError
 from segue.core.fence import fenced
 from segue.core.plain import to_json
+from segue.mcp_server import loop
 from segue.mcp_server.tools import READ_ONLY, WRITING, Tools
 
 INSTRUCTIONS = (
@@ -29,13 +31,14 @@ def serve(words: list[str]) -> int:
 
 
 def build(tool: str | None) -> MCPServer:
-    server, tools = (
-        MCPServer("segue", instructions=INSTRUCTIONS, version=version("segue"), log_level="WARNING"),
-        Tools(tool),
-    )
-    for name in (*READ_ONLY, *WRITING):
-        hints = ToolAnnotations(read_only_hint=name in READ_ONLY, destructive_hint=False, open_world_hint=False)
-        server.add_tool(_answering(getattr(tools, name)), annotations=hints, structured_output=False)
+    """A tool that runs the repository's commands or reaches a service says so, for hosts that ask first."""
+    server = MCPServer("segue", instructions=INSTRUCTIONS, version=version("segue"), log_level="WARNING")
+    history, steps = Tools(tool), loop.Loop(tool)
+    for name in (*READ_ONLY, *WRITING, *loop.READ_ONLY, *loop.WRITING, *loop.REACHING):
+        is_read_only, reaches = name in (*READ_ONLY, *loop.READ_ONLY), name in loop.REACHING
+        hints = ToolAnnotations(read_only_hint=is_read_only, destructive_hint=False, open_world_hint=reaches)
+        function = getattr(history, name, None) or getattr(steps, name)
+        server.add_tool(_answering(function), annotations=hints, structured_output=False)
     return server
 
 
@@ -43,7 +46,7 @@ def _answering(function: Callable[..., object]) -> Callable[..., str]:
     @wraps(function)
     def answer(**arguments: Any) -> str:
         try:
-            return fenced(to_json(function(**arguments), ascii_only=False), "Segue's answer, as JSON")
+            return fenced(withheld(to_json(function(**arguments), ascii_only=False)), "Segue's answer, as JSON")
         except SegueError as error:
             raise ToolError(to_json({"code": error.code, "message": error.message, "hint": error.hint})) from None
 

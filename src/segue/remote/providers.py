@@ -67,6 +67,14 @@ def require_allowed(job: Job) -> None:
         raise SegueError("repository_not_allowed", "You have not allowed work on that repository.", entry.allow_hint)
 
 
+def require_ready(provider: str, repo: str, cwd: Folder) -> None:
+    """What a dispatch would refuse, for a caller that must first push to the repository. Nothing is contacted."""
+    job = Job(admitted(provider, "", None, cwd))
+    job.terms["repository"] = job.fingerprint(repo.lower())
+    require_allowed(job)
+    _entry(provider).connect(Vault.own("jobs"))
+
+
 def never_happened(error: ServiceError) -> bool:
     """It was not sent, or was plainly refused. A conflict or a redirect may follow a call that took effect."""
     return not error.is_uncertain and (error.status == 0 or (400 <= error.status < 500 and error.status != 409))

@@ -21,8 +21,13 @@ RULES = (
 )
 
 
-def brief_of(lease: Lease, host: str, settings: SessionSettings, holds_lease: bool) -> dict[str, Any]:
-    """Only `host` and `orchestrator` depend on which tool starts the session."""
+def brief_of(
+    lease: Lease, host: str, settings: SessionSettings, holds_lease: bool, **sections: object
+) -> dict[str, Any]:
+    """Only `host` and `orchestrator` depend on which tool starts the session.
+
+    `sections` come from the layers above: `type`, `tracker` and `context`. One that is None is left out.
+    """
     brief = {
         "version": VERSION,
         "session_id": lease.session_id,
@@ -35,6 +40,7 @@ def brief_of(lease: Lease, host: str, settings: SessionSettings, holds_lease: bo
         "gate": {check: command for check, command in settings.gate.items() if command},
         "rules": RULES,
     }
+    brief |= {name: plain(section) for name, section in sections.items() if section is not None}
     return dict(plain(brief | {"text": _text(brief)}))
 
 
@@ -60,7 +66,7 @@ def _participant(who: Participant, policy: Policy) -> dict[str, Any]:
 def _text(brief: dict[str, Any]) -> str:
     session_id, orchestrator = brief["session_id"], brief["orchestrator"]
     lines = [f"Segue session {session_id}, in {brief['repo'] or 'a repository with no origin'}"]
-    lines.append(f"Orchestrator: {orchestrator}.")
+    lines.append(f"Orchestrator: {orchestrator}." + (f" Type: {brief['type']}." if "type" in brief else ""))
     if brief["host"] != orchestrator:
         lines.append(f"{brief['host']} started it, and must hand this brief to {orchestrator} and not lead.")
     if brief["read_only"]:
@@ -68,12 +74,27 @@ def _text(brief: dict[str, Any]) -> str:
     lines += ["", "Participants", *map(_line, brief["participants"]), "", "Rules", *(f"- {rule}" for rule in RULES)]
     if brief["gate"]:
         lines.append(f"- Before a review, these checks in the settings must pass: {', '.join(brief['gate'])}.")
+    if "tracker" in brief:
+        lines += ["", "Tracker", *(f"- {rule}" for rule in brief["tracker"]["rules"])]
+    if "context" in brief:
+        lines += ["", "Context", *_context(brief["context"])]
     lines += ["", "Commands", "- Inspect: segue session show --current; segue session lease show; segue status"]
     if not brief["read_only"]:
+        lines.append("- The next step, at any time: segue next")
         lines.append('- Assign work: segue run "TASK" --detach, or segue go PLAN --detach; then segue status --wait')
         lines.append(f"- Renew before it expires: segue session lease renew --session-id {session_id}")
-        lines.append(f"- Release when done: segue session lease release --session-id {session_id}")
+        lines.append(f"- Commit, push and end it: segue close --session-id {session_id} --apply")
+        lines.append(f"- Or only let go: segue session lease release --session-id {session_id}")
     return "\n".join(lines)
+
+
+def _context(it: dict[str, Any]) -> list[str]:
+    lines = ["- A work item was selected. Its context is private: see segue context status."] * it["work_item_selected"]
+    need = "required" if it["required"] else "optional"
+    return [
+        *lines,
+        f"- Readiness: {it['readiness']} ({need}). Dependent work: {it['dependent_work']}. {it['next_action']}",
+    ]
 
 
 def _line(who: dict[str, Any]) -> str:

@@ -120,7 +120,8 @@ def _closeness(learning: Learning, words: set[str], scope: Sequence[str]) -> int
 
 
 def _telling(text: str) -> set[str]:
-    return {word.removesuffix("s") for word in re.findall(r"[^\W_]{3,}", text.lower()) if word not in COMMON} - COMMON
+    text = re.sub(r"\.[a-z]{1,5}\b", " ", text.lower())  # a file's extension tells nothing
+    return {word.removesuffix("s") for word in re.findall(r"[^\W_]{3,}", text) if word not in COMMON} - COMMON
 
 
 def _tidy(name: str, text: str) -> str:

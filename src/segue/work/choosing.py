@@ -26,7 +26,8 @@ def new_run(copy: WorkCopy, plan: Plan, name: str, options: Options) -> RunState
 def chosen_run(copy: WorkCopy, given: str | os.PathLike[str] | None, merge: bool, cwd: Folder) -> RunState:
     """`given` is a plan's file or a run's id."""
     earlier = _named(copy, os.fspath(given), cwd) if given else state.latest(copy)
-    if earlier and not given and earlier.status == "done" and (earlier.merged or not merge) and default_plan(copy.root):
+    is_over = earlier and (earlier.is_shelved() or (earlier.status == "done" and (earlier.merged or not merge)))
+    if is_over and not given and default_plan(copy.root):
         earlier = None
     if earlier and not (earlier.plan and os.path.isfile(earlier.plan)):
         return earlier

@@ -17,10 +17,10 @@ ORCHESTRATOR = "segue"
 
 
 @contextmanager
-def leading(copy: WorkCopy, settings: SessionSettings) -> Iterator[Callable[[], bool]]:
+def leading(copy: WorkCopy, settings: SessionSettings, session_id: str | None) -> Iterator[Callable[[], bool]]:
     """Gives a call that says whether the lease is still held, and renews it. The caller holds the run's lock."""
     with leases.changing(copy):
-        lease = callers_lease(copy) or _take(copy, settings)
+        lease = callers_lease(copy, session_id) or _take(copy, settings)
 
     def is_held() -> bool:
         with suppress(SegueError):
@@ -38,13 +38,13 @@ def leading(copy: WorkCopy, settings: SessionSettings) -> Iterator[Callable[[], 
                 leases.lease_release(lease.session_id, cwd=copy.root)
 
 
-def callers_lease(copy: WorkCopy) -> leases.Lease | None:
+def callers_lease(copy: WorkCopy, session_id: str | None) -> leases.Lease | None:
     """None if a run may take one. With the run's lock free, a lease of Segue's own is a killed run's."""
     lease = leases.read_lease(copy)
     if not (lease and lease.is_live()) or lease.orchestrator == ORCHESTRATOR:
         return None
     with suppress(SegueError):
-        return leases.held(copy, None)
+        return leases.held(copy, session_id)
     hint = f"If the session is yours, set {leases.VARIABLE}={lease.session_id}"
     raise SegueError("lease_held", f"Another session has the lease. {lease.summary()}", hint)
 

@@ -57,8 +57,8 @@ def _require_review(site: Site, worktree: Worktree, watch: Watch) -> None:
     """If a task's own review is not enough, one who wrote none of the run may still pass the whole of it."""
     run, authority = site.run, site.session.policy.merge_authority
     built = [each for each in run.tasks if each.task.scope]
-    objections = (_objection(site, each.task.id, each.verdict) for each in built)
-    if not (objection := next(filter(None, objections), None)):
+    objections = (objection(site, each.task.id, each.verdict) for each in built)
+    if not (why := next(filter(None, objections), None)):
         return
     writers, last = {name for each in built for name in each.writers}, built[-1]
     able = {who.product for who in site.crew.participants if not authority or who.product in authority} - writers
@@ -67,14 +67,17 @@ def _require_review(site: Site, worktree: Worktree, watch: Watch) -> None:
         worktree.create(run.tip)
         purpose = "\n\n".join(prompts.purpose(each.task) for each in built)
         with suppress(SegueError):  # none of them can be had
-            run.verdict = Review(site.crew, worktree, take, writers, only=able).of(run.start, run.tip, purpose)
+            evidence = site.evidence_for_review(*built)
+            run.verdict = Review(site.crew, worktree, take, writers, only=able, evidence=evidence).of(
+                run.start, run.tip, purpose
+            )
     if not (run.verdict and run.verdict.commit == run.tip):
-        raise SegueError("blocked", objection)
+        raise SegueError("blocked", why)
     if run.verdict.verdict != "pass":
         raise SegueError("blocked", f"The review by {run.verdict.reviewer} blocks it.\n{run.verdict.text()}")
 
 
-def _objection(site: Site, id: str, verdict: Verdict | None) -> str | None:
+def objection(site: Site, id: str, verdict: Verdict | None) -> str | None:
     authority = site.session.policy.merge_authority
     if verdict and not (verdict.independent or site.settings.merge_after_own_review):
         return "A review was not independent. For one that is, add a tool: segue go --merge --with TOOL"

@@ -32,6 +32,7 @@ class TaskResult(NamedTuple):
     gate: Gate | None
     verdict: Verdict | None
     steps: list[Step]
+    claimed_by: str | None = None
 
 
 class Run(NamedTuple):
@@ -95,4 +96,5 @@ def _task(copy: WorkCopy, run: RunState, it: Progress) -> TaskResult:
         gate=it.gate,
         verdict=it.verdict,
         steps=list(it.steps),
+        claimed_by=it.claimed_by,
     )

@@ -8,8 +8,10 @@ from itertools import combinations, product
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from segue.conversation.secrets import Redactor
 from segue.core.errors import SegueError, suggestion
 from segue.core.settings import Settings, load
+from segue.core.terminal import one_line
 from segue.core.workcopy import FOLDER, WorkCopy
 from segue.guard.scope import EVERYTHING, overlap
 from segue.session.lease import Folder
@@ -18,13 +20,17 @@ from segue.session.participants import participant_named
 VERSION = 1
 ROLES = ("discovery", "core", "polish", "quality", "finalization")
 FILES = (f"{FOLDER}/plan.toml", "plan.toml")
-TEXTS = ("id", "prompt", "role", "builder", "model", "agent")
+TEXTS = ("id", "prompt", "role", "builder", "model", "agent", "type", "issue")
 LISTS = ("acceptance", "scope", "depends_on", "deny")
+TYPES = ("feat", "fix", "refactor", "perf", "test", "docs", "build", "ci", "style", "chore", "revert")
+ROLE_TYPES = {"polish": "fix", "quality": "test", "finalization": "docs"}
 MAX_TASKS, MAX_PATTERNS = 200, 200
 NAME = r"[A-Za-z0-9][A-Za-z0-9_-]{0,39}"
 
 
 class Task(NamedTuple):
+    """`type` is that of its commits, and `issue` the number or key of the one that it solves."""
+
     id: str
     prompt: str
     role: str = "core"
@@ -35,6 +41,19 @@ class Task(NamedTuple):
     builder: str | None = None
     model: str | None = None
     agent: str | None = None
+    type: str | None = None
+    issue: str | None = None
+
+    def title(self) -> str:
+        return one_line(Redactor(os.environ).text(self.prompt.strip().partition("\n")[0]))
+
+    def subject(self) -> str:
+        """Its title, as a Conventional Commit's."""
+        title = self.title().rstrip(".")
+        if not is_conventional(title):
+            title = title[0].lower() + title[1:] if title[1:2].islower() else title
+            title = f"{self.type or ROLE_TYPES.get(self.role, 'feat')}: {title}"
+        return title[:72].rstrip()
 
 
 class Plan(NamedTuple):
@@ -52,6 +71,16 @@ def plan_check(plan: str | os.PathLike[str] | None = None, *, cwd: Folder = None
         return Plan(str(path), waves_of(_tasks(load(path), root)))
     except SegueError as error:
         raise SegueError("invalid_plan", error.message, error.hint) from None
+
+
+def is_conventional(message: str) -> bool:
+    return bool(re.match(rf"({'|'.join(TYPES)})(\([^()\n]+\))?!?: \S", message))
+
+
+def issue_named(typed: str) -> str:
+    if not re.fullmatch(r"([A-Z][A-Z0-9_]{0,30}-)?[1-9][0-9]{0,9}", name := typed.strip().removeprefix("#").upper()):
+        raise SegueError("usage", f"{typed} is not an issue's number or key.", 'Write it as in 12, or "SHOP-12".')
+    return name
 
 
 def default_plan(root: Path) -> Path | None:
@@ -121,6 +150,8 @@ def _tasks(file: Settings, root: Path) -> list[Task]:
     tasks: dict[str, Task] = {}
     for number, values in enumerate(tables):
         listed = {key: [value] if key in LISTS and isinstance(value, str) else value for key, value in values.items()}
+        if type(listed.get("issue")) is int:
+            listed["issue"] = str(listed["issue"])
         table = Settings(file.path, listed, f"task.{number}.")
         task = _task(table.checked(dict.fromkeys(TEXTS, str) | dict.fromkeys(LISTS, list)), number, root)
         if tasks.setdefault(task.id.lower(), task) is not task:
@@ -134,7 +165,7 @@ def _task(table: Settings, number: int, root: Path) -> Task:
             message = f"{table.path}: task number {number + 1} has no {key}."
             raise SegueError("invalid_plan", message, f'Add it, as in: {key} = "..."')
     values: dict[str, Any] = {key: tuple(table.texts(key)) if key in LISTS else it for key, it in table.values.items()}
-    task = Task(**values)
+    task = _tracked(Task(**values), table)
     for key, name in (("id", task.id), ("agent", task.agent)):
         if name is not None and not re.fullmatch(NAME, name):
             raise table.invalid(key, "is not a plain name", "Use up to 40 letters, digits, - and _.")
@@ -155,3 +186,12 @@ def _task(table: Settings, number: int, root: Path) -> Task:
         return task._replace(role=role, scope=scope, builder=task.builder and participant_named(task.builder).name)
     except SegueError as error:
         raise table.invalid(key, f"is wrong: {error.message.rstrip('.')}", error.hint or "") from None
+
+
+def _tracked(task: Task, table: Settings) -> Task:
+    if (kind := (task.type or "").strip().lower()) and kind not in TYPES:
+        raise table.invalid("type", f"cannot be {task.type}", suggestion(kind, list(TYPES)))
+    try:
+        return task._replace(type=kind or None, issue=issue_named(task.issue) if task.issue else None)
+    except SegueError as error:
+        raise table.invalid("issue", "is not an issue's number or key", error.hint or "") from None

@@ -19,8 +19,9 @@ def definition_file(task: Task, root: Path, mapping: Mapping[str, str]) -> Path:
     name = task.agent or task.role
     if name in mapping:
         return root / Path(mapping[name]).expanduser()
-    places = [root / f".agents/{name}.md", *sorted(root.glob(f".*/agents/{name}.md")), PLUGIN / f"agents/{name}.md"]
-    return next(filter(Path.is_file, places), PLUGIN / "agents/general.md")
+    own = path if (path := PLUGIN / f"agents/{name}.md").is_file() else PLUGIN / "agents/general.md"
+    places = filter(Path.is_file, [root / f".agents/{name}.md", *sorted(root.glob(f".*/agents/{name}.md"))])
+    return next((each for each in places if definition(each) != definition(own)), own)  # not one that install put there
 
 
 def definition(path: Path) -> str:
@@ -36,13 +37,17 @@ def purpose(task: Task) -> str:
     return task.prompt.strip() + (f"\n\nIt is done when:{criteria}" if criteria else "")
 
 
-def opening(task: Task, manner: str, commands: Sequence[str], results: Mapping[str, str]) -> str:
+def opening(
+    task: Task, manner: str, commands: Sequence[str], results: Mapping[str, str], learnt: Sequence[str], is_remote: bool
+) -> str:
     """It starts with a word of Segue's, since a prompt that starts with / or @ is a command to some tools."""
     rules = ["Change no file. Your answer is passed to later tasks."]
     if task.scope:
-        rules = ["Work in this folder, and do not commit: Segue does. End with a short account of what you did."]
+        place = "" if is_remote else "Work in this folder, and do not commit: Segue does. "
+        rules = [f"{place}End with a short account of what you did."]
         rules += [f"Change only these files: {', '.join(task.scope)}"] * (task.scope != EVERYTHING)
         rules += [f"This check must pass: {command}" for command in commands]
         rules += [f"Never run: {command}" for command in task.deny]
     earlier = [fenced(answer[-MAX_RESULT:], f"the result of the task {id}") for id, answer in results.items()]
+    earlier += [fenced("\n".join(learnt), "what earlier sessions learnt about this repository")] * bool(learnt)
     return "\n\n".join([f"Task: {purpose(task)}", manner, "\n".join(f"- {rule}" for rule in rules), *earlier])

@@ -14,6 +14,7 @@ from segue.forge import text
 from segue.forge.filing import LABEL, Draft, file_once
 from segue.forge.labels import label_named
 from segue.session.lease import Folder
+from segue.tracker.settings import tracker_settings
 
 MAX_BYTES, MAX_ISSUES = 1 << 20, 50
 SECTION = re.compile(r"(?i)(?:\d+[.)]? *)?\W*issues\W*(?:\(.*\))?")
@@ -54,6 +55,8 @@ def plan_issues(file: str | os.PathLike[str], *, apply: bool = False, cwd: Folde
 
 def issues_of(copy: WorkCopy, drafts: Sequence[Draft], apply: bool) -> list[PlannedIssue]:
     """Without `apply`, nothing is contacted."""
+    if apply and drafts and tracker_settings(copy):
+        raise SegueError("unsupported", "Jira is the tracker, and Segue files no issues there.", "File them in Jira.")
     planned = [PlannedIssue(text.title(each.title), [*each.labels, LABEL]) for each in drafts]
     if not apply:
         return planned

@@ -5,22 +5,25 @@ import re
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from segue.context.evidence import Evidence, evidence_for_session
 from segue.conversation.secrets import Redactor
 from segue.core.errors import SegueError
 from segue.core.git import ask
 from segue.core.workcopy import WorkCopy
 from segue.guard.scope import Bounds
 from segue.history.caller import callers
-from segue.session.lease import Folder
+from segue.session.lease import Folder, lease_show
 from segue.session.participants import PARTICIPANTS, Participant, selection
 from segue.session.roles import decide
 from segue.session.settings import session_settings
 from segue.tools.runner import Report, Turn
 from segue.tools.tool import Tool
 from segue.work.crew import Crew
+from segue.work.informing import packet_for, refusal
 from segue.work.settings import owner_of, run_settings
 from segue.work.turns import new_turn, take_turn
 from segue.work.verdicts import FORM, Verdict, question, read_answer
@@ -29,7 +32,20 @@ from segue.work.worktree import Worktree, commit_of
 TRAILER = "Built-by"
 TRUNKS = ("origin/HEAD", "main", "master")
 
+# Where tools keep a project's hooks, servers and instructions.
+AGENT_SETTINGS = r"(^|/)(\.|(AGENTS|CLAUDE|GEMINI|QWEN|CODEBUDDY)[\w.]*\.md$|opencode\.jsonc?$|segue\.toml$)"
+
 TakeTurn = Callable[[Tool, Turn], Report]
+
+
+class Subject(NamedTuple):
+    """For a stranger's change, agents' settings are taken from `settings_from`: its own could run hooks."""
+
+    base: str
+    commit: str
+    purpose: str
+    writers: Collection[str]
+    settings_from: str | None = None
 
 
 def review(
@@ -44,19 +60,31 @@ def review(
     copy = owner_of(here := WorkCopy.at(cwd))
     copy.require_git()
     commit, start = _span(here.root, ref, base)
+    messages = ask(copy.root, "log", "--format=%B", f"{start}..{commit}") or ""
+    writers = {*credited(messages), *(each.product for each in (selection(built_by) if built_by else []))}
+    writers |= {tool.name for tool in callers()}
+    lease = lease_show(cwd=copy.root)
+    evidence = evidence_for_session(copy, lease.session_id) if lease.state == "active" and lease.session_id else None
+    return review_in_worktree(copy, Subject(start, commit, messages, writers), participants, evidence)
+
+
+def review_in_worktree(
+    copy: WorkCopy, subject: Subject, participants: Sequence[str] | None, evidence: Evidence | None
+) -> Verdict:
     settings, stall_seconds = session_settings(copy), run_settings(copy).stall_minutes * 60
     crew = Crew(selection(participants) if participants else settings.participants, settings.policy)
-    messages = ask(copy.root, "log", "--format=%B", f"{start}..{commit}") or ""
-    writers = {*_credited(messages), *(each.product for each in (selection(built_by) if built_by else []))}
-    writers |= {tool.name for tool in callers()}
     worktree = Worktree(copy, f"review-{os.urandom(4).hex()}", None)
 
     def take(tool: Tool, turn: Turn) -> Report:
         return take_turn(tool, turn, Bounds(str(worktree.path), ()), stall_seconds=stall_seconds)
 
     try:
-        worktree.create(commit)
-        return Review(crew, worktree, take, writers, may_advise=True).of(start, commit, messages[:20_000])
+        worktree.create(subject.commit)
+        if trusted := subject.settings_from:
+            changed = worktree.changed(trusted, subject.commit)
+            worktree.undo([path for path in changed if re.search(AGENT_SETTINGS, path, re.IGNORECASE)], trusted)
+        review = Review(crew, worktree, take, subject.writers, may_advise=True, evidence=evidence)
+        return review.of(subject.base, subject.commit, subject.purpose[:20_000])
     finally:
         worktree.remove()
 
@@ -72,6 +100,7 @@ class Review:
     may_advise: bool = False
     is_patient: bool = False
     only: Collection[str] | None = None
+    evidence: Evidence | None = None
     failed: dict[str, str] = field(default_factory=dict)
 
     def of(self, base: str, commit: str, purpose: str) -> Verdict:
@@ -79,26 +108,22 @@ class Review:
         prompt = question(purpose, self.worktree.changed(base, commit), diff)
         while True:
             who = self._next()
-            tool, turn = self.crew.tools[who.name], new_turn(prompt, self.worktree.path)._replace(is_read_only=True)
-            report, redactor = self.take(tool, turn), Redactor(os.environ)
+            tool, packet = self.crew.tools[who.name], packet_for(self.evidence, who.product)
+            turn = new_turn("\n\n".join(filter(None, [prompt, packet])), self.worktree.path)._replace(is_read_only=True)
+            report = self.take(tool, turn)
             is_unreadable = report.outcome == "finished" and not read_answer(report.answer)
             if is_unreadable and (ref := tool.store.locate(report.id or "")):
                 report = self.take(tool, turn._replace(prompt=f"That was not readable. {FORM}", resume=ref))
             self.crew.note(who.name, report)
             if report.outcome == "finished" and (answer := read_answer(report.answer)):
-                independent, summary = who.product not in self.writers, redactor.text(answer.summary)
+                redactor, independent = Redactor(os.environ), who.product not in self.writers
                 findings = [replace(each, message=redactor.text(each.message)) for each in answer.findings]
-                return Verdict(
-                    answer.verdict,
-                    commit,
-                    base,
-                    who.product,
-                    report.id,
-                    independent,
-                    who.only_advises,
-                    summary,
-                    findings,
-                )
+                facts = (who.product, report.id, independent, who.only_advises)
+                verdict = Verdict(answer.verdict, commit, base, *facts, redactor.text(answer.summary), findings)
+                if not (self.evidence and packet and verdict.text()):
+                    return verdict
+                pointer = self.evidence.keep_feedback(who.product, commit, verdict.text())
+                return verdict._replace(summary=pointer, findings=[])
             if report.outcome != "usage_limit":
                 why = "gave no readable verdict" if report.outcome == "finished" else f"failed ({report.outcome})"
                 self.failed[who.name] = f"{who.name} {why}."
@@ -108,10 +133,13 @@ class Review:
 
         def rank(who: Participant) -> tuple[bool, ...]:
             authority = decide(who, "reviewer", self.crew.policy).merge_authority
-            return who.only_advises, who.product in self.writers, not authority
+            is_uninformed = bool(self.evidence and who.product not in self.evidence.allowed)
+            return who.only_advises, who.product in self.writers, not authority, is_uninformed
 
         objections = {
-            who: self.failed.get(who.name) or self.crew.objection(who, "reviewer", True, True)
+            who: self.failed.get(who.name)
+            or self.crew.objection(who, "reviewer", True, True)
+            or refusal(self.evidence, who)
             for who in sorted(self.crew.participants, key=rank)
             if (self.may_advise or not who.only_advises) and (self.only is None or who.product in self.only)
         }
@@ -134,6 +162,6 @@ def _span(root: Path, ref: str, base: str | None) -> tuple[str, str]:
     return commit, start
 
 
-def _credited(messages: str) -> set[str]:
+def credited(messages: str) -> set[str]:
     names = " ".join(re.findall(rf"^(?:{TRAILER}|Co-authored-by):(.*)", messages, re.IGNORECASE | re.MULTILINE))
     return {each.product for each in PARTICIPANTS if re.search(rf"\b{each.product}\b", names, re.IGNORECASE)}

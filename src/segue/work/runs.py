@@ -5,25 +5,27 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, suppress
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
+from segue.context.evidence import evidence_for_session
 from segue.conversation.secrets import Redactor
 from segue.core.errors import SegueError
-from segue.core.locks import locked
 from segue.core.loose import well_formed
 from segue.core.workcopy import WorkCopy, state_file
 from segue.guard.scope import EVERYTHING, Bounds
 from segue.session.lease import Folder
-from segue.session.participants import participant_named
+from segue.session.participants import PARTICIPANTS, participant_named
 from segue.work import prompts, state
-from segue.work.building import builders
+from segue.work.building import builders, require_may_build
 from segue.work.choosing import chosen_run, new_run
 from segue.work.crew import forget_limit
+from segue.work.hosted import provider_of
 from segue.work.leading import callers_lease
 from segue.work.outcome import Run, outcome, run_status
 from segue.work.plan import Plan, Task, scope_of
-from segue.work.site import Site
+from segue.work.site import Call, Site
 from segue.work.state import Options, RunState
 from segue.work.waves import drive
 
@@ -42,19 +44,21 @@ def run(
     max_cost: float | None = None,
     ignore_limits: bool = False,
     detach: bool = False,
+    session_id: str | None = None,
+    apply: bool = False,
     on_progress: OnProgress | None = None,
     cwd: Folder = None,
 ) -> Run:
     """A plan of one task. The first free participant builds it, and the work ends up on the result's `branch`."""
     if not prompt.strip():
         raise SegueError("usage", "The prompt is empty.", "Say what is to be done.")
-    copy = _checked(cwd)
+    copy = runnable(cwd)
     task = Task(
         "task", well_formed(prompt), scope=scope_of(list(scope), copy.root, Path(cwd or ".").resolve()) or EVERYTHING
     )
     options = Options(list(participants or []) or None, review, merge, wait, max_minutes, max_cost)
-    name = Redactor(os.environ).text(task.prompt[:1000])
-    return _start(copy, lambda: new_run(copy, Plan(None, [[task]]), name, options), ignore_limits, detach, on_progress)
+    choose = partial(new_run, copy, Plan(None, [[task]]), Redactor(os.environ).text(task.prompt[:1000]), options)
+    return start(copy, choose, Call(session_id, None, apply), ignore_limits, detach, on_progress)
 
 
 def go(
@@ -68,14 +72,17 @@ def go(
     max_cost: float | None = None,
     ignore_limits: bool = False,
     detach: bool = False,
+    session_id: str | None = None,
+    apply: bool = False,
     on_progress: OnProgress | None = None,
     cwd: Folder = None,
 ) -> Run:
     """Run a plan, or what is left of it. With none: the latest run if it is unfinished, else the default plan.
 
     `plan` may also be a run's id. Options that are left out stay as the run had them.
+    A hosted builder is given work only with `apply`.
     """
-    copy = _checked(cwd)
+    copy = runnable(cwd)
 
     def choose() -> RunState:
         chosen = chosen_run(copy, plan, bool(merge), cwd)
@@ -89,27 +96,40 @@ def go(
         return chosen
 
     if dry_run:
-        return outcome(copy, _ready(copy, choose()).run)._replace(status="planned", reason="")
-    return _start(copy, choose, ignore_limits, detach, on_progress)
+        return outcome(copy, _ready(Site(copy, choose())).run)._replace(status="planned", reason="")
+    return start(copy, choose, Call(session_id, None, apply), ignore_limits, detach, on_progress)
 
 
-def _checked(cwd: Folder) -> WorkCopy:
+def runnable(cwd: Folder) -> WorkCopy:
     if sys.platform == "win32":
         raise SegueError("unsupported", "Runs need Linux or macOS.", "Use WSL.")
     if Bounds.current():
-        raise SegueError("role_ineligible", "A builder may not start a run.", "Finish your own task.")
+        raise SegueError("role_ineligible", "A builder may not lead the work.", "Finish your own task.")
     (copy := WorkCopy.at(cwd)).require_git()
     return copy
 
 
-def _start(
-    copy: WorkCopy, choose: Callable[[], RunState], ignore_limits: bool, detach: bool, on_progress: OnProgress | None
+def start(
+    copy: WorkCopy,
+    choose: Callable[[], RunState],
+    call: Call,
+    ignore_limits: bool = False,
+    detach: bool = False,
+    on_progress: OnProgress | None = None,
 ) -> Run:
-    with _run_lock(copy):
-        site = _ready(copy, choose())
-        callers_lease(copy)
+    with state.run_lock(copy):
+        site = Site(copy, choose(), call)
+        if lease := callers_lease(copy, call.session_id):
+            site.run.sessions = list(dict.fromkeys([*site.run.sessions, lease.session_id]))
+            site.evidence = evidence_for_session(copy, lease.session_id)
+        _ready(site)
         with suppress(SegueError):
-            if (last := state.latest(copy)) and last.id != site.run.id and last.status != "done":
+            if (
+                (last := state.latest(copy))
+                and last.id != site.run.id
+                and last.status != "done"
+                and not last.is_shelved()
+            ):
                 site.warn(f"An earlier run is unfinished. To take it up: segue go {last.id}")
         for each in site.crew.participants if ignore_limits else ():
             forget_limit(each.name)
@@ -118,19 +138,21 @@ def _start(
             return outcome(copy, site.run)
         site.run.status = "planned"
         state.make_latest(copy, site.run)
-    return _detached(copy)
+    return _detached(copy, site.run.id, call)
 
 
-def _run_lock(copy: WorkCopy) -> AbstractContextManager[int]:
-    busy = SegueError("busy", "A run is under way in this working copy.", "See segue status, or segue go --stop.")
-    return locked(state_file(copy.root, state.LOCK, create=True), 1, busy)
-
-
-def _ready(copy: WorkCopy, run: RunState) -> Site:
+def _ready(site: Site) -> Site:
     """Whatever would stop a task later is refused now, before anything is spent."""
-    site = Site(copy, run)
-    for each in (each for each in run.tasks if each.stage != "done"):
-        prompts.definition(prompts.definition_file(each.task, copy.root, site.settings.agents))
+    run = site.run
+    for each in (each for each in site.tasks() if each.stage != "done"):
+        prompts.definition(prompts.definition_file(each.task, site.copy.root, site.settings.agents))
+        if each.claimed_by:
+            if host := next((who for who in PARTICIPANTS if who.name == each.claimed_by), None):
+                require_may_build(site, each.task, host)
+            continue
+        if provider_of(each.task):
+            require_may_build(site, each.task, participant_named(each.task.builder or ""))
+            continue
         able, objections = builders(site, each, {})
         if not able or (each.task.builder and each.task.builder not in [who.name for who in able]):
             message = " ".join([f"No builder can be run{f' for {each.task.id}' * bool(run.plan)}.", *objections])
@@ -138,10 +160,11 @@ def _ready(copy: WorkCopy, run: RunState) -> Site:
     return site
 
 
-def _detached(copy: WorkCopy) -> Run:
-    """A `segue go` of its own, which finds the run as the latest."""
+def _detached(copy: WorkCopy, run_id: str, call: Call) -> Run:
+    """A `segue go` of its own."""
     with (log := state_file(copy.root, "run.log")).open("wb") as output:
-        command = [sys.executable, "-P", "-m", "segue", "go"]
+        command = [sys.executable, "-P", "-m", "segue", "go", run_id, *["--apply"] * call.apply]
+        command += [f"--session-id={call.session_id}"] * bool(call.session_id)
         child = subprocess.Popen(
             command, cwd=copy.root, stdin=subprocess.DEVNULL, stdout=output, stderr=output, start_new_session=True
         )

@@ -8,7 +8,7 @@ from segue.core.settings import project_settings
 from segue.core.workcopy import FOLDER, WorkCopy
 
 WORKTREES = "worktrees"
-NUMBERS = {"parallel": int, "rounds": int} | dict.fromkeys(
+NUMBERS = {"parallel": int, "rounds": int, "max_acu_limit": int} | dict.fromkeys(
     ("stall_minutes", "gate_minutes", "max_minutes", "max_cost"), float
 )
 OTHERS = {"setup": str, "commands": list, "bypass": bool, "merge_after_own_review": bool, "agents": dict}
@@ -28,6 +28,7 @@ class RunSettings(NamedTuple):
     bypass: bool = False
     merge_after_own_review: bool = False
     agents: Mapping[str, str] = {}
+    max_acu_limit: int = 10
 
 
 def run_settings(copy: WorkCopy) -> RunSettings:
@@ -35,6 +36,8 @@ def run_settings(copy: WorkCopy) -> RunSettings:
     for key in NUMBERS.keys() & table.values.keys():
         if not table.values[key] > 0:
             raise table.invalid(key, "must be more than 0", "Raise it, or leave it out.")
+    if table.values.get("max_acu_limit", 1) > 100:
+        raise table.invalid("max_acu_limit", "must be at most 100", "Lower it.")
     table.section("agents", dict.fromkeys(table.values.get("agents", {}), str))
     return RunSettings(**table.values)._replace(commands=tuple(table.texts("commands")))
 

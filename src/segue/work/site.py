@@ -2,18 +2,21 @@
 
 import os
 import re
+import shlex
 import threading
 import time
 from collections.abc import Callable
 from datetime import UTC, datetime
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
+from segue.context.evidence import Evidence
 from segue.conversation.secrets import Redactor
 from segue.core.errors import SegueError
 from segue.core.git import ask, git
 from segue.core.settings import project_settings
 from segue.core.terminal import one_line
 from segue.core.workcopy import WorkCopy
+from segue.guard.judge import Policy
 from segue.guard.scope import Bounds
 from segue.session.participants import participant_named, selection
 from segue.session.settings import session_settings
@@ -34,25 +37,51 @@ class Stopped(Exception):
     """The run is ending. The task stays at its stage, to be taken up again."""
 
 
+class Waiting(Exception):
+    """The task stays at its stage until someone does what the message says. Later waves wait with it."""
+
+
+class Call(NamedTuple):
+    """What holds for one call alone, and is not saved. With `only`, no other task is touched."""
+
+    session_id: str | None = None
+    only: str | None = None
+    apply: bool = False
+
+
 class Site:
     """The settings are read once, from the user's working copy."""
 
-    def __init__(self, copy: WorkCopy, run: RunState) -> None:
-        self.copy, self.run = copy, run
+    def __init__(self, copy: WorkCopy, run: RunState, call: Call = Call()) -> None:
+        self.copy, self.run, self.call = copy, run, call
         self.session, self.settings = session_settings(copy), run_settings(copy)
-        self.guard = project_settings(copy).section("guard", {"allow": list, "deny": list})
+        self.guard = Policy.of(project_settings(copy))
         chosen = selection(run.options.participants) if run.options.participants else self.session.participants
         named = [participant_named(each.task.builder) for each in run.tasks if each.task.builder]
         self.crew = Crew(list(dict.fromkeys([*chosen, *named])), self.session.policy)
         self.checks = [command for command in self.session.gate.values() if command]
         self.git_lock, self.merge_lock = threading.Lock(), threading.Lock()
         self.why_stopped = ""
+        self.waiting: list[str] = []
+        self.evidence: Evidence | None = None
+
+    def tasks(self) -> list[Progress]:
+        return [each for each in self.run.tasks if self.call.only in (None, each.task.id)]
 
     def save(self) -> None:
         state.save(self.copy, self.run)
 
     def stop(self, why: str) -> None:
         self.why_stopped = self.why_stopped or why
+
+    def wait(self, progress: Progress, reason: str) -> None:
+        progress.reason = reason
+        self.waiting.append(reason)
+
+    def evidence_for_review(self, *tasks: Progress) -> Evidence | None:
+        """A reviewer has what the builder had: a builder without the packet could not be told the findings."""
+        is_due = self.evidence and (self.evidence.required or any(each.packet for each in tasks))
+        return self.evidence if is_due else None
 
     def warn(self, text: str) -> None:
         if text not in self.run.warnings:
@@ -111,13 +140,16 @@ class Site:
         self.go_on()
         if turn.budget and not tool.runner.reports_cost:
             self.warn(f"{tool.label} reports no cost, so the cost budget does not limit it.")
+        if not tool.runner.is_verified:
+            self.warn(f"Segue's way of running {tool.label} has not been tried in the real tool.")
         start, redactor = time.monotonic(), Redactor(os.environ)
         progress.steps.append(step)
         self.save()
 
         def note(report: Report) -> None:
             step.tokens, step.cost, step.seconds = report.tokens, report.cost, round(time.monotonic() - start, 1)
-            step.detail = one_line(redactor.text((report.detail or report.activity)[:2000]))[:300]
+            activity = "" if progress.packet or self.evidence else report.activity  # which may quote the packet
+            step.detail = one_line(redactor.text((report.detail or activity)[:2000]))[:300]
             if report.id and report.id != step.conversation:
                 step.conversation = report.id
                 self.save()
@@ -125,8 +157,8 @@ class Site:
                 self.check_budget()
 
         scope = () if turn.is_read_only else progress.task.scope
-        deny = [*self.guard.texts("deny"), *progress.task.deny]
-        bounds = Bounds(str(turn.folder), scope, deny, self.guard.texts("allow"))
+        deny = [*map(shlex.join, self.guard.deny), *progress.task.deny]
+        bounds = Bounds(str(turn.folder), scope, deny, [*map(shlex.join, self.guard.allow)])
         note(report := take_turn(tool, turn, bounds, watch, note, self.settings.stall_minutes * 60))
         if report.outcome == "crash" and turn.budget and report.cost >= turn.budget:  # the tool kept to it
             self.check_budget()

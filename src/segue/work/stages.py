@@ -11,16 +11,17 @@ from segue.core.errors import SegueError, cause
 from segue.core.fence import fenced
 from segue.core.git import ask
 from segue.core.locks import locked
-from segue.core.terminal import one_line
 from segue.core.workcopy import state_file
 from segue.guard.scope import is_in_scope
 from segue.work import prompts
-from segue.work.building import Building
+from segue.work.building import Building, hosts_report
 from segue.work.crew import AllLimited
 from segue.work.gate import Gate
+from segue.work.hosted import Hosted, provider_of
+from segue.work.informing import kept_answer
 from segue.work.preparing import gate_in, prepare, restore_and_warn
 from segue.work.review import TRAILER, Review
-from segue.work.site import Site, Stopped
+from segue.work.site import Site, Stopped, Waiting
 from segue.work.state import Progress, Stage, Step
 from segue.work.supervising import Watch
 from segue.work.worktree import Worktree, commit_of, is_ancestor
@@ -39,11 +40,16 @@ def carry_out(site: Site, progress: Progress) -> None:
             Stages(site, progress, Watch(lambda: site.why_stopped, (lock,))).run()
     except Stopped:
         pass
+    except Waiting as waiting:
+        site.wait(progress, str(waiting))
     except AllLimited as limited:
         progress.reason = limited.message
         site.run.resume_at = min(limited.until, site.run.resume_at or limited.until)
     except (SegueError, OSError) as error:
-        progress.blocked_at, progress.stage, progress.reason = progress.stage, "blocked", cause(error)
+        if isinstance(error, SegueError) and error.code == "context_paused":
+            site.wait(progress, f"{error.message} {error.hint}")
+        else:
+            progress.blocked_at, progress.stage, progress.reason = progress.stage, "blocked", cause(error)
     site.save()
 
 
@@ -109,7 +115,8 @@ class Stages:
     def _build(self) -> Stage:
         progress, worktree = self.progress, self.worktree
         since = next((step.started_at for step in _unfinished(progress.steps)), datetime.now(UTC)).timestamp()
-        progress.answer = Redactor(os.environ).text(Building(self.site, progress, worktree, self.watch).finish())
+        answer = Redactor(os.environ).text(self._builders_answer())
+        progress.answer = kept_answer(self.site.evidence, self.site.run, progress, answer)
         tree = worktree.stage()
         progress.left_out = list(dict.fromkeys([*progress.left_out, *worktree.left_out(since)]))[:MAX_LEFT_OUT]
         if submodules := worktree.changed_submodules():
@@ -131,8 +138,16 @@ class Stages:
             progress.head, progress.conflicts = worktree.commit(tree, parents, self._message()), []
         return "checking"
 
+    def _builders_answer(self) -> str:
+        if self.progress.claimed_by:
+            return hosts_report(self.site, self.progress, self.worktree)
+        if provider_of(self.task):
+            return Hosted(self.site, self.progress, self.worktree).finish()
+        return Building(self.site, self.progress, self.worktree, self.watch).finish()
+
     def _check(self) -> Stage:
         gate = self._gate(self.progress.head)
+        self.progress.first_gate = self.progress.first_gate or gate.status
         if gate.status == "failed":
             return self._again("The gate failed.", fenced(gate.failures(), "what the checks printed"))
         return "reviewing" if self.site.run.options.review else "merging"
@@ -143,7 +158,14 @@ class Stages:
         if not (verdict := progress.verdict) or verdict.commit != progress.head:
             self.worktree.restore(progress.head)
             # One who waits would rather have an independent review late than a builder's own at once.
-            review = Review(site.crew, self.worktree, take, progress.writers, is_patient=site.run.options.wait)
+            review = Review(
+                site.crew,
+                self.worktree,
+                take,
+                progress.writers,
+                is_patient=site.run.options.wait,
+                evidence=site.evidence_for_review(progress),
+            )
             ask_for_it = partial(review.of, progress.base, progress.head, prompts.purpose(self.task))
             verdict = progress.verdict = site.patiently(progress, ask_for_it)
         if verdict.verdict == "block":
@@ -188,7 +210,7 @@ class Stages:
         return "building"
 
     def _message(self) -> str:
-        subject = one_line(Redactor(os.environ).text(self.task.prompt.strip().partition("\n")[0]))
+        subject = self.task.subject() if self.site.run.plan else self.task.title()
         again = f" (round {self.progress.round})" if self.progress.head != self.progress.base else ""
         return f"{subject[:72]}{again}\n\n" + "".join(f"{TRAILER}: {name}\n" for name in self.progress.writers)
 

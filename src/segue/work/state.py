@@ -3,21 +3,23 @@
 import os
 import threading
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from datetime import datetime
+from pathlib import Path
 from typing import Literal
 
 import msgspec
 
 from segue.core.errors import SegueError
 from segue.core.files import write_atomically
-from segue.core.locks import try_lock
+from segue.core.locks import locked, try_lock
 from segue.core.workcopy import FOLDER, WorkCopy, state_file
 from segue.work.gate import Gate
 from segue.work.plan import Task
 from segue.work.verdicts import Verdict
 
 VERSION = 1
+SHELF = "plans"
 LOCK, STOP, LATEST = "run.lock", "run.stop", "runs/latest"
 
 Stage = Literal["waiting", "preparing", "building", "checking", "reviewing", "merging", "done", "blocked"]
@@ -40,7 +42,11 @@ class Step(msgspec.Struct):
 
 
 class Progress(msgspec.Struct):
-    """A task's. Its diff is `base..head`, and `feedback` is what its builder is to be told next."""
+    """A task's. Its diff is `base..head`, and `feedback` is what its builder is to be told next.
+
+    While it is `claimed_by` a host, Segue starts no builder, and waits for that host's `report`.
+    `job` is the alias of a hosted builder's job, and `packet` the handle of the context that a builder was given.
+    """
 
     task: Task
     wave: int
@@ -60,6 +66,12 @@ class Progress(msgspec.Struct):
     steps: list[Step] = []
     gate: Gate | None = None
     verdict: Verdict | None = None
+    first_gate: str | None = None
+    claimed_by: str | None = None
+    report: str | None = None
+    job: str | None = None
+    job_told: str = ""
+    packet: str | None = None
 
 
 class Options(msgspec.Struct):
@@ -91,10 +103,15 @@ class RunState(msgspec.Struct):
     merged: bool = False
     verdict: Verdict | None = None
     warnings: list[str] = []
+    sessions: list[str] = []
 
     @property
     def branch(self) -> str:
         return f"segue/{self.id}"
+
+    def is_shelved(self) -> bool:
+        """Whether its plan was put away, by closing its session or by a new plan."""
+        return Path(self.plan or "").parent.parts[-2:] == (FOLDER, SHELF)
 
     def name_of(self, progress: Progress) -> str:
         return f"{self.id}-{progress.task.id}"
@@ -127,6 +144,11 @@ def every_run(copy: WorkCopy) -> Iterator[RunState]:
     for path in sorted((copy.root / FOLDER).glob("runs/*.json"), key=os.path.getmtime, reverse=True):
         with suppress(SegueError):
             yield _load(copy, path.stem)
+
+
+def run_lock(copy: WorkCopy) -> AbstractContextManager[int]:
+    busy = SegueError("busy", "A run is under way in this working copy.", "See segue status, or segue go --stop.")
+    return locked(state_file(copy.root, LOCK, create=True), 1, busy)
 
 
 def is_running(copy: WorkCopy) -> bool:

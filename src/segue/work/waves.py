@@ -18,7 +18,7 @@ SAVE_SECONDS = 2
 
 def drive(site: Site, on_tick: Callable[[], object]) -> None:
     """The caller holds the run's lock."""
-    with leading(site.copy, site.session) as is_held:
+    with leading(site.copy, site.session, site.call.session_id) as is_held:
         _begin(site)
         try:
             _waves(site, _Overseer(site, is_held, on_tick).tick)
@@ -48,7 +48,7 @@ class _Overseer:
 def _begin(site: Site) -> None:
     """A blocked task gets its rounds anew, since the user has asked again."""
     run = site.run
-    for each in run.tasks:
+    for each in site.tasks():
         if each.stage == "blocked":
             each.stage, each.round = each.blocked_at, 1
         each.reason = ""
@@ -65,7 +65,7 @@ def _waves(site: Site, tick: Callable[[], None]) -> None:
     tasks = site.run.tasks
     with ThreadPoolExecutor(site.settings.parallel) as pool:
         try:
-            for _, wave in groupby(tasks, key=lambda each: each.wave):
+            for _, wave in groupby(site.tasks(), key=lambda each: each.wave):
                 left, running = {each.task.id for each in tasks if each.stage != "done"}, set()
                 for each in wave:
                     if needed := sorted(left.intersection(each.task.depends_on)):
@@ -73,7 +73,7 @@ def _waves(site: Site, tick: Callable[[], None]) -> None:
                     elif each.stage != "done":
                         running.add(pool.submit(carry_out, site, each))
                 _await(running, tick)
-                if site.run.resume_at:  # later roles must not overtake a task that is only waiting
+                if site.run.resume_at or site.waiting:  # later roles must not overtake a task that is only waiting
                     return
             if site.run.options.merge and not site.run.merged and all(each.stage == "done" for each in tasks):
                 tick()
@@ -99,7 +99,8 @@ def _end(site: Site) -> None:
         run.status, run.reason = "stopped", site.why_stopped
     elif run.resume_at:
         run.status, run.reason = "paused", f"The first limit resets at {run.resume_at.astimezone():%Y-%m-%d %H:%M %Z}."
-    else:
-        blocked = ", ".join(each.task.id for each in run.tasks if each.stage == "blocked")
+    elif not site.waiting and (blocked := ", ".join(each.task.id for each in run.tasks if each.stage == "blocked")):
         run.status, run.reason = "blocked", f"See the reason for: {blocked}."
+    else:
+        run.status, run.reason = "paused", " ".join(site.waiting) or "Other tasks are still to do."
     site.save()

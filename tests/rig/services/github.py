@@ -75,7 +75,7 @@ class GitHub(Hub):
     @route("GET", R)
     def get_repository(self, request):
         url = f"{self.url}/api/v3/repos/{self.repo}"
-        return {"id": 7, "full_name": self.repo, "default_branch": "main", "url": url}
+        return {"id": 7, "full_name": self.repo, "default_branch": self.default_branch(), "url": url}
 
     @route("GET", f"{R}/git/ref/heads/(.+)")
     def get_ref(self, request, name):

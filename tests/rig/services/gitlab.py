@@ -102,7 +102,7 @@ class GitLab(Hub):
 
     @route("GET", P)
     def get_project(self, request):
-        return {"id": 7, "path_with_namespace": self.repo, "default_branch": "main"}
+        return {"id": 7, "path_with_namespace": self.repo, "default_branch": self.default_branch()}
 
     @route("GET", f"{P}/repository/branches/([^/]+)")
     def get_branch(self, request, name):

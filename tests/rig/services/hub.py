@@ -124,6 +124,9 @@ class Hub(LoopbackService):
         done = subprocess.run(["git", "--git-dir", self.bare, *words], capture_output=True)
         return None if done.returncode else done.stdout
 
+    def default_branch(self):
+        return self.git("symbolic-ref", "--short", "HEAD").decode().strip()
+
     def branches(self):
         listed = self.git("for-each-ref", "--format=%(refname:lstrip=2) %(objectname)", "refs/heads")
         return dict(line.split(" ") for line in listed.decode().splitlines())

@@ -1,0 +1,45 @@
+"""Run the gate on a session's work as it will be, before anything is committed."""
+
+from segue.core.errors import SegueError
+from segue.core.workcopy import WorkCopy
+from segue.work.gate import Gate
+from segue.work.preparing import gate_in, prepare
+from segue.work.site import Site
+from segue.work.state import RunState
+from segue.work.supervising import Watch
+from segue.work.worktree import Worktree, is_ancestor
+
+NAME = "closing"
+
+
+def joined(copy: WorkCopy, head: str, runs: list[RunState]) -> str:
+    """A commit with `head` and the runs' passed work. No branch moves."""
+    worktree = Worktree(copy, NAME, None)
+    try:
+        for run in runs:
+            if is_ancestor(copy.root, head, run.tip):
+                head = run.tip
+            elif not is_ancestor(copy.root, run.tip, head):
+                worktree.create(head)
+                if conflicts := worktree.merge(run.tip):
+                    hint = f"Commit your files and run git merge {run.branch}, or delete that branch to drop it."
+                    raise SegueError("blocked", f"{run.branch} conflicts in {', '.join(conflicts)}.", hint)
+                head = worktree.commit(worktree.git("write-tree"), [head, run.tip], f"Merge {run.branch}")
+    finally:
+        worktree.remove()
+    return head
+
+
+def gate_of(site: Site, commit: str) -> Gate:
+    worktree = Worktree(site.copy, NAME, None)
+    try:
+        prepare(site, worktree, commit, Watch())
+        return gate_in(site, worktree, commit, Watch())
+    finally:
+        worktree.remove()
+
+
+def require_green(gate: Gate, outcome: str) -> None:
+    if gate.status == "failed":
+        hint = "Mend that, and close again. The session keeps its lease."
+        raise SegueError("gate_failed", f"The gate failed, so {outcome}.\n{gate.failures()}", hint)

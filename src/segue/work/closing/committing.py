@@ -1,0 +1,108 @@
+"""Commit a session's own files by name. Whatever else the user has edited or staged stays as it is."""
+
+import os
+import re
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from segue.core.errors import SegueError
+from segue.core.git import ask, git
+from segue.guard.scope import is_in_scope
+from segue.session.journal import Journal, uncommitted
+from segue.work.closing.result import Commit
+from segue.work.gate import TEST_FILE
+from segue.work.plan import TYPES, Task, is_conventional
+from segue.work.review import TRAILER
+from segue.work.worktree import CACHES, commit_of, identity
+
+UNDER_WAY = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply")
+DOCUMENT = r"\.(md|rst|adoc)$|^docs/"
+
+
+def own_files(root: Path, journal: Journal, include: Sequence[str]) -> tuple[list[str], list[str]]:
+    """The uncommitted files that the session changed, or that are in the scope `include`; and the others."""
+    own, others = list[str](), list[str]()
+    for path in sorted(uncommitted(root)):
+        is_stray = path.endswith("/") or not CACHES.isdisjoint(path.split("/"))  # a repository, or a check's cache
+        is_own = is_in_scope(path, include) or journal.is_its_work(root, path)
+        if is_own and not is_stray:
+            own.append(path)
+        elif path.endswith("/") or not is_stray:
+            others.append(path)
+    return own, others
+
+
+def planned_commits(files: list[str], tasks: Sequence[Task], session_type: str, message: str | None) -> list[Commit]:
+    """One with `message`. Else one for each unfinished task whose files they are, and one for the rest."""
+    if message is not None and not is_conventional(message := message.strip()):
+        hint = f'Write it as in "fix(cart): round the total". The types are {", ".join(TYPES)}.'
+        raise SegueError("usage", "The message is not a Conventional Commit's.", hint)
+    groups: dict[str | None, list[str]] = {}
+    for path in files:
+        subject = next((task.subject() for task in tasks if is_in_scope(path, task.scope)), None)
+        groups.setdefault(message or subject, []).append(path)
+    return [Commit(subject or _subject(paths, session_type), paths) for subject, paths in groups.items()]
+
+
+def require_calm(root: Path) -> None:
+    folder = root / (ask(root, "rev-parse", "--git-dir") or ".git")
+    if any((folder / name).exists() for name in UNDER_WAY) or ask(root, "ls-files", "--unmerged"):
+        raise SegueError("busy", "A merge or a rebase is under way here.", "Finish or abort it, and close again.")
+
+
+def trial_commit(root: Path, files: list[str]) -> str | None:
+    """HEAD with these files, as a commit that no ref has."""
+    head = commit_of(root, "HEAD")
+    if not files:
+        return head
+    with _index(root, files) as (variables, tree):
+        parents = [f"-p{head}"] if head else []
+        return git(root, "commit-tree", *parents, "-m", "Trial", tree, variables=variables).decode().strip()
+
+
+def make_commit(root: Path, commit: Commit, builders: Sequence[str]) -> None:
+    """With the user's hooks and signature. After a kill it may be there already, and only the index is behind."""
+    with _index(root, commit.files) as (variables, tree):
+        if tree != ask(root, "rev-parse", "HEAD^{tree}"):
+            message = f"{commit.message}\n\n" + "".join(f"{TRAILER}: {name}\n" for name in builders)
+            git(root, "commit", "--quiet", "--file=-", stdin=message.encode(errors="replace"), variables=variables)
+    literal = _listed([f":(literal){path}" for path in commit.files])
+    git(root, "reset", "--quiet", "--pathspec-from-file=-", "--pathspec-file-nul", stdin=literal)
+
+
+@contextmanager
+def _index(root: Path, files: list[str]) -> Iterator[tuple[dict[str, str], str]]:
+    """An index of HEAD and these files, and its tree. A file that was untracked and ignored on purpose stays out."""
+    known = set(git(root, "ls-files", "-z", "--cached", "--others", "--exclude-standard").split(b"\0"))
+    kept = [path for path in files if os.fsencode(path) in known and os.path.lexists(root / path)]
+    with tempfile.TemporaryDirectory() as scratch:
+        variables = {"GIT_INDEX_FILE": f"{scratch}/index", **identity(root)}
+        git(root, "read-tree", commit_of(root, "HEAD") or "--empty", variables=variables)
+        git(root, "update-index", "--force-remove", "-z", "--stdin", stdin=_listed(files), variables=variables)
+        git(
+            root,
+            "update-index",
+            "--add",
+            "--remove",
+            "--replace",
+            "-z",
+            "--stdin",
+            stdin=_listed(kept),
+            variables=variables,
+        )
+        yield variables, git(root, "write-tree", variables=variables).decode().strip()
+
+
+def _listed(paths: list[str]) -> bytes:
+    return b"".join(os.fsencode(path) + b"\0" for path in paths)
+
+
+def _subject(paths: list[str], session_type: str) -> str:
+    kind = "chore" if session_type == "housekeeping" else "feat"
+    for name, pattern in (("docs", DOCUMENT), ("test", TEST_FILE)):
+        if all(re.search(pattern, path) for path in paths):
+            kind = name
+    names = [" ".join(os.path.basename(path).split())[:24] for path in paths[:2]]
+    return f"{kind}: update {', '.join(names)}" + f" and {len(paths) - 2} more" * (len(paths) > 2)

@@ -1,0 +1,45 @@
+"""Give a packet to those who may have it, and keep what they say of it out of the working copy."""
+
+from contextlib import suppress
+
+from segue.context.evidence import Evidence
+from segue.core.errors import SegueError
+from segue.session.participants import Participant
+from segue.work.state import Progress, RunState
+
+WITHHELD = "Its builder had private context, so its answer is kept with the packet."
+
+
+def packet_for(evidence: Evidence | None, product: str) -> str:
+    """Authorized anew. Empty if the work goes on without it, which required context does not let it."""
+    try:
+        return evidence.text_for(product) if evidence else ""
+    except SegueError as error:
+        if evidence and evidence.required:
+            raise SegueError("context_paused", f"This work requires context. {error.message}", error.hint) from None
+        return ""
+
+
+def refusal(evidence: Evidence | None, who: Participant) -> str | None:
+    if evidence and evidence.required and who.product not in evidence.allowed:
+        return f"{who.name} is not allowed to receive the context that this work requires."
+    return None
+
+
+def kept_answer(evidence: Evidence | None, run: RunState, progress: Progress, answer: str) -> str:
+    """What may be saved with the run, in place of `answer`."""
+    if not (progress.packet and answer.strip()):
+        return answer
+    with suppress(SegueError):  # the packet is gone, and the builder's conversation still has the answer
+        if evidence:
+            evidence.keep_note(run.name_of(progress), answer)
+    return WITHHELD
+
+
+def private_parts(evidence: Evidence, run: RunState, progress: Progress) -> list[str]:
+    """For a builder that was just given the packet: earlier tasks' answers, and the findings that it is to mend."""
+    earlier = (each for each in run.tasks if each.task.id in progress.task.depends_on)
+    texts = {f"the result of the task {each.task.id}": evidence.note(run.name_of(each)) for each in earlier}
+    if (verdict := progress.verdict) and verdict.verdict == "block":
+        texts["the review's findings"] = evidence.findings(verdict.reviewer, verdict.commit)
+    return [evidence.marked(text, source) for source, text in texts.items() if text]

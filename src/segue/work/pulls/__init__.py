@@ -1,0 +1,1 @@
+"""Verdicts on pull requests, and the check that needs them."""

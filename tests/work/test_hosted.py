@@ -1,0 +1,86 @@
+"""Hosted Devin as a task's builder."""
+
+import re
+
+import pytest
+
+import segue
+from segue.work import hosted
+from tests.rig.services.forges import serving
+from tests.rig.services.server import DROP
+from tests.support import git
+
+
+@pytest.fixture
+def works(team, devin, project, home, monkeypatch):
+    """`works(files, files, ...)` has what Devin pushes at each turn."""
+    monkeypatch.setattr(hosted, "POLL_SECONDS", 0.01)
+    with serving("github", project, home, monkeypatch) as hub:
+        monkeypatch.setenv("SEGUE_DEVIN_REPOSITORIES", hub.repo)
+        git(home, "clone", "-q", hub.bare, clone := home / "devin")
+        team.plan(a='builder = "devin-api"')
+
+        def script(*turns):
+            def work(session):
+                branch, start = re.search(r"the branch (\S+), and push.*commit (\w+)", session.texts[-1]).groups()
+                git(clone, "fetch", "-q")
+                git(clone, "switch", "-qC", branch, start)
+                for name, content in turns[len(session.texts) - 1].items():
+                    (clone / name).write_text(content)
+                git(clone, "add", ".")
+                git(clone, "commit", "-qm", "Work")
+                git(clone, "push", "-qf", "origin", branch)
+                session.finish("--upload-pack=false", git(clone, "rev-parse", "HEAD"))
+
+            devin.on_text = work
+            return hub
+
+        yield script
+
+
+def test_its_branch_goes_through_scope_gate_and_review_and_nothing_is_sent_without_apply(works, team, devin, project):
+    hub = works({"a.txt": "x", "app.py": "stray"}, {"a.txt": "broken"}, {"a.txt": "mended"})
+    paused = segue.go()
+    assert (paused.status, "--apply" in paused.reason) == ("paused", True)
+    assert (devin.requests, list(hub.branches())) == ([], ["main"])
+
+    result = segue.go(apply=True)
+    assert (result.status, git(project, "diff", "--name-only", "HEAD", result.branch)) == ("done", "a.txt")
+    ((_, second, third),) = (session.texts for session in devin.sessions)
+    assert ("undone: app.py" in second, "a.txt:broken" in third, team.calls()) == (True, True, ["claude review"])
+    assert "Built-by: devin" in git(project, "log", "-1", "--format=%B", result.branch)
+
+
+def test_a_lost_reply_or_a_question_never_costs_a_second_job(works, devin):
+    works({"a.txt": "done"})
+    work, devin.on_text = devin.on_text, lambda session: session.set("running", "waiting_for_approval")
+    devin.fail("POST", "/sessions$", DROP, after=True)
+    for _ in range(2):
+        assert "waiting for approval" in segue.go(apply=True).reason
+    work(devin.sessions[0])
+    assert (segue.go().status, len(devin.writes())) == ("done", 1)
+
+
+def test_a_repository_that_is_not_allowed_gets_no_push(works, devin, monkeypatch):
+    hub = works()
+    monkeypatch.setenv("SEGUE_DEVIN_REPOSITORIES", "acme/other")
+    assert "not allowed" in segue.go(apply=True).tasks[0].reason
+    assert (devin.requests, list(hub.branches())) == ([], ["main"])
+
+
+@pytest.mark.parametrize(("settings", "scope"), [("[roles.devin]\nbuilder = false", "a.txt"), ("", "**")])
+def test_it_needs_the_role_and_a_scope(settings, scope, works, team, project):
+    team.settle(more=settings)
+    plan = project / ".segue/plan.toml"
+    plan.write_text(plan.read_text().replace("a.txt", scope))
+    with pytest.raises(segue.SegueError, match="Devin") as raised:
+        segue.go(apply=True)
+    assert raised.value.code == "role_ineligible"
+
+
+def test_doctor_reports_it_only_when_selected_or_asked(team):
+    def names(**options):
+        return {check.name for check in segue.doctor(**options).checks if check.subject == "devin-api"}
+
+    assert not names()
+    assert names(devin=True) == names(participants=["devin-api"]) >= {"transport", "permissions", "gaps"}
