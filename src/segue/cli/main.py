@@ -4,53 +4,69 @@ import argparse
 import os
 import sys
 from importlib import import_module
+from itertools import starmap
 from types import ModuleType
 from typing import NoReturn
 
 from segue.cli import output
 from segue.core.errors import SegueError, cause, suggestion
 
-COMMANDS = {
-    "to": "carry this workspace's conversation on in another tool",
-    "list": "list conversations, newest first",
-    "search": "search every conversation, tool output included",
-    "show": "print a conversation",
-    "copy": "copy a conversation into another tool's store",
-    "rollback": "remove a copy that Segue made",
-    "archive": "keep and share conversations in a git repository",
-    "init": "write this repository's segue.toml",
-    "install": "wire hooks, skills and the MCP server into the tools",
-    "uninstall": "take them out again",
-    "send": "leave a message for another agent",
-    "inbox": "read an agent's messages",
-    "checkpoint": "save uncommitted work and tell the others where it stands",
-    "session": "lead the work in this working copy, under a lease",
-    "survey": "report where the repository, its issues and its plans stand",
-    "next": "print the session's one next step",
-    "run": "have agents build, check and review a task, failing over at a usage limit",
-    "go": "run a plan of tasks, or take up a stopped run",
-    "plan": "write a plan's skeleton, check a plan, or file a document's issues",
-    "task": "do a plan's task yourself, under the same scope, gate and review",
-    "gate": "run this repository's checks",
-    "review": "get an independent verdict on a commit or a pull request",
-    "close": "gate, commit and push a session's work, and bring the tracker up to date",
-    "merge-check": "decide whether a pull request has the verdicts that it needs",
-    "discover": "find forgotten TODOs, leftovers, secrets and stale things",
-    "learn": "keep what was learnt about this repository, for later builders",
-    "stats": "count sessions, tasks, failovers and tokens",
-    "remote": "dispatch a job to a remote agent, and follow it",
-    "tracker": "read and update Jira",
-    "context": "give builders and reviewers private evidence about a work item",
-    "status": "show the lease, the run, the agents, unread mail and the last checkpoint",
-    "doctor": "check the set-up, and say how to mend it",
-    "guard": "say whether the guard would let a shell command run",
-    "hook": "handle a tool's event (the tools run this)",
-    "mcp": "serve Segue to an agent over MCP (the tools run this)",
-    "tools": "show the tools, their stores, and what Segue can do with each",
-    "index": "show the state of the search index",
-    "completion": "print a completion script for bash, zsh or fish",
-    "demo": "copy a sample conversation inside a throwaway home",
+GROUPS = {
+    "Conversations": {
+        "to": "carry this workspace's conversation on in another tool",
+        "list": "list conversations, newest first",
+        "search": "search every conversation, tool output included",
+        "show": "print a conversation",
+        "copy": "copy a conversation into another tool's store",
+        "rollback": "remove a copy that Segue made",
+        "archive": "keep and share conversations in a git repository",
+        "demo": "copy a sample conversation inside a throwaway home",
+    },
+    "Setting up": {
+        "init": "write this repository's segue.toml",
+        "install": "wire hooks, skills and the MCP server into the tools",
+        "uninstall": "take them out again",
+        "doctor": "check the set-up, and say how to mend it",
+        "tools": "show the tools, their stores, and what Segue can do with each",
+        "index": "show the state of the search index",
+        "completion": "print a completion script for bash, zsh or fish",
+    },
+    "Between agents": {
+        "send": "leave a message for another agent",
+        "inbox": "read an agent's messages",
+        "checkpoint": "save uncommitted work and tell the others where it stands",
+        "status": "show the lease, the run, the agents, unread mail and open pull requests",
+    },
+    "A session": {
+        "session": "lead the work in this working copy, under a lease",
+        "survey": "report where the repository, its issues and its plans stand",
+        "plan": "write a plan's skeleton, check a plan, or file a document's issues",
+        "go": "run a plan of tasks, or take up a stopped run",
+        "task": "do a plan's task yourself, under the same scope, gate and review",
+        "close": "gate, commit and push a session's work, and bring the tracker up to date",
+        "next": "print the session's one next step",
+    },
+    "Building and checking": {
+        "run": "have agents build, check and review a task, failing over at a usage limit",
+        "gate": "run this repository's checks",
+        "review": "get an independent verdict on a commit or a pull request",
+        "merge-check": "decide whether a pull request has the verdicts that it needs",
+        "discover": "find forgotten TODOs, leftovers, secrets and stale things",
+        "learn": "keep what was learnt about this repository, for later builders",
+        "stats": "count sessions, tasks, failovers and tokens",
+        "guard": "say whether the guard would let a shell command run",
+    },
+    "Other services": {
+        "tracker": "read and update Jira",
+        "remote": "dispatch a job to a remote agent, and follow it",
+        "context": "give builders and reviewers private evidence about a work item",
+    },
+    "Run by the tools": {
+        "hook": "handle a tool's event",
+        "mcp": "serve Segue to an agent over MCP",
+    },
 }
+COMMANDS = {name: summary for group in GROUPS.values() for name, summary in group.items()}
 ALIASES = {"migrate": "copy"}
 
 
@@ -125,8 +141,12 @@ def _run(words: list[str]) -> output.Result:
 def _help() -> list[str]:
     return [
         "usage: segue COMMAND [--json] ...\n",
-        "Stop in one coding agent and carry on in another, with the whole conversation.\n",
-        *(f"  {name:<13}{summary}" for name, summary in COMMANDS.items()),
+        "Stop in one coding agent and carry on in another, with the whole conversation.",
+        *(
+            line
+            for title, group in GROUPS.items()
+            for line in (f"\n{title}", *starmap("  {:<13}{}".format, group.items()))
+        ),
         "\nWith no command, in a terminal, segue opens a picker that searches as you type.",
         "Run segue COMMAND --help for more, or segue --version.",
     ]
