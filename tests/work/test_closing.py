@@ -1,5 +1,6 @@
 """Closing a session, against a loopback forge and a bare remote."""
 
+import errno
 import os
 import subprocess
 import sys
@@ -7,6 +8,7 @@ import sys
 import pytest
 
 import segue
+from segue.work import worktree
 from tests.rig.services.forges import serving
 from tests.rig.services.server import DROP, Answer
 from tests.support import git, run, run_json
@@ -200,6 +202,24 @@ def test_a_refused_push_keeps_the_commit_and_the_lease(team, github, lead, proje
     assert (code_of(), segue.lease_show().state, len(subjects(project))) == ("push_failed", "active", 1)
     refusing.unlink()
     assert (segue.close(apply=True).pull_request.number, len(subjects(project))) == (1, 1)
+
+
+def test_a_read_only_git_folder_is_refused_at_once_unless_nothing_needs_it(team, lead, project, monkeypatch):
+    def refuse(dir):
+        raise OSError(errno.EROFS, "Read-only file system")
+
+    team.commit("y.txt", "to review")
+    lead()
+    team.plan(a="")
+    (project / "x.txt").write_text("work")
+    monkeypatch.setattr(worktree, "TemporaryFile", refuse)  # permissions would not stop root
+    for step in (segue.go, lambda: segue.task_claim("a"), segue.review, lambda: segue.close(apply=True)):
+        with pytest.raises(segue.SegueError, match=r"Cannot write in .*\.git: Read-only") as raised:
+            step()
+        assert (raised.value.code, "MCP tools" in raised.value.hint) == ("write_failed", True)
+    assert (segue.run_status(), team.calls()) == (None, [])
+    (project / "x.txt").unlink()
+    assert segue.close(apply=True).applied
 
 
 def test_a_session_that_did_nothing_only_lets_go(team, github, lead, project):

@@ -45,7 +45,7 @@ def callers_lease(copy: WorkCopy, session_id: str | None) -> leases.Lease | None
         return None
     with suppress(SegueError):
         return leases.held(copy, session_id)
-    hint = f"If the session is yours, set {leases.VARIABLE}={lease.session_id}"
+    hint = f"If the session is yours, give its id as --session-id, or set {leases.VARIABLE}={lease.session_id}"
     raise SegueError("lease_held", f"Another session has the lease. {lease.summary()}", hint)
 
 

@@ -27,7 +27,7 @@ from segue.work.informing import packet_for, refusal
 from segue.work.settings import owner_of, run_settings
 from segue.work.turns import new_turn, take_turn
 from segue.work.verdicts import FORM, Verdict, question, read_answer
-from segue.work.worktree import Worktree, commit_of
+from segue.work.worktree import Worktree, commit_of, require_writable_git
 
 TRAILER = "Built-by"
 TRUNKS = ("origin/HEAD", "main", "master")
@@ -71,6 +71,7 @@ def review(
 def review_in_worktree(
     copy: WorkCopy, subject: Subject, participants: Sequence[str] | None, evidence: Evidence | None
 ) -> Verdict:
+    require_writable_git(copy.root)
     settings, stall_seconds = session_settings(copy), run_settings(copy).stall_minutes * 60
     crew = Crew(selection(participants) if participants else settings.participants, settings.policy)
     worktree = Worktree(copy, f"review-{os.urandom(4).hex()}", None)

@@ -28,6 +28,7 @@ from segue.work.plan import Plan, Task, scope_of
 from segue.work.site import Call, Site
 from segue.work.state import Options, RunState
 from segue.work.waves import drive
+from segue.work.worktree import require_writable_git
 
 OnProgress = Callable[[Run], object]
 
@@ -117,6 +118,7 @@ def start(
     detach: bool = False,
     on_progress: OnProgress | None = None,
 ) -> Run:
+    require_writable_git(copy.root)
     with state.run_lock(copy):
         site = Site(copy, choose(), call)
         if lease := callers_lease(copy, call.session_id):

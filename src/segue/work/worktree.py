@@ -5,7 +5,9 @@ import shutil
 import time
 from collections.abc import Collection, Iterable
 from pathlib import Path, PurePosixPath
+from tempfile import TemporaryFile
 
+from segue.core.errors import SegueError
 from segue.core.git import GitError, ask, git
 from segue.core.workcopy import WorkCopy, state_file
 from segue.mail.snapshots import IDENTITY
@@ -20,15 +22,24 @@ def identity(root: Path) -> dict[str, str]:
     return {} if ask(root, "var", "GIT_COMMITTER_IDENT") else IDENTITY
 
 
+def require_writable_git(root: Path) -> None:
+    """Asked before anything is saved, since git's own refusal comes half way and does not name the way out."""
+    folder = _git_folder(root)
+    try:
+        TemporaryFile(dir=folder).close()
+    except OSError as error:
+        hint = "Check the permissions. In an agent's sandbox, use Segue's MCP tools, or run this outside it."
+        raise SegueError("write_failed", f"Cannot write in {folder}: {error.strerror}.", hint) from None
+
+
 class Worktree:
     """`prepared` has the files, and ignored folders, that the set-up command made. They are never committed."""
 
     def __init__(self, copy: WorkCopy, name: str, branch: str | None, prepared: Collection[str] = ()) -> None:
         self.copy, self.branch, self.prepared = copy, branch, set(prepared)
         self.path = state_file(copy.root, f"{WORKTREES}/{name}", create=True)
-        common = copy.root / os.fsdecode(git(copy.root, "rev-parse", "--git-common-dir").rstrip(b"\n"))
         # Named outright: were the `.git` file here lost or edited, git would act on the user's own working copy.
-        self._own = common.resolve() / "worktrees" / name
+        self._own = _git_folder(copy.root) / "worktrees" / name
         self._variables = {"GIT_DIR": str(self._own), "GIT_WORK_TREE": str(self.path), "GIT_LITERAL_PATHSPECS": "1"}
         self._variables |= identity(copy.root)
 
@@ -165,6 +176,10 @@ def is_ancestor(root: Path, older: str, newer: str) -> bool:
 
 def commit_of(root: Path, name: str) -> str | None:
     return ask(root, "rev-parse", "-q", "--verify", "--end-of-options", f"{name}^{{commit}}")
+
+
+def _git_folder(root: Path) -> Path:
+    return (root / os.fsdecode(git(root, "rev-parse", "--git-common-dir").rstrip(b"\n"))).resolve()
 
 
 def _paths(listed: str) -> list[str]:

@@ -32,7 +32,7 @@ from segue.work.runs import runnable
 from segue.work.site import Site
 from segue.work.skeleton import shelve
 from segue.work.stats import record_metrics
-from segue.work.worktree import commit_of
+from segue.work.worktree import commit_of, require_writable_git
 
 
 def close(
@@ -113,6 +113,8 @@ class Closer:
 
     def commit(self, allow_secrets: bool) -> None:
         """The gate sees the result before any ref moves: in place, or in a worktree if runs are to be merged in."""
+        if self.files or self.coming or self.result.pushed:
+            require_writable_git(self.root)
         result, trial = self.result, committing.trial_commit(self.root, self.files)
         whole = trial and checking.joined(self.copy, trial, self.coming)
         if whole and not allow_secrets:
