@@ -48,6 +48,15 @@ def end_processes(home: Path) -> None:
     wait_until(none_left, lambda: f"processes {_processes_in(home)} will not end")
 
 
+def commands_in(home: Path) -> list[list[str]]:
+    """The words of each command that is running in the throwaway `home`."""
+    found = []
+    for pid in _processes_in(home):
+        with suppress(OSError):
+            found.append(os.fsdecode(Path(f"/proc/{pid}/cmdline").read_bytes()).split("\0"))
+    return found
+
+
 def _processes_in(home):
     found = []
     for environ in Path("/proc").glob("[0-9]*/environ"):
