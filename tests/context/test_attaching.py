@@ -3,12 +3,12 @@ import itertools
 import pytest
 
 import segue
-from segue.context import connections, packets
-from segue.context.attaching import context_attach
+from segue.context import connections, packets, publications
+from segue.context.attaching import attach_if_bound, context_attach
 from segue.context.delivering import context_feedback
-from segue.context.evidence import evidence_for_revision, is_publication_uncertain
+from segue.context.evidence import evidence_for_revision
 from segue.context.preparing import context_prepare
-from segue.context.sessions import attach_if_bound, context_status
+from segue.context.sessions import context_status
 from segue.core.workcopy import WorkCopy
 from segue.forge.marks import InputMark
 from segue.forge.text import mark_of
@@ -45,7 +45,7 @@ def attach(**options):
 
 
 def is_uncertain():
-    return is_publication_uncertain(WorkCopy.at(), 1)
+    return bool((saved := publications.load(publications.name_of(WorkCopy.at(), 1))) and saved.is_uncertain)
 
 
 def test_a_packet_is_attached_once_and_serves_a_review_after_the_session(session, hub, home):

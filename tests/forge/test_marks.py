@@ -6,7 +6,7 @@ from segue.forge.marks import InputMark, Marks, VerdictMark, base_settings, mark
 from tests.forge.support import failure, only
 from tests.support import git
 
-PASS = VerdictMark(1, "a" * 40, "codex", "pass", False, ["claude"], None)
+PASS = VerdictMark(1, "a" * 40, "codex", "pass", False, ["claude"], None, "main")
 BLOCK = replace(PASS, verdict="block")
 INPUT = InputMark(1, "a" * 40, "r1", "available")
 

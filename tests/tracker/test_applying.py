@@ -134,3 +134,10 @@ def test_racing_processes_write_once(jira, key):
     jira.fail("GET", "myself", lambda _: [together.wait(60), None][1], times=3)
     assert [process.wait() for process in [start() for _ in range(3)]] == [0] * 3
     assert (outcome(jira), sent(jira)) == ((ME, "In Progress", 1), ONCE)
+
+
+def test_a_transition_that_an_automation_follows_up_is_not_made_again(jira):
+    jira.workflow, key = GLOBAL, jira.add_issue()
+    jira.fail("POST", "transitions$", lambda _: setattr(jira.issues[key], "status", "QA"), after=True)
+    done = [tracker_mutate(key, transition="ready_for_review", apply=True).steps[0].state for _ in range(2)]
+    assert (done, sent(jira)) == (["done", "already"], {"transitions": 1})

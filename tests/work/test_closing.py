@@ -160,6 +160,77 @@ def test_a_secret_stops_it_even_from_an_earlier_commit(team, github, lead, proje
     assert segue.close(apply=True, allow_secrets=True).pushed
 
 
+@pytest.mark.parametrize("place", ["older commit", "binary attribute", "merge", "message"])
+def test_a_secret_is_found_wherever_the_push_would_carry_it(place, team, github, lead, project):
+    if place == "older commit":
+        team.commit("old.py", TOKEN)
+    lead()
+    if place == "merge":
+        side = git(project, "commit-tree", "-p", "HEAD", "-m", "Side", "HEAD^{tree}")
+        git(project, "merge", "-q", "--no-ff", "--no-commit", side)
+        team.commit("merged.py", TOKEN)
+    (project / ".gitattributes").write_text("x.txt binary")
+    (project / "x.txt").write_text(TOKEN if place == "binary attribute" else "work")
+    assert code_of(message=f"feat: use {TOKEN if place == 'message' else 'it'}") == "secret_found"
+
+
+def test_older_commits_are_named_and_go_only_with_the_session_s_own_work(team, github, lead, project):
+    git(project, "switch", "-qc", "wip")
+    team.commit("x.txt", "older", "Not ready")
+    lead()
+    assert "not pushed: Not ready" in segue.close(apply=True).warnings[0]
+    assert list(github.branches()) == ["main"]
+    lead()
+    team.commit("y.txt", "by hand")
+    assert "go with it: Not ready" in segue.close(apply=True).warnings[0]
+    assert "Built-by: claude" in github.pulls[1].body
+
+
+def test_a_file_that_was_ignored_is_not_the_session_s(team, lead, project):
+    (project / "generated").mkdir()
+    for name in (".env", "generated/diary"):
+        (project / name).write_text("private")
+    lead()
+    (project / ".gitignore").write_text("dist/")
+    assert segue.close().left_out == [".env", "generated/diary"]
+
+
+def test_a_task_keeps_one_carry_over_issue_until_a_later_session_does_it(team, github, lead):
+    team.builds("echo broken > a.txt")
+    team.plan(a="")
+    for script in ("echo broken > a.txt", "echo broken again > a.txt", "echo mended > a.txt"):
+        assert [each.state for each in github.issues.values()] in ([], ["open"])
+        lead()
+        team.builds(script)
+        segue.go()
+        segue.close(apply=True)
+    assert [each.state for each in github.issues.values()] == ["closed"]
+
+
+def test_an_issue_is_not_solved_by_a_study_or_by_a_plan_that_cannot_be_read(team, github, lead, project):
+    number = github.add_issue("Bug")
+    lead()
+    team.plan(a=f'role = "discovery"\nissue = {number}')
+    segue.go()
+    assert segue.close().solved == []
+    team.plan(a="typo = 1")
+    assert code_of() == "invalid_plan"
+    segue.plan_new(replace=True)
+    assert (segue.close(apply=True).applied, github.issues[number].state) == (True, "open")
+
+
+def test_passed_work_of_an_unclosed_session_stays_in_sight(team, lead, project):
+    team.commit("a.txt", "old")
+    team.plan(a="")
+    segue.go()
+    (project / "a.txt").write_text("the user's edit")
+    lead()
+    assert "is not merged" in segue.survey(run_gate=False).plans.items[0]
+    assert (run_json("plan", "new", status=1)["code"], code_of()) == ("plan_exists", "blocked")
+    git(project, "stash", "-q")
+    assert (len(segue.close(apply=True).merges), (project / "a.txt").read_text()) == (1, "built\n")
+
+
 def test_what_a_hook_changes_is_gated_before_it_is_pushed(team, github, lead, project):
     lead()
     (project / "x.txt").write_text("work")
@@ -184,15 +255,19 @@ def test_a_later_session_adds_to_the_description_and_keeps_what_people_wrote(tea
     assert (hub.mentions, hub.quick_actions) == ([], [])
 
 
-def test_a_default_branch_of_another_name_is_not_pushed_to(team, github, lead, project):
-    git(project, "switch", "-qc", "develop")
-    git(project, "push", "-q", "origin", "develop")
-    github.git("symbolic-ref", "HEAD", "refs/heads/develop")
+@pytest.mark.parametrize("has_token", [False, True])
+def test_a_default_branch_of_another_name_does_not_move(has_token, team, github, lead, project, monkeypatch):
+    git(project, "switch", "-qc", "stable")
+    git(project, "push", "-q", "origin", "stable")
+    github.git("symbolic-ref", "HEAD", "refs/heads/stable")
+    if not has_token:
+        monkeypatch.delenv(github.token_variable)
     start = head(project)
     lead()
     (project / "x.txt").write_text("work")
     segue.close(apply=True)
-    assert (github.branches()["develop"], [each.base for each in github.pulls.values()]) == (start, ["develop"])
+    assert (github.branches()["stable"], git(project, "rev-parse", "stable")) == (start, start)
+    assert [each.base for each in github.pulls.values()] == ["stable"] * has_token
 
 
 def test_a_refused_push_keeps_the_commit_and_the_lease(team, github, lead, project):
@@ -293,3 +368,13 @@ def test_with_jira_solved_work_goes_to_review_and_the_rest_is_a_comment(team, gi
         ("In Progress", [url]),
     ]
     assert (len(jira.comments(left)), jira.comments(solved), github.issues) == (1, [], {})
+
+
+def test_a_key_that_jira_cannot_have_is_refused_first_and_a_missing_one_is_a_warning(team, github, jira, lead, project):
+    lead()
+    (project / "x.txt").write_text("work")
+    for issue, code in (("12", "usage"), ("XYZ-1", "wrong_project")):
+        team.plan(a=f'issue = "{issue}"')
+        assert (code_of(), github.requests) == (code, [])
+    team.plan(a='issue = "ABC-99"')
+    assert "ABC-99 was not updated" in str(segue.close(apply=True).warnings)

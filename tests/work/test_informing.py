@@ -6,7 +6,7 @@ import segue
 from segue.context import packets
 from segue.context.attaching import context_attach
 from segue.context.connecting import context_connect, context_disconnect
-from segue.context.delivering import context_feedback
+from segue.context.delivering import context_deliver, context_feedback
 from segue.context.preparing import context_prepare
 from tests.context.planted import ALIAS, EXCERPT, WORK_ITEM, assert_discreet
 from tests.support import ClaudeFile, git, run, snapshot
@@ -66,6 +66,7 @@ def test_a_new_packet_or_head_needs_a_new_review_and_an_outage_passes_only_if_op
     assert reviewed() == ("pending", "success")
     assert "numbat rule" in context_feedback("pi").text
     context_prepare(refresh=True)
+    assert "new packet" in segue.merge_check(number).reason
     context_attach(number, apply=True)
     assert reviewed() == ("pending", "success")
     team.commit("x.txt", "more")
@@ -124,3 +125,49 @@ def test_the_brief_says_only_that_a_work_item_was_selected(team, informed, proje
     done = run("session", "start", "--host", "claude", "--no-lease", "--work-item", WORK_ITEM)
     assert done.returncode == 2
     assert_discreet(done.stderr)
+
+
+def test_a_run_that_had_required_context_does_not_go_on_without_its_session(team, informed):
+    informed(required=True)
+    segue.task_claim("a")
+    assert EXCERPT in context_deliver(cwd=segue.run_status().tasks[0].worktree).text
+    segue.task_release("a")
+    segue.lease_release()
+    with pytest.raises(segue.SegueError, match="requires the context"):
+        segue.go()
+
+
+def test_marked_text_gets_into_no_commit_and_no_other_tool_s_prompt(team, informed, project, home):
+    informed(allow=["claude"])
+    (home / "marked").write_text(marked := context_deliver().text)
+    team.builds("[ $TURN = 1 ] && cp ~/marked a.txt || echo clean > a.txt")
+    assert segue.run(f"Fix this: {marked}").tasks[0].round == 2
+    assert_discreet(str([team.told("pi", "review"), snapshot(project / ".segue"), git(project, "log", "--all", "-p")]))
+    team.commit("x.txt", "work", f"feat: work\n\n{marked}")
+    with pytest.raises(segue.SegueError, match="private context"):
+        segue.close(apply=True, allow_secrets=True)
+
+
+@pytest.mark.parametrize("variables", [{"CLAUDECODE": "1", "CODEX_THREAD_ID": "1"}, {"SEGUE_TASK": '[".", []]'}])
+def test_an_agent_that_cannot_be_told_gets_nothing(variables, team, informed, monkeypatch):
+    informed(allow=["claude"])
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
+    with pytest.raises(segue.SegueError, match="cannot tell which"):
+        context_deliver()
+
+
+def test_an_optional_packet_that_goes_during_the_review_costs_no_verdict(team, informed):
+    informed()
+    team.reviews("pass", "The numbat rule", script=f"segue context disconnect --connection {ALIAS}")
+    result = segue.go()
+    assert result.status == "done"
+    assert_discreet(str(result))
+
+
+def test_a_pull_request_waits_for_context_that_only_the_session_requires(team, hub, informed, project):
+    git(project, "switch", "-qc", "topic")
+    informed(required=True)
+    number = hub.add_pull("topic")
+    with pytest.raises(segue.SegueError, match="requires its context"):
+        segue.review_pull(number)

@@ -28,7 +28,7 @@ def propose(team, hub, **change):
 
 
 def verdict(head, reviewer, word="pass", advisory=False):
-    return text.marked("verdict", VerdictMark(1, head, reviewer, word, advisory, [], None), "A verdict")
+    return text.marked("verdict", VerdictMark(1, head, reviewer, word, advisory, [], None, "main"), "A verdict")
 
 
 def test_a_verdict_is_posted_once_and_holds_for_its_head_alone(team, hub):
@@ -127,3 +127,26 @@ def test_the_reviewer_does_not_run_under_the_pull_request_s_own_settings(team, g
     team.reviews("pass", script="cat CLAUDE.md .claude/settings.json > ~/saw")
     segue.review_pull(number)
     assert ((home / "saw").read_text(), "+a hook" in team.told("pi", "review")) == ("Be strict", True)
+
+
+def test_a_commit_that_names_no_builder_is_the_host_s(team, github):
+    _, number = propose(team, github, built_by="pi")
+    team.commit("y.txt", "by hand")
+    git(team.project, "push", "-q", "origin", "HEAD")
+    done = segue.review_pull(number, host="claude", apply=True)
+    assert ("No verdict counts" in done.warnings[0], segue.merge_check(number).state) == (True, "pending")
+
+
+def test_a_verdict_and_a_status_hold_only_towards_their_own_base(team, github):
+    git(team.project, "push", "-q", "origin", "main:lax")
+    team.settle('merge_authority = ["codex"]')
+    head, strict = propose(team, github)
+    lax = github.add_pull("topic", base="lax")
+    segue.review_pull(lax, apply=True)
+    assert f"Pull request {strict} has this head too" in segue.merge_check(lax, apply=True).reason
+    assert [state for state, _ in github.statuses[head]] == ["pending"]
+    github.pulls[strict].state = "closed"
+    assert segue.merge_check(lax).state == "success"
+    git(team.project, "push", "-q", "origin", "origin/lax:refs/heads/other")
+    github.pulls[lax].base = "other"
+    assert segue.merge_check(lax).state == "pending"

@@ -56,6 +56,7 @@ def _lines(it: Closing) -> Iterator[str]:
     else:
         review = it.pull_request and f" Next: segue review --pr {it.pull_request.number} --apply"
         yield f"\nThe session is closed, and the lease is free.{review or ''}"
+        yield from [f"You are on {it.branch}. Once it is merged, go back to the trunk and pull."] * bool(review)
 
 
 def _some(paths: list[str]) -> str:

@@ -4,8 +4,8 @@ None of it reaches the repository, a pull request or a log. Select a connection 
 """
 
 import argparse
+import os
 import sys
-from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
 from segue.cli import options
@@ -175,6 +175,8 @@ def _lines(found: "Readiness | Status | Prepared") -> list[str]:
 
 
 def _query(args: argparse.Namespace) -> str | None:
+    if args.query_stdin and not sys.stdin:
+        raise SegueError("usage", "There is no input to read the query from.", "Pipe the query in.")
     if args.query_stdin and args.json and sys.stdin.isatty():
         raise SegueError("prompt_refused", "--query-stdin would wait for the terminal.", "Pipe the query in.")
     return _text(sys.stdin.buffer, "The query") if args.query_stdin else None
@@ -184,7 +186,7 @@ def _body(args: argparse.Namespace) -> str | None:
     if args.work_order_body_file is None:
         return None
     try:
-        with Path(args.work_order_body_file).expanduser().open("rb") as file:
+        with open(os.path.expanduser(args.work_order_body_file), "rb") as file:
             return _text(file, "The work order's body")
     except OSError as error:
         raise SegueError("not_found", f"Cannot read the work order's body: {cause(error)}", "Name a file.") from None

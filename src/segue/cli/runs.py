@@ -57,7 +57,8 @@ def summary(run: Run) -> str:
         return f"It is running, towards {run.branch}. Follow it with segue status --wait; end it with segue go --stop."
     if run.status != "done":
         passed = f" Passed work is on {run.branch}." * any(task.stage == "done" for task in run.tasks)
-        return f"The run is {run.status}. {run.reason}{passed} To carry on, with the same flags: segue go"
+        again = " To carry on, with the same flags: segue go" * ("segue " not in run.reason)
+        return f"The run is {run.status}.{passed} {run.reason}{again}"
     if run.merged:
         return f"Done, and merged from {run.branch}."
     return f"Done. The work is on {run.branch}." + (f" It was not merged. {run.reason}" if run.reason else "")

@@ -10,7 +10,6 @@ from segue.work import state
 from segue.work.closing.committing import own_files
 from segue.work.closing.sorting import is_finished, session_runs
 from segue.work.leading import ORCHESTRATOR
-from segue.work.settings import owner_of
 from segue.work.state import RunState
 from segue.work.worktree import commit_of
 
@@ -27,7 +26,7 @@ class NextStep(NamedTuple):
 
 
 def next_step(*, cwd: Folder = None) -> NextStep:
-    (copy := owner_of(WorkCopy.at(cwd))).require_git()
+    (copy := WorkCopy.at(cwd).owner()).require_git()
     lease = read_lease(copy)
     id = lease.session_id if lease and lease.is_live() and lease.orchestrator != ORCHESTRATOR else None
     if state.is_running(copy):

@@ -82,7 +82,7 @@ def status(*, offline: bool = False, cwd: Folder = None) -> Status:
 
 def _pulls(copy: WorkCopy, failures: list[Failure]) -> list[MergeCheck] | None:
     try:
-        return open_pulls(forge_of(copy), MAX_PULLS)
+        return open_pulls(copy, forge_of(copy), MAX_PULLS)
     except SegueError as error:
         if error.code not in ("no_forge", "no_credentials"):
             failures.append(Failure("forge", None, error.code, error.message))

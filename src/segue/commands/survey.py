@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeVar
 
 from segue.conversation.secrets import Redactor
 from segue.core.errors import SegueError, cause
-from segue.core.git import ask
+from segue.core.git import ask, current_branch
 from segue.core.terminal import one_line
 from segue.core.workcopy import WorkCopy
 from segue.forge.finding import forge_of
@@ -21,7 +21,7 @@ from segue.session.lease import Folder, live_lease
 from segue.tracker.queue import tracker_queue
 from segue.tracker.settings import tracker_settings
 from segue.work import state
-from segue.work.closing.publishing import current_branch
+from segue.work.closing.sorting import unmerged
 from segue.work.discovery.branches import stale_branches
 from segue.work.discovery.settings import discover_settings
 from segue.work.gate import Gate, gate
@@ -135,6 +135,8 @@ class _Sources:
         for run in (each for each in runs if not each.is_shelved()):
             if left := [each.task.id for each in run.tasks if each.stage != "done"]:
                 lines.append(f"segue go {run.id}: {run.status}, with {', '.join(left)} left")
+            elif unmerged(self.copy.root, [run]):
+                lines.append(f"segue go {run.id} --merge: done, but {run.branch} is not merged")
         return lines
 
     def _ask(self, question: Callable[[Forge], Found]) -> Found:

@@ -175,7 +175,7 @@ class _Target:
         action = f"Get a review of this input: segue review --pr {number}"
         if mark.state == "required_unavailable":
             action = f"No review can pass. Once the context is back: segue context attach --pr {number} --apply"
-        if publications.is_publication_uncertain(self.copy, number):  # a preview found it, and saved nothing
+        if (saved := publications.load(self.name)) and saved.is_uncertain:  # a preview found it, and saved nothing
             action = "It did arrive. Record that, so that review can go on: add --apply."
         return Attached(outcome, number, mark.head, mark.state, mark.revision, action)
 

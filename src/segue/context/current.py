@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from segue.core.errors import SegueError
 from segue.core.workcopy import WorkCopy
+from segue.guard.scope import Bounds
 from segue.history.caller import callers, calling_tool
 from segue.session.lease import VARIABLE, Folder, Lease, held
 from segue.session.participants import ROLES, Participant, Role, participant_named
@@ -21,7 +22,7 @@ class Session(NamedTuple):
 
 def current_session(session_id: str | None, cwd: Folder) -> Session:
     """The one that holds the lease. A builder is not its holder, so an id is checked only if one is given."""
-    lease, brief = current_brief(copy := WorkCopy.at(cwd))
+    lease, brief = current_brief(copy := WorkCopy.at(cwd).owner())
     if session_id or os.environ.get(VARIABLE):
         held(copy, session_id)
     try:
@@ -33,6 +34,11 @@ def current_session(session_id: str | None, cwd: Folder) -> Session:
 def calling_product(selected: list[Participant]) -> str | None:
     """An IDE and its CLI set the same variables, so of those two it is the one that takes part."""
     if not (tool := calling_tool()):
+        if callers() or Bounds.current():
+            message = "An agent is calling, but Segue cannot tell which."
+            raise SegueError(
+                "recipient_refused", message, "A builder in a run has the packet in its prompt, if it may."
+            )
         return None
     twins = [each.name for each in callers() if (each.hooks_of or each.name) == (tool.hooks_of or tool.name)]
     return next((each.product for each in selected if each.product in twins), tool.name)

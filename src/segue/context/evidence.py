@@ -8,14 +8,11 @@ from segue.context.binding import Binding
 from segue.context.connections import Connection
 from segue.context.packets import Feedback, Packet
 from segue.context.policy import Policy, policy_of
-from segue.context.publications import is_publication_uncertain
 from segue.context.store import discreetly
 from segue.conversation.private import private
 from segue.core.errors import SegueError
 from segue.core.loose import well_formed
 from segue.core.workcopy import WorkCopy
-
-__all__ = ["Evidence", "evidence_for_revision", "evidence_for_session", "is_publication_uncertain", "session_evidence"]
 
 SOURCE = "private context about the work item, which must not be quoted in files, commits, comments or messages"
 

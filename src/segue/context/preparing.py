@@ -104,6 +104,8 @@ def _fetch(session: Session, policy: Policy | None, query: str | None, refresh: 
         return False
 
     connection, query, salt = providers.reauthorize(connection), query or binding.work_item, os.urandom(16).hex()
+    if binding.pull and (publication := publications.load(binding.pull)) and publication.packet:
+        publications.save(binding.pull, replace(publication, is_replaced=True))
     if binding.search:
         packets.remove(connection, binding.search.packet)
     search = Search(os.urandom(16).hex(), salt, _hash(salt, query))

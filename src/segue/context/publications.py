@@ -5,24 +5,22 @@ from contextlib import AbstractContextManager
 
 from msgspec import Struct
 
-from segue.context.store import PATIENCE, discreetly, repository_key, shelf
+from segue.context.store import PATIENCE, repository_key, shelf
 from segue.core.workcopy import WorkCopy
 from segue.forge.marks import InputMark
 
 
 class Publication(Struct, frozen=True):
-    """Saved as uncertain before it is sent. `packet` is None for an outage. `comment` is the id that the forge gave."""
+    """Saved as uncertain before it is sent. `packet` is None for an outage. `comment` is the id that the forge gave.
+
+    It `is_replaced` once its session has fetched a new packet.
+    """
 
     mark: InputMark
     packet: str | None
     is_uncertain: bool = True
     comment: int | None = None
-
-
-@discreetly()
-def is_publication_uncertain(copy: WorkCopy, pull_number: int) -> bool:
-    """Whether a revision may have been posted without this machine knowing. A review must then wait."""
-    return bool((publication := load(name_of(copy, pull_number))) and publication.is_uncertain)
+    is_replaced: bool = False
 
 
 def name_of(copy: WorkCopy, pull_number: int) -> str:

@@ -4,17 +4,18 @@ from typing import Literal, NamedTuple
 
 from segue.context import binding as bindings
 from segue.context import connections, packets, publications
-from segue.context.attaching import attach_if_bound
 from segue.context.binding import Binding
 from segue.context.current import current_session
 from segue.context.packets import Packet
 from segue.context.policy import Policy, policy_of
 from segue.context.readiness import NEEDS_OWNER, State, Work, readiness
+from segue.context.store import discreetly, is_in_use
 from segue.core.errors import SegueError
+from segue.core.git import current_branch
 from segue.core.workcopy import WorkCopy
-from segue.session.lease import Folder
-
-__all__ = ["Status", "attach_if_bound", "context_status", "session_status"]
+from segue.forge.marks import InputMark
+from segue.forge.protocol import PullRequest
+from segue.session.lease import Folder, lease_show
 
 Stage = Literal[
     "not_selected",
@@ -95,6 +96,23 @@ def session_status(copy: WorkCopy, session_id: str) -> Status:
         owner_action=needs_owner or stage == "store_unreadable",
         next_action=ready.next_action if needs_owner else action,
     )
+
+
+@discreetly()
+def local_obstacle(copy: WorkCopy, pull: PullRequest, input: InputMark | None) -> str | None:
+    """Why no review of it can count, for a reason that only this machine knows."""
+    if not is_in_use():
+        return None
+    if last := publications.load(publications.name_of(copy, pull.number)):
+        if last.is_uncertain:
+            return "Its context may or may not be attached."
+        if last.is_replaced and last.mark == input:
+            return "A new packet was fetched. Attach it."
+    lease = lease_show(cwd=copy.root)
+    if not input and lease.state == "active" and lease.session_id and current_branch(copy.root) == pull.branch:
+        status = session_status(copy, lease.session_id)
+        return "This session requires its context. Attach it." if status.selected and status.required else None
+    return None
 
 
 def _stage(copy: WorkCopy, binding: Binding, policy: Policy | None) -> Stage:

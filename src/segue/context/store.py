@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 from segue.core import git
 from segue.core.errors import SegueError
+from segue.core.paths import data_dir
 from segue.core.vault import Vault
 from segue.core.workcopy import WorkCopy
 
@@ -13,6 +14,10 @@ PATIENCE = 180  # seconds to wait for a lock, whose holder may be waiting for a 
 
 def shelf(name: str) -> Vault:
     return Vault.own("context").inner(name)
+
+
+def is_in_use() -> bool:
+    return (data_dir() / "context").exists()
 
 
 def repository_key(copy: WorkCopy) -> str:

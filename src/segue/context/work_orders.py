@@ -49,6 +49,8 @@ def checked_name(copy: WorkCopy, typed: str) -> str:
         raise SegueError("unsafe_path", "The work order's path must be relative, and within the working copy.", hint)
     if any((copy.root / each).is_symlink() for each in (path, *path.parents)):
         raise SegueError("unsafe_path", "The work order's path leads through a link.", "Name another.")
+    if any((copy.root / each).is_file() for each in path.parents):
+        raise SegueError("unsafe_path", "The work order's path leads through a file.", "Name another.")
     return str(path)
 
 

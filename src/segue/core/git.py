@@ -13,6 +13,7 @@ from segue.core.errors import SegueError
 
 # Set by git for its hooks. They would turn a command on one repository against another.
 REDIRECTING = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR", "GIT_PREFIX")
+NETWORK_SECONDS = 600
 NO_PROMPTS = {"GIT_TERMINAL_PROMPT": "0", "GIT_ASKPASS": "", "SSH_ASKPASS_REQUIRE": "never", "GCM_INTERACTIVE": "never"}
 
 
@@ -64,6 +65,18 @@ def ask(folder: str | Path, *arguments: str, timeout: float | None = None) -> st
         return git(folder, *arguments, timeout=timeout).decode(errors="replace").rstrip("\n") or None
     except GitError:
         return None
+
+
+def fetch(folder: str | Path, *refspecs: str) -> None:
+    git(folder, "fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "origin", *refspecs, timeout=NETWORK_SECONDS)
+
+
+def push(folder: str | Path, refspec: str, *options: str) -> None:
+    git(folder, "push", "--quiet", "--no-follow-tags", *options, "origin", refspec, timeout=NETWORK_SECONDS)
+
+
+def current_branch(folder: str | Path) -> str | None:
+    return (ask(folder, "symbolic-ref", "-q", "HEAD") or "").removeprefix("refs/heads/") or None
 
 
 def top_level(folder: str | Path) -> str | None:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from segue.core.errors import SegueError
 
 PROJECT_FILE = "segue.toml"
-FOLDER = ".segue"
+FOLDER, WORKTREES = ".segue", "worktrees"
 
 
 class WorkCopy(NamedTuple):
@@ -26,6 +26,11 @@ class WorkCopy(NamedTuple):
             return cls(root, _main_worktree(root), True)
         root = next((each for each in chain if os.path.exists(each / PROJECT_FILE)), start)
         return cls(root, root, False)
+
+    def owner(self) -> "WorkCopy":
+        """For a task's worktree, the user's working copy: the lease is there, and settings that no builder edits."""
+        above = self.root.parent
+        return WorkCopy.at(above.parent.parent) if above.parts[-2:] == (FOLDER, WORKTREES) else self
 
     def settings_file(self) -> Path:
         """A worktree uses the main one's until the file is committed."""

@@ -19,14 +19,25 @@ class Draft(NamedTuple):
     labels: Sequence[str]
 
 
-def file_once(forge: Forge, drafts: Sequence[Draft]) -> list[Issue]:
-    """The issue of each draft. One that was filed before, even if it is closed now, is not filed again."""
-    earlier = forge.issues(None, LABEL, closed_too=True) if drafts else []
-    known = {text.mark_of("issue", each.body, str): each for each in earlier}
-    filed = []
+def file_once(forge: Forge, drafts: Sequence[Draft], closed_too: bool = True) -> list[Issue]:
+    """The issue of each draft. One that was filed before is not filed again: with `closed_too`, even if closed."""
+    known = _by_key(forge, closed_too) if drafts else {}
     for draft in drafts:
-        if (key := hashlib.sha256(draft.key.encode(errors="replace")).hexdigest()[:20]) not in known:
+        if (key := _key(draft)) not in known:
             body = text.marked("issue", key, text.literal(draft.body))
             known[key] = forge.file_issue(text.title(draft.title), body, [*draft.labels, LABEL])
-        filed.append(known[key])
-    return filed
+    return [known[_key(draft)] for draft in drafts]
+
+
+def filed(forge: Forge, drafts: Sequence[Draft]) -> list[Issue]:
+    """The open issues that any of these became."""
+    known = _by_key(forge, closed_too=False) if drafts else {}
+    return [known[key] for key in dict.fromkeys(map(_key, drafts)) if key in known]
+
+
+def _by_key(forge: Forge, closed_too: bool) -> dict[str | None, Issue]:
+    return {text.mark_of("issue", each.body, str): each for each in forge.issues(None, LABEL, closed_too)}
+
+
+def _key(draft: Draft) -> str:
+    return hashlib.sha256(draft.key.encode(errors="replace")).hexdigest()[:20]

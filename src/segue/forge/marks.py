@@ -17,7 +17,10 @@ KEYS = {"required_reviewers": list, "trusted_authors": list}
 
 
 class VerdictMark(msgspec.Struct, frozen=True):
-    """`input` is the revision of the context that the reviewer had. `built_by` has the builders that it knew of."""
+    """`input` is the revision of the context that the reviewer had. `built_by` has the builders that it knew of.
+
+    It holds only towards the branch `base`, since against another the same head is another change.
+    """
 
     version: Literal[1]
     head: str
@@ -26,6 +29,7 @@ class VerdictMark(msgspec.Struct, frozen=True):
     advisory: bool
     built_by: list[str]
     input: str | None
+    base: str
 
 
 class InputMark(msgspec.Struct, frozen=True):

@@ -100,16 +100,23 @@ class Loop:
         message: Annotated[str | None, Field(description="For uncommitted work: type(scope): summary")] = None,
         solves: Ids = (),
         include: Ids = (),
+        allow_secrets: Annotated[bool, Field(description="Only if the user says that a find is none")] = False,
         cwd: Folder = None,
     ) -> object:
         """Run the gate, commit, push, open the pull request, update the issues and release the lease."""
         return segue.close(
-            self._session(session_id, cwd), apply=apply, message=message, solves=solves, include=include, cwd=cwd
+            self._session(session_id, cwd),
+            apply=apply,
+            message=message,
+            solves=solves,
+            include=include,
+            allow_secrets=allow_secrets,
+            cwd=cwd,
         )
 
     def review(self, pr: int, apply: Apply = False, cwd: Folder = None) -> object:
         """Have another agent review a pull request's head, and post the verdict once."""
-        return segue.review_pull(pr, apply=apply, cwd=cwd)
+        return segue.review_pull(pr, host=self._tool, apply=apply, cwd=cwd)
 
     def merge_check(self, pr: int, apply: Apply = False, cwd: Folder = None) -> object:
         """Decide whether a pull request has the verdicts that it needs, and set its commit status."""
@@ -188,7 +195,8 @@ class Loop:
         return segue.context_status(session, cwd=cwd)
 
     def _session(self, given: str | None, cwd: Folder) -> str | None:
-        return given or self._started.get(WorkCopy.at(cwd))
+        started = self._started.get(copy := WorkCopy.at(cwd).owner())
+        return given or (started if started == segue.lease_show(cwd=copy.root).session_id else None)
 
 
 def _brief(run: "Run") -> object:

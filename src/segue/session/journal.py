@@ -24,6 +24,7 @@ MAX_HASHED = 1 << 20
 class Journal(msgspec.Struct):
     """`start` is the commit that it began at, and `dirty` has a print of each file that was uncommitted then.
 
+    `ignored` has the files and folders that git ignored then. `has_work` is set once `close` begins to commit.
     `closed` is the result of `close`, and `is_reviewed` says whether its pull request has had a verdict since.
     """
 
@@ -32,12 +33,16 @@ class Journal(msgspec.Struct):
     type: str
     start: str | None
     dirty: dict[str, str]
+    ignored: list[str] = []
     is_surveyed: bool = False
+    has_work: bool = False
     closed: dict[str, Any] | None = None
     is_reviewed: bool = False
 
     def is_its_work(self, root: Path, path: str) -> bool:
-        """Whether an uncommitted file has changed since the session began."""
+        """Whether an uncommitted file has changed since the session began. One that was ignored is the user's."""
+        if any(_key(path) == each or (each.endswith("/") and _key(path).startswith(each)) for each in self.ignored):
+            return False
         return self.dirty.get(_key(path)) != _print(root / path)
 
     def was_dirty(self, path: str) -> bool:
@@ -52,7 +57,8 @@ def session_type(name: str) -> str:
 
 def new_journal(copy: WorkCopy, session_id: str, type: str) -> Journal:
     dirty = {_key(path): _print(copy.root / path) for path in uncommitted(copy.root)}
-    return Journal(VERSION, session_id, type, ask(copy.root, "rev-parse", "-q", "--verify", "HEAD"), dirty)
+    ignored = [_key(each[3:]) for each in _status(copy.root, "--ignored=matching") if each.startswith("!!")]
+    return Journal(VERSION, session_id, type, ask(copy.root, "rev-parse", "-q", "--verify", "HEAD"), dirty, ignored)
 
 
 def journal_of(copy: WorkCopy, lease: Lease) -> Journal:
@@ -83,8 +89,12 @@ def amend(copy: WorkCopy, journal: Journal, **changes: object) -> None:
 
 
 def uncommitted(root: Path) -> list[str]:
+    return list(dict.fromkeys(entry[3:] for entry in _status(root)))
+
+
+def _status(root: Path, *options: str) -> list[str]:
     words = ("--no-optional-locks", "status", "--porcelain", "-z", "--no-renames", "--untracked-files=all")
-    return list(dict.fromkeys(entry[3:] for entry in os.fsdecode(git(root, *words)).split("\0") if entry))
+    return list(filter(None, os.fsdecode(git(root, *words, *options)).split("\0")))
 
 
 def _key(path: str) -> str:

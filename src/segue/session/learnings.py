@@ -71,7 +71,7 @@ def learn_add(
         raise SegueError("usage", f"A learning lasts from 1 to {MAX_DAYS} days.", "Give a number in that range.")
     if len(files := [files] if isinstance(files, str) else files) > MAX_FILES:
         raise SegueError("usage", f"A learning names at most {MAX_FILES} files.", "Name a folder, or use *.")
-    patterns = [_pattern(each, copy.root, Path(cwd or ".").expanduser().resolve()) for each in files]
+    patterns = [_pattern(each, copy.root, Path(os.path.expanduser(cwd or ".")).resolve()) for each in files]
     id = hashlib.sha256(f"{type}\n{subject.casefold()}".encode()).hexdigest()[:8]
     new = Learning(id, type, subject, insight, evidence, patterns, START, days or DAYS, datetime.now(UTC))
     with _writing(copy) as database:

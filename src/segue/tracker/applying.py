@@ -19,9 +19,13 @@ UNANSWERED = (0, 408, 502, 504)  # Jira itself may still be at work on the write
 
 
 class Notes(msgspec.Struct):
-    """What Jira cannot tell later: when each unanswered write was sent, and the status that a transition leads to."""
+    """What Jira cannot tell later: when each unanswered write was sent, and the status that a transition leads to.
+
+    `moved_on` has the status to which an automation took the issue straight after a transition.
+    """
 
     sent: dict[str, float] = {}
+    moved_on: dict[str, str] = {}
     targets: dict[str, str] = {}
 
 
@@ -63,7 +67,7 @@ def update(jira: Jira, key: str, changes_for: Callable[[Issue, Notes], list[Chan
     with vault.locked(name, LOCK_SECONDS) if apply else nullcontext():
         issue, notes = jira.issue(key), vault.read(name, Notes) or Notes()
         changes = changes_for(issue, notes)
-        steps = [_step(change, change.look(issue)) for change in changes]
+        steps = [_step(change, _look(change, issue, notes)) for change in changes]
         writer = Writer(jira, issue, notes, lambda: vault.write(name, notes))
         for number, change in enumerate(changes):
             if apply and steps[number].state == "planned":
@@ -87,13 +91,17 @@ class Writer:
             time.sleep(POLL_SECONDS)
         if not before.send:
             return before
+        status = self.issue.fields.status.id
         self._note(change, is_pending=True)
         try:
             before.send()
         except ServiceError as error:
             self._note(change, is_pending=error.is_uncertain and error.status in UNANSWERED)
             return self._after_failure(change, before, error)
-        if self._look(change).send:
+        is_unseen, now = self._look(change).send, self.issue.fields.status.id
+        if is_unseen and change.action == "transition" and now != status:
+            self.notes.moved_on[change.name] = now
+        elif is_unseen:
             raise _uncertain(change, "Jira accepted the write, but does not show it.")
         self._note(change, is_pending=False)
         return Finding("done", before.detail)
@@ -109,7 +117,7 @@ class Writer:
 
     def _look(self, change: Change) -> Finding:
         self.issue = self.jira.issue(self.issue.key)
-        return change.look(self.issue)
+        return _look(change, self.issue, self.notes)
 
     def _may_land(self, change: Change) -> bool:
         return 0 <= time.time() - self.notes.sent.get(change.name, 0) < SETTLE_SECONDS
@@ -119,6 +127,12 @@ class Writer:
         if is_pending:
             self.notes.sent[change.name] = time.time()
         self.save()
+
+
+def _look(change: Change, issue: Issue, notes: Notes) -> Finding:
+    if notes.moved_on.get(change.name) == issue.fields.status.id:
+        return Finding("already", f"It was made, and Jira then moved the issue to {issue.fields.status.name}.")
+    return change.look(issue)
 
 
 def _step(change: Change, finding: Finding) -> Step:

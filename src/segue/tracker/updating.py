@@ -71,8 +71,8 @@ def sync_pull(
     if pull and milestone == REVIEW and (pull.is_draft or pull.state != "open"):
         message = f"Pull request {pull.number} is {'a draft' if pull.state == 'open' else pull.state}."
         raise SegueError("pull_not_ready", message, f"{REVIEW} needs one that is open and not a draft.")
-    if pull and pull.state == "open":
-        milestone = milestone or (START if pull.is_draft else REVIEW)
+    if pull:
+        milestone = (milestone or (START if pull.is_draft else REVIEW)) if pull.state == "open" else None
     jira = Jira(settings)
 
     def changes(issue: Issue, notes: Notes) -> list[Change]:

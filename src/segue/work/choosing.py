@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from segue.core.errors import SegueError
-from segue.core.git import ask
+from segue.core.git import current_branch
 from segue.core.workcopy import WorkCopy
 from segue.session.lease import Folder
 from segue.work import prompts, state
@@ -19,7 +19,7 @@ def new_run(copy: WorkCopy, plan: Plan, name: str, options: Options) -> RunState
         raise SegueError("invalid_workspace", "This repository has no commit to start from.", "Make one.")
     id = "-".join([*(word[:12] for word in re.findall("[a-z0-9]+", name.lower())[:4]), os.urandom(3).hex()])
     tasks = [Progress(task, number) for number, wave in enumerate(plan.waves, 1) for task in wave]
-    into = ask(copy.root, "symbolic-ref", "-q", "--short", "HEAD")
+    into = current_branch(copy.root)
     return RunState(state.VERSION, id, plan.path, into, start, start, options, tasks)
 
 
@@ -38,7 +38,7 @@ def chosen_run(copy: WorkCopy, given: str | os.PathLike[str] | None, merge: bool
 
 
 def _named(copy: WorkCopy, name: str, cwd: Folder) -> RunState | None:
-    if Path(cwd or ".", name).expanduser().exists():
+    if Path(cwd or ".", os.path.expanduser(name)).exists():
         return None
     name = name.removeprefix("segue/")
     runs = [run for run in state.every_run(copy) if run.id.startswith(name) or run.id.endswith(name)]
@@ -54,6 +54,10 @@ def _amended(copy: WorkCopy, run: RunState, fresh: RunState) -> RunState:
         each.task.prompt for each in fresh.tasks
     ):
         return fresh
+    builders = {each.task.id: each.task.builder for each in fresh.tasks}
+    for each in run.tasks:
+        if each.job and each.stage != "done" and builders.get(each.task.id) != each.task.builder:
+            run.warnings.append(each.job_warning())
     run.tasks = [_edited(begun.get(each.task.id, each), each) for each in fresh.tasks]
     if run.status == "done" and any(each.stage != "done" for each in run.tasks):
         run.options.merge = run.merged = False
@@ -73,6 +77,6 @@ def _edited(progress: Progress, planned: Progress) -> Progress:
         progress.next_builder = new.builder
     if progress.steps and (prompts.purpose(old), old.scope) != (prompts.purpose(new), new.scope):
         scope = ", ".join(new.scope) or "no files"
-        progress.feedback = f"The task has changed. Its scope is now {scope}.\n\n{prompts.purpose(new)}"
-        progress.stage, progress.round, progress.verdict = "building", 1, None
+        progress.send_back(f"The task has changed. Its scope is now {scope}.\n\n{prompts.purpose(new)}")
+        progress.round, progress.verdict = 1, None
     return progress

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+from segue.conversation.private import withheld
 from segue.core.errors import SegueError, suggestion
 from segue.core.loose import well_formed
 from segue.core.workcopy import WorkCopy
@@ -15,7 +16,6 @@ from segue.work.choosing import chosen_run
 from segue.work.leading import callers_lease
 from segue.work.outcome import TaskResult, outcome
 from segue.work.runs import runnable, start
-from segue.work.settings import owner_of
 from segue.work.site import Call, Site
 from segue.work.state import Progress, RunState
 
@@ -51,14 +51,14 @@ def task_done(id: str, note: str = "", *, session_id: str | None = None, cwd: Fo
         if not (progress.task.scope or note.strip() or progress.stage == "done"):
             raise SegueError("usage", f"{id} changes no files, so its result is your note.", "Give --note.")
         if (progress.blocked_at if progress.stage == "blocked" else progress.stage) == "building":
-            progress.report = well_formed(note)
+            progress.report = withheld(well_formed(note))
 
     return _step(id, report, session_id, cwd)
 
 
 def task_release(id: str, *, session_id: str | None = None, cwd: Folder = None) -> Claim:
     """Give it back. The files stay as they are, for the builder that `go` starts next."""
-    copy = owner_of(runnable(cwd))
+    copy = runnable(cwd).owner()
     with state.run_lock(copy):
         callers_lease(copy, session_id)
         progress = _named(run := chosen_run(copy, None, False, copy.root), id)
@@ -74,7 +74,7 @@ def task_release(id: str, *, session_id: str | None = None, cwd: Folder = None) 
 def _step(
     id: str, change: Callable[[WorkCopy, RunState, Progress], None], session_id: str | None, cwd: Folder
 ) -> Claim:
-    copy = owner_of(runnable(cwd))  # the host may well be in the task's worktree
+    copy = runnable(cwd).owner()  # the host may well be in the task's worktree
     chosen: list[RunState] = []
 
     def choose() -> RunState:

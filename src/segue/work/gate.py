@@ -17,7 +17,7 @@ from segue.core.terminal import inert
 from segue.core.workcopy import WorkCopy
 from segue.session.lease import Folder
 from segue.session.settings import session_settings
-from segue.work.settings import owner_of, run_settings
+from segue.work.settings import run_settings
 from segue.work.supervising import Watch, supervise
 
 VARIANTS = ("baseline", "incremental", "full", "files")
@@ -55,7 +55,7 @@ def gate(variant: str = "full", files: Sequence[str] = (), *, since: str = "HEAD
     copy.require_git()
     commands = {
         name: command
-        for name, command in session_settings(owner_of(copy)).gate.items()
+        for name, command in session_settings(copy.owner()).gate.items()
         if name != "lint" or variant == "full"
     }
     paths = [os.path.relpath(Path(cwd or ".", each).resolve(), copy.root) for each in files]
@@ -63,7 +63,7 @@ def gate(variant: str = "full", files: Sequence[str] = (), *, since: str = "HEAD
         paths = _changed_tests(copy.root, since)
     if paths and "test" in commands:
         commands["test"] = _narrowed(commands["test"], paths)
-    return run_gate(commands, copy.root, tree_of(copy.root), run_settings(owner_of(copy)).gate_minutes)
+    return run_gate(commands, copy.root, tree_of(copy.root), run_settings(copy.owner()).gate_minutes)
 
 
 def run_gate(commands: Mapping[str, str], folder: Path, tree: str, minutes: float, watch: Watch = Watch()) -> Gate:

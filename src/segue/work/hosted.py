@@ -1,15 +1,16 @@
 """A hosted agent as a task's builder. Its branch is fetched, and checked like any builder's edits."""
 
-import hashlib
+import os
 import time
 from datetime import UTC, datetime
 
 from segue.core.errors import SegueError
-from segue.core.git import GitError, ask, git, identity
+from segue.core.git import ask, fetch, git, identity, push
 from segue.core.http import ServiceError
 from segue.remote.collecting import latest_result
 from segue.remote.dispatching import remote_dispatch
 from segue.remote.observing import remote_status
+from segue.remote.projection import JobStatus
 from segue.remote.provider import JobResult
 from segue.remote.providers import PROVIDERS, require_ready
 from segue.remote.record import exists
@@ -23,7 +24,12 @@ from segue.work.site import Site, Stopped, Waiting
 from segue.work.state import Progress, Step
 from segue.work.worktree import Worktree, commit_of, is_ancestor
 
-POLL_SECONDS, GIT_SECONDS = 10.0, 600
+POLL_SECONDS = 10.0
+ANEW = "To go on without it, name another builder, or give the task a new id, which costs a new job."
+
+
+class NotDelivered(Exception):
+    """The job says that it is done, but its branch is not as it was told."""
 
 
 def provider_of(task: Task) -> str | None:
@@ -35,8 +41,9 @@ class Hosted:
     def __init__(self, site: Site, progress: Progress, worktree: Worktree) -> None:
         self.site, self.progress, self.worktree, self.root = site, progress, worktree, site.copy.root
         self.who, self.provider = participant_named(progress.task.builder or ""), provider_of(progress.task) or ""
-        self.alias = progress.job = progress.job or f"{site.run.name_of(progress)}-{progress.base[:7]}"
-        self.branch = f"segue/{self.alias}"
+        self.alias = progress.job or f"{site.run.name_of(progress)}-{os.urandom(3).hex()}"
+        self.branch, self.key = f"segue/{self.alias}", f"feedback-{progress.feedbacks}"
+        self.steps = [step for step in progress.steps if step.conversation == self.alias]
 
     def finish(self) -> str:
         """The job's summary. The worktree then has the files of its branch."""
@@ -44,106 +51,106 @@ class Hosted:
         try:
             self._tell()
             progress.writers = list(dict.fromkeys([*progress.writers, self.who.product]))
-            progress.steps.append(step := Step("builder", self.who.name, datetime.now(UTC)))
+            progress.steps.append(step := Step("builder", self.who.name, datetime.now(UTC), conversation=self.alias))
             self.site.save()
             try:
-                self._take(result := self._await())
-                step.outcome = "finished"
+                result, step.outcome = self._await(), "finished"
             finally:
                 step.outcome = step.outcome or "stopped"
                 step.seconds = round((datetime.now(UTC) - step.started_at).total_seconds(), 1)
         except ServiceError as error:
             raise Waiting(f"{error.message} {error.hint}") from None
+        except SegueError as error:
+            hint = ANEW if error.code == "job_ended" else error.hint or ""
+            raise SegueError(error.code, f"{error.message} {hint}".strip()) from None
+        self._take(result)
         return result.summary
 
     def _tell(self) -> None:
-        """Dispatch the task, or send the round's feedback. A turn's key is saved, so nothing is said twice."""
-        progress, cwd = self.progress, self.root
-        turns = sum(step.tool == self.who.name and step.outcome == "finished" for step in progress.steps)
-        key = f"turn-{turns}-{hashlib.sha256(progress.feedback.encode()).hexdigest()[:12]}"
-        if (is_known := exists(self.alias)) and progress.job_told == key:
+        """Dispatch the task, or send feedback that the job has not had. Each is numbered, so none is sent twice."""
+        site, progress, is_known = self.site, self.progress, exists(self.alias)
+        if self.steps and not is_known:
+            raise SegueError("not_found", f"Segue's data folder has no record of the job {self.alias}.", ANEW)
+        if is_known and progress.job_has == progress.feedbacks:
             return
-        if not self.site.call.apply:
-            what = (
-                "be sent a message" if is_known else f"be given a job of up to {self.site.settings.max_acu_limit} ACUs"
-            )
-            raise Waiting(f"For {progress.task.id}, {self.who.label} would {what}, which costs money. Add --apply.")
-        require_ready(self.provider, repo := self._repo(), cwd)
-        start = progress.base if is_known else progress.head
-        parts = [*([] if is_known else [opening(self.site, progress.task, is_remote=True)]), progress.feedback]
-        parts += [*informed(self.site, progress, self.who.product), self._directions(start)]
-        text = "\n\n".join(filter(None, parts))
+        if not site.call.apply:
+            what = "be sent a message" if is_known else f"be given a job of up to {site.settings.max_acu_limit} ACUs"
+            how = "Once the user agrees to pay for that, run: segue go --apply"
+            raise Waiting(f"For {progress.task.id}, {self.who.label} would {what}. {how}")
+        if site.check_budget():
+            site.warn(f"{self.who.label} reports no cost, so the cost budget does not limit it.")
+        site.go_on()
+        require_ready(self.provider, repo := self._repo(), self.root)
+        parts = [*([] if is_known else [opening(site, progress.task, is_remote=True)]), progress.feedback]
+        parts += informed(site, progress, self.who.product)
+        text = "\n\n".join(filter(None, [*parts, self._directions(progress.base if is_known else progress.head)]))
         if is_known:
-            try:
-                remote_message(self.alias, request=key, text=text, provider=self.provider, apply=True, cwd=cwd)
-            except SegueError as error:
-                if error.code != "request_changed":  # it was sent before a kill, in other fences
-                    raise
-        progress.job_told = key
-        self.site.save()
+            self._message(text)
+        progress.job, progress.job_has = self.alias, progress.feedbacks
+        site.save()
         if not is_known:
-            budget = self.site.settings.max_acu_limit
+            limit, name = site.settings.max_acu_limit, self.provider
             remote_dispatch(
-                self.alias, repo=repo, text=text, max_acu_limit=budget, provider=self.provider, apply=True, cwd=cwd
+                self.alias, repo=repo, text=text, max_acu_limit=limit, provider=name, apply=True, cwd=self.root
             )
+
+    def _message(self, text: str) -> None:
+        try:
+            remote_message(self.alias, request=self.key, text=text, provider=self.provider, apply=True, cwd=self.root)
+        except SegueError as error:
+            if error.code != "request_changed":  # it was sent before a kill, in other fences
+                raise
 
     def _directions(self, start: str) -> str:
         """The job can start only from a commit that the origin has, so this pushes it."""
-        require_no_secrets(self.root, [start], None, "pushed")
-        git(
-            self.root,
-            "push",
-            "--quiet",
-            "--no-follow-tags",
-            "origin",
-            f"{start}:refs/heads/{(name := f'{self.branch}-from-{start[:7]}')}",
-            timeout=GIT_SECONDS,
-        )
-        return (
-            f"Commit your work on the branch {self.branch}, and push it. It must contain the commit {start}, "
-            f"which is on the branch {name}. Open no pull request, and push to no other branch."
-        )
+        require_no_secrets(self.root, start, "pushed")
+        push(self.root, f"{start}:refs/heads/{self.branch}-from-{start[:7]}")
+        where = f"the commit {start}, which is on the branch {self.branch}-from-{start[:7]}"
+        if not self.progress.task.scope:
+            return f"Look at {where}. Push nothing, and put your whole answer in the summary."
+        rules = "Open no pull request, and push to no other branch."
+        return f"Commit your work on the branch {self.branch}, and push it. It must contain {where}. {rules}"
 
     def _await(self) -> JobResult:
         while True:
             job = remote_status(self.alias)
             if job.state == "complete" and (result := latest_result(self.alias)):
                 return result
-            how = f"The job {self.alias} is {job.state.replace('_', ' ')}. {job.advice}"
             if job.state in ("failed", "terminated", "archived"):
-                raise SegueError("blocked", f"{how} Name another builder, or give the task a new id.")
+                raise SegueError("job_ended", f"The job {self.alias} has stopped: {job.state}.")
             if job.state not in ("starting", "running", "complete"):
-                raise Waiting(how)
+                raise Waiting(f"The job {self.alias} is {job.state.replace('_', ' ')}. {self._advice(job)}")
             deadline = time.monotonic() + POLL_SECONDS
             while time.monotonic() < deadline:
                 if self.site.why_stopped:
-                    self.site.warn(
-                        f"The job goes on. To end it: segue remote cancel {self.alias} --request end --apply"
-                    )
+                    self.site.warn(self.progress.job_warning())
                     raise Stopped
                 time.sleep(min(0.2, POLL_SECONDS))
 
+    def _advice(self, job: JobStatus) -> str:
+        if job.reason == "message_unresolved":
+            command = f"segue remote message {self.alias} --request {self.key} --acknowledge-delivered --apply"
+            return f"A message may or may not have arrived. If the provider shows it, run: {command}"
+        return f"{job.advice} {ANEW}" if job.state == "uncertain" else job.advice
+
     def _take(self, result: JobResult) -> None:
         """Only the branch that it was told of is fetched, whatever its result names."""
-        restore_and_warn(self.site, self.worktree, self.progress.head)
-        if not self.progress.task.scope:
+        progress, theirs, ours = self.progress, f"refs/heads/{self.branch}", f"refs/segue/jobs/{self.alias}"
+        if any(step.outcome == "finished" for step in self.steps):
+            self.worktree.restore(progress.head)  # its own earlier files
+        else:
+            restore_and_warn(self.site, self.worktree, progress.head)
+        if not progress.task.scope:
             return
-        ref, again = f"refs/segue/jobs/{self.alias}", f"Tell it so with segue remote message {self.alias}."
-        try:
-            spec = f"+refs/heads/{self.branch}:{ref}"
-            git(
-                self.root, "fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "origin", spec, timeout=GIT_SECONDS
-            )
-        except GitError as error:
-            raise Waiting(
-                f"Cannot fetch {self.branch}: {error.message.rstrip('.')}. If it was not pushed: {again}"
-            ) from None
-        head = commit_of(self.root, ref) or ""
-        if result.head not in (None, head):
-            raise Waiting(f"{self.branch} is not at the commit that the job reported. {again}")
-        if not is_ancestor(self.root, self.progress.base, head):
-            raise Waiting(f"{self.branch} does not contain {self.progress.base}. {again}")
+        if not git(self.root, "ls-remote", "origin", theirs, timeout=60):
+            raise NotDelivered(f"The origin has no branch {self.branch}.")
+        fetch(self.root, f"+{theirs}:{ours}")
+        if result.head not in (None, head := commit_of(self.root, ours) or ""):
+            raise NotDelivered(f"{self.branch} is not at the commit that was reported.")
+        if not is_ancestor(self.root, progress.base, head):
+            raise NotDelivered(f"{self.branch} does not contain the commit {progress.base}.")
         self.worktree.git("read-tree", "--reset", "-u", head)
+        self.worktree.reclaim(progress.head)  # so that ignored files stay out, as a local builder's do
 
     def _repo(self) -> str:
         if not (url := ask(self.root, "config", "--get", "remote.origin.url")):

@@ -4,7 +4,7 @@ from contextlib import suppress
 from functools import partial
 
 from segue.core.errors import SegueError, cause
-from segue.core.git import ask, git
+from segue.core.git import current_branch, git
 from segue.work import prompts
 from segue.work.preparing import gate_in, prepare
 from segue.work.review import Review
@@ -35,7 +35,7 @@ def merge_run(site: Site) -> None:
 
 
 def _users_head(site: Site) -> str:
-    if not site.run.into or ask(site.copy.root, "symbolic-ref", "-q", "--short", "HEAD") != site.run.into:
+    if not site.run.into or current_branch(site.copy.root) != site.run.into:
         raise SegueError("blocked", f"The working copy is not on {site.run.into or 'a branch'}.")
     return commit_of(site.copy.root, "HEAD") or ""
 

@@ -5,11 +5,10 @@ from datetime import datetime
 from typing import NamedTuple
 
 from segue.core.errors import SegueError
-from segue.core.workcopy import FOLDER, WorkCopy, state_file
+from segue.core.workcopy import FOLDER, WORKTREES, WorkCopy, state_file
 from segue.session.lease import Folder
 from segue.work import state
 from segue.work.gate import Gate
-from segue.work.settings import WORKTREES
 from segue.work.state import Progress, RunState, RunStatus, Stage, Step
 from segue.work.verdicts import Verdict
 

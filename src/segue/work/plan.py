@@ -8,6 +8,7 @@ from itertools import combinations, product
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from segue.conversation.private import withheld
 from segue.conversation.secrets import Redactor
 from segue.core.errors import SegueError, suggestion
 from segue.core.settings import Settings, load
@@ -166,6 +167,7 @@ def _task(table: Settings, number: int, root: Path) -> Task:
             raise SegueError("invalid_plan", message, f'Add it, as in: {key} = "..."')
     values: dict[str, Any] = {key: tuple(table.texts(key)) if key in LISTS else it for key, it in table.values.items()}
     task = _tracked(Task(**values), table)
+    task = task._replace(prompt=withheld(task.prompt), acceptance=tuple(map(withheld, task.acceptance)))
     for key, name in (("id", task.id), ("agent", task.agent)):
         if name is not None and not re.fullmatch(NAME, name):
             raise table.invalid(key, "is not a plain name", "Use up to 40 letters, digits, - and _.")

@@ -1,5 +1,6 @@
 """What a builder is told."""
 
+import os
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -18,7 +19,7 @@ def definition_file(task: Task, root: Path, mapping: Mapping[str, str]) -> Path:
     """From the settings, else the project's own, else Segue's, else the general one."""
     name = task.agent or task.role
     if name in mapping:
-        return root / Path(mapping[name]).expanduser()
+        return root / os.path.expanduser(mapping[name])
     own = path if (path := PLUGIN / f"agents/{name}.md").is_file() else PLUGIN / "agents/general.md"
     places = filter(Path.is_file, [root / f".agents/{name}.md", *sorted(root.glob(f".*/agents/{name}.md"))])
     return next((each for each in places if definition(each) != definition(own)), own)  # not one that install put there

@@ -47,7 +47,7 @@ class Heading(NamedTuple):
 
 def plan_issues(file: str | os.PathLike[str], *, apply: bool = False, cwd: Folder = None) -> PlannedIssues:
     """The issues under `## Issues` in a Markdown file. With `apply`, each is filed, unless it was before."""
-    copy, path = WorkCopy.at(cwd), Path(cwd or ".", os.path.expanduser(file)).expanduser().resolve()
+    copy, path = WorkCopy.at(cwd), Path(cwd or ".", os.path.expanduser(file)).resolve()
     # From its own working copy's root, so that it is one document in every worktree and clone.
     name = path.relative_to(WorkCopy.at(path.parent).root).as_posix()
     return PlannedIssues(apply, issues_of(copy, _drafts(name, _read(path)), apply))

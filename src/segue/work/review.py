@@ -10,6 +10,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from segue.context.evidence import Evidence, evidence_for_session
+from segue.conversation.private import withheld
 from segue.conversation.secrets import Redactor
 from segue.core.errors import SegueError
 from segue.core.git import ask
@@ -23,8 +24,8 @@ from segue.session.settings import session_settings
 from segue.tools.runner import Report, Turn
 from segue.tools.tool import Tool
 from segue.work.crew import Crew
-from segue.work.informing import packet_for, refusal
-from segue.work.settings import owner_of, run_settings
+from segue.work.informing import packet_for, private_verdict, refusal
+from segue.work.settings import run_settings
 from segue.work.turns import new_turn, take_turn
 from segue.work.verdicts import FORM, Verdict, question, read_answer
 from segue.work.worktree import Worktree, commit_of, require_writable_git
@@ -57,7 +58,7 @@ def review(
     cwd: Folder = None,
 ) -> Verdict:
     """What `ref` adds to `base`. Its writers are `built_by`, those in its commits' trailers, and the calling agent."""
-    copy = owner_of(here := WorkCopy.at(cwd))
+    copy = (here := WorkCopy.at(cwd)).owner()
     copy.require_git()
     commit, start = _span(here.root, ref, base)
     messages = ask(copy.root, "log", "--format=%B", f"{start}..{commit}") or ""
@@ -106,7 +107,7 @@ class Review:
 
     def of(self, base: str, commit: str, purpose: str) -> Verdict:
         diff = self.worktree.git("diff", "--no-color", "--no-ext-diff", "--no-textconv", base, commit)
-        prompt = question(purpose, self.worktree.changed(base, commit), diff)
+        prompt = question(withheld(purpose), self.worktree.changed(base, commit), withheld(diff))
         while True:
             who = self._next()
             tool, packet = self.crew.tools[who.name], packet_for(self.evidence, who.product)
@@ -121,10 +122,7 @@ class Review:
                 findings = [replace(each, message=redactor.text(each.message)) for each in answer.findings]
                 facts = (who.product, report.id, independent, who.only_advises)
                 verdict = Verdict(answer.verdict, commit, base, *facts, redactor.text(answer.summary), findings)
-                if not (self.evidence and packet and verdict.text()):
-                    return verdict
-                pointer = self.evidence.keep_feedback(who.product, commit, verdict.text())
-                return verdict._replace(summary=pointer, findings=[])
+                return private_verdict(self.evidence, verdict) if self.evidence and packet else verdict
             if report.outcome != "usage_limit":
                 why = "gave no readable verdict" if report.outcome == "finished" else f"failed ({report.outcome})"
                 self.failed[who.name] = f"{who.name} {why}."

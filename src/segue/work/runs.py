@@ -10,6 +10,9 @@ from functools import partial
 from pathlib import Path
 
 from segue.context.evidence import evidence_for_session
+from segue.context.policy import policy_of
+from segue.context.sessions import session_status
+from segue.conversation.private import withheld
 from segue.conversation.secrets import Redactor
 from segue.core.errors import SegueError
 from segue.core.loose import well_formed
@@ -55,7 +58,9 @@ def run(
         raise SegueError("usage", "The prompt is empty.", "Say what is to be done.")
     copy = runnable(cwd)
     task = Task(
-        "task", well_formed(prompt), scope=scope_of(list(scope), copy.root, Path(cwd or ".").resolve()) or EVERYTHING
+        "task",
+        withheld(well_formed(prompt)),
+        scope=scope_of(list(scope), copy.root, Path(cwd or ".").resolve()) or EVERYTHING,
     )
     options = Options(list(participants or []) or None, review, merge, wait, max_minutes, max_cost)
     choose = partial(new_run, copy, Plan(None, [[task]]), Redactor(os.environ).text(task.prompt[:1000]), options)
@@ -121,17 +126,11 @@ def start(
     require_writable_git(copy.root)
     with state.run_lock(copy):
         site = Site(copy, choose(), call)
-        if lease := callers_lease(copy, call.session_id):
-            site.run.sessions = list(dict.fromkeys([*site.run.sessions, lease.session_id]))
-            site.evidence = evidence_for_session(copy, lease.session_id)
+        _join(site, lease.session_id if (lease := callers_lease(copy, call.session_id)) else None)
         _ready(site)
         with suppress(SegueError):
-            if (
-                (last := state.latest(copy))
-                and last.id != site.run.id
-                and last.status != "done"
-                and not last.is_shelved()
-            ):
+            last = state.latest(copy)
+            if last and last.id != site.run.id and last.status != "done" and not last.is_shelved():
                 site.warn(f"An earlier run is unfinished. To take it up: segue go {last.id}")
         for each in site.crew.participants if ignore_limits else ():
             forget_limit(each.name)
@@ -141,6 +140,20 @@ def start(
         site.run.status = "planned"
         state.make_latest(copy, site.run)
     return _detached(copy, site.run.id, call)
+
+
+def _join(site: Site, session_id: str | None) -> None:
+    """Make it the session's run, with the session's context. One that had required context needs it to the end."""
+    run, is_required = site.run, bool((policy := policy_of(site.copy)) and policy.required)
+    if session_id:
+        run.sessions = list(dict.fromkeys([*run.sessions, session_id]))
+        site.evidence = evidence_for_session(site.copy, session_id)
+        if policy and not site.evidence and (status := session_status(site.copy, session_id)).selected:
+            site.warn(f"The work goes on without its optional context. {status.next_action}")
+    if run.needs_context and is_required and not site.evidence:
+        hint = "Start a session with its --work-item, and run segue context prepare."
+        raise SegueError("context_paused", "This run requires the context that it began with.", hint)
+    run.needs_context |= bool(site.evidence)
 
 
 def _ready(site: Site) -> Site:

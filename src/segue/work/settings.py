@@ -1,13 +1,11 @@
 """The `[run]` table of a repository's settings."""
 
 from collections.abc import Mapping
-from pathlib import Path
 from typing import NamedTuple
 
 from segue.core.settings import project_settings
-from segue.core.workcopy import FOLDER, WorkCopy
+from segue.core.workcopy import WorkCopy
 
-WORKTREES = "worktrees"
 NUMBERS = {"parallel": int, "rounds": int, "max_acu_limit": int} | dict.fromkeys(
     ("stall_minutes", "gate_minutes", "max_minutes", "max_cost"), float
 )
@@ -40,9 +38,3 @@ def run_settings(copy: WorkCopy) -> RunSettings:
         raise table.invalid("max_acu_limit", "must be at most 100", "Lower it.")
     table.section("agents", dict.fromkeys(table.values.get("agents", {}), str))
     return RunSettings(**table.values)._replace(commands=tuple(table.texts("commands")))
-
-
-def owner_of(copy: WorkCopy) -> WorkCopy:
-    """Whose settings count. In a task's worktree they are the user's, since a builder can edit the ones there."""
-    above: Path = copy.root.parent
-    return WorkCopy.at(above.parent.parent) if above.parts[-2:] == (FOLDER, WORKTREES) else copy

@@ -148,8 +148,8 @@ class Site:
 
         def note(report: Report) -> None:
             step.tokens, step.cost, step.seconds = report.tokens, report.cost, round(time.monotonic() - start, 1)
-            activity = "" if progress.packet or self.evidence else report.activity  # which may quote the packet
-            step.detail = one_line(redactor.text((report.detail or activity)[:2000]))[:300]
+            if not (progress.packet or self.evidence):  # even an error may quote the packet
+                step.detail = one_line(redactor.text((report.detail or report.activity)[:2000]))[:300]
             if report.id and report.id != step.conversation:
                 step.conversation = report.id
                 self.save()

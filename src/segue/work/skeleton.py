@@ -11,6 +11,7 @@ from segue.session.journal import journal_of, session_type
 from segue.session.lease import Folder, read_lease
 from segue.work import state
 from segue.work.plan import VERSION
+from segue.work.worktree import is_ancestor
 
 FILE = "plan.toml"
 HEADING = f"""\
@@ -49,19 +50,25 @@ class Skeleton(NamedTuple):
 def plan_new(type: str | None = None, *, replace: bool = False, cwd: Folder = None) -> Skeleton:
     """Write `.segue/plan.toml`. A plan there that is not finished is put away only with `replace`."""
     (copy := WorkCopy.at(cwd)).require_git()
-    lease = read_lease(copy)
-    kind = session_type(type or (journal_of(copy, lease).type if lease and lease.is_live() else "feature"))
+    journal = journal_of(copy, lease) if (lease := read_lease(copy)) and lease.is_live() else None
+    kind, session_id = session_type(type or (journal.type if journal else "feature")), journal and journal.session_id
     path, text = state_file(copy.root, FILE, create=True), _text(kind)
     with state.run_lock(copy):
-        if path.exists() and path.read_bytes() in (_text(each).encode() for each in SKELETONS):
+        if is_untouched(copy):
             path.unlink()
-        is_finished = any(run.plan == str(path) and run.status == "done" for run in state.every_run(copy))
-        if path.exists() and not (replace or is_finished):
+        done = (run for run in state.every_run(copy) if run.plan == str(path) and run.status == "done")
+        is_safe = any(session_id in run.sessions or is_ancestor(copy.root, run.tip, "HEAD") for run in done)
+        if path.exists() and not (replace or is_safe):
             hint = "Edit it, carry it on with segue go, or put it away with: segue plan new --replace"
-            raise SegueError("plan_exists", f"{path} has a plan that is not finished.", hint)
+            raise SegueError("plan_exists", f"{path} has a plan that is not finished, or not merged.", hint)
         shelved = shelve(copy)
         write_new(path, [text.encode()])
     return Skeleton(str(path), kind, text, str(shelved) if shelved else None)
+
+
+def is_untouched(copy: WorkCopy) -> bool:
+    path = state_file(copy.root, FILE)
+    return path.is_file() and path.read_bytes() in (_text(each).encode() for each in SKELETONS)
 
 
 def shelve(copy: WorkCopy) -> Path | None:

@@ -17,8 +17,8 @@ from segue.work import prompts
 from segue.work.building import Building, hosts_report
 from segue.work.crew import AllLimited
 from segue.work.gate import Gate
-from segue.work.hosted import Hosted, provider_of
-from segue.work.informing import kept_answer
+from segue.work.hosted import Hosted, NotDelivered, provider_of
+from segue.work.informing import kept_answer, quoted_in
 from segue.work.preparing import gate_in, prepare, restore_and_warn
 from segue.work.review import TRAILER, Review
 from segue.work.site import Site, Stopped, Waiting
@@ -115,7 +115,10 @@ class Stages:
     def _build(self) -> Stage:
         progress, worktree = self.progress, self.worktree
         since = next((step.started_at for step in _unfinished(progress.steps)), datetime.now(UTC)).timestamp()
-        answer = Redactor(os.environ).text(self._builders_answer())
+        try:
+            answer = Redactor(os.environ).text(self._builders_answer())
+        except NotDelivered as problem:
+            return self._again(str(problem))
         progress.answer = kept_answer(self.site.evidence, self.site.run, progress, answer)
         tree = worktree.stage()
         progress.left_out = list(dict.fromkeys([*progress.left_out, *worktree.left_out(since)]))[:MAX_LEFT_OUT]
@@ -129,6 +132,12 @@ class Stages:
             return self._again(f"Changes outside the scope were refused and undone: {listed}.", kept=kept)
         if marked := list(filter(worktree.has_markers, progress.conflicts)):
             return self._again(f"Conflict markers are still in {', '.join(marked)}.")
+        if quoting := quoted_in(worktree, changed):
+            return self._again(f"Private context is quoted in {', '.join(quoting[:20])}, and must be in no file.")
+        return self._commit(tree, changed)
+
+    def _commit(self, tree: str, changed: list[str]) -> Stage:
+        progress, worktree = self.progress, self.worktree
         if not self.task.scope:
             return "done" if progress.answer.strip() else self._again("There was no answer.")
         if not changed:
@@ -201,8 +210,7 @@ class Stages:
     def _again(self, problem: str, evidence: str = "", kept: str = "") -> Stage:
         """Back to the builder's own conversation, while there are rounds left."""
         progress = self.progress
-        progress.feedback = "\n\n".join(filter(None, [f"The task is not done. {problem} Mend that.", evidence]))
-        progress.stage = "building"
+        progress.send_back("\n\n".join(filter(None, [f"The task is not done. {problem} Mend that.", evidence])))
         if progress.round >= self.site.settings.rounds:
             where = f" They are in {kept}." if kept else ""
             raise SegueError("blocked", f"After round {progress.round}: {problem}{where}")

@@ -45,7 +45,8 @@ class Progress(msgspec.Struct):
     """A task's. Its diff is `base..head`, and `feedback` is what its builder is to be told next.
 
     While it is `claimed_by` a host, Segue starts no builder, and waits for that host's `report`.
-    `job` is the alias of a hosted builder's job, and `packet` the handle of the context that a builder was given.
+    `job` is the alias of a hosted builder's job, which has had the first `job_has` of the `feedbacks` so far.
+    `packet` is the handle of the context that a builder was given.
     """
 
     task: Task
@@ -70,8 +71,15 @@ class Progress(msgspec.Struct):
     claimed_by: str | None = None
     report: str | None = None
     job: str | None = None
-    job_told: str = ""
+    job_has: int = 0
+    feedbacks: int = 0
     packet: str | None = None
+
+    def send_back(self, feedback: str) -> None:
+        self.stage, self.feedback, self.feedbacks = "building", feedback, self.feedbacks + 1
+
+    def job_warning(self) -> str:
+        return f"The job of {self.task.id} may go on. To end it: segue remote cancel {self.job} --request end --apply"
 
 
 class Options(msgspec.Struct):
@@ -104,6 +112,7 @@ class RunState(msgspec.Struct):
     verdict: Verdict | None = None
     warnings: list[str] = []
     sessions: list[str] = []
+    needs_context: bool = False
 
     @property
     def branch(self) -> str:

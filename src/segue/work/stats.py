@@ -18,7 +18,6 @@ from segue.session.participants import participant_named
 from segue.session.showing import session_show
 from segue.work import state
 from segue.work.leading import ORCHESTRATOR
-from segue.work.settings import owner_of
 from segue.work.state import Progress, RunState
 
 VERSION = 1
@@ -63,7 +62,7 @@ class Metrics(msgspec.Struct):
 
 def stats(*, cwd: Folder = None) -> Stats:
     """Of every closed session of the repository, and all else in this working copy. A run counts once, by its id."""
-    copy = owner_of(WorkCopy.at(cwd))
+    copy = WorkCopy.at(cwd).owner()
     closed = sorted(_recorded(copy), key=lambda each: each.closed_at)
     runs = {id: tallies for each in closed for id, tallies in each.runs.items()}
     runs |= {run.id: _tallies(run) for run in state.every_run(copy)}

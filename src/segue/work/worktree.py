@@ -9,9 +9,8 @@ from tempfile import TemporaryFile
 
 from segue.core.errors import SegueError
 from segue.core.git import GitError, ask, git
-from segue.core.workcopy import WorkCopy, state_file
+from segue.core.workcopy import WORKTREES, WorkCopy, state_file
 from segue.mail.snapshots import IDENTITY
-from segue.work.settings import WORKTREES
 
 SET_ASIDE = "refs/segue/set-aside"
 CACHES = {"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", "node_modules", ".venv"}

@@ -1,8 +1,10 @@
 """Run the gate on a session's work as it will be, before anything is committed."""
 
 from segue.core.errors import SegueError
-from segue.core.workcopy import WorkCopy
-from segue.work.gate import Gate
+from segue.core.workcopy import FOLDER, WORKTREES, WorkCopy
+from segue.work import state
+from segue.work.closing.result import Closing
+from segue.work.gate import Gate, gate
 from segue.work.preparing import gate_in, prepare
 from segue.work.site import Site
 from segue.work.state import RunState
@@ -30,16 +32,25 @@ def joined(copy: WorkCopy, head: str, runs: list[RunState]) -> str:
     return head
 
 
-def gate_of(site: Site, commit: str) -> Gate:
+def require_green(copy: WorkCopy, commit: str | None, has_runs: bool, closing: Closing, outcome: str) -> None:
+    """In place, where the user's tools are set up, unless that lacks the runs' work or holds tasks' worktrees."""
+    has_worktrees = any((copy.root / FOLDER / WORKTREES).glob("*"))
+    if commit and (has_runs or has_worktrees) and (run := state.latest(copy)):
+        checked = _in_worktree(Site(copy, run), commit)
+    elif (checked := gate(cwd=copy.root)).status == "passed" and closing.left_out:
+        closing.warnings.append("The gate also saw the uncommitted files that were left out.")
+    if checked.status == "failed":
+        hint = "Mend that, and close again. The session keeps its lease."
+        raise SegueError("gate_failed", f"The gate failed, so {outcome}.\n{checked.failures()}", hint)
+    if checked.status == "unchecked" and not closing.gate:
+        closing.warnings.append("Nothing was checked, since no commands are set under [gate].")
+    closing.gate = checked.status
+
+
+def _in_worktree(site: Site, commit: str) -> Gate:
     worktree = Worktree(site.copy, NAME, None)
     try:
         prepare(site, worktree, commit, Watch())
         return gate_in(site, worktree, commit, Watch())
     finally:
         worktree.remove()
-
-
-def require_green(gate: Gate, outcome: str) -> None:
-    if gate.status == "failed":
-        hint = "Mend that, and close again. The session keeps its lease."
-        raise SegueError("gate_failed", f"The gate failed, so {outcome}.\n{gate.failures()}", hint)

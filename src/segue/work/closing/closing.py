@@ -2,34 +2,30 @@
 
 import json
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 
 from segue.context.attaching import attach_if_bound
 from segue.context.binding import unbind
-from segue.core.errors import SegueError
-from segue.core.git import ask, git, repository_of
+from segue.core.git import GitError, ask, git
 from segue.core.loose import well_formed
 from segue.core.plain import to_json
 from segue.core.workcopy import WorkCopy
-from segue.forge.finding import forge_of
-from segue.forge.protocol import Forge, PullRequest
+from segue.forge.protocol import PullRequest
 from segue.history.caller import sole_caller
 from segue.session import lease as leases
 from segue.session.events import log_event
-from segue.session.journal import Journal, amend, journal_of, last_closed
+from segue.session.journal import amend, last_closed
 from segue.session.participants import participant_named
-from segue.tracker.settings import tracker_settings
 from segue.work import state
-from segue.work.closing import checking, committing, publishing, sorting, tracking
+from segue.work.closing import checking, committing, publishing, tracking
+from segue.work.closing.outlook import Outlook
 from segue.work.closing.result import Closing, Pull
-from segue.work.gate import gate
 from segue.work.leaks import require_no_secrets
-from segue.work.merging import objection
 from segue.work.plan import issue_named, scope_of
 from segue.work.runs import runnable
-from segue.work.site import Site
 from segue.work.skeleton import shelve
 from segue.work.stats import record_metrics
 from segue.work.worktree import commit_of, require_writable_git
@@ -54,17 +50,19 @@ def close(
         return closed
     scope, named = scope_of(list(include), copy.root, Path(cwd or ".").resolve()), list(map(issue_named, solves))
     if not apply:
-        return Closer(copy, leases.held(copy, session_id), message, named, scope).result
+        return Outlook(copy, leases.held(copy, session_id), message, named, scope).result
     with state.run_lock(copy):
-        closer = Closer(copy, lease := leases.held(copy, session_id), message, named, scope)
-        if closer.journal.closed:  # by a call that was killed before it could let go
-            result = msgspec.convert(closer.journal.closed, Closing)
+        it = Outlook(copy, lease := leases.held(copy, session_id), message, named, scope)
+        result = it.result
+        if it.journal.closed:  # by a call that was killed before it could let go
+            result = msgspec.convert(it.journal.closed, Closing)
         else:
-            closer.commit(allow_secrets)
+            _commit(it, allow_secrets)
             leases.held(copy, lease.session_id)  # the gate may have outlasted it
-            result = closer.publish()
-            record_metrics(copy, lease, closer.journal, closer.runs, [each.state for each in result.tasks])
-            amend(copy, closer.journal, closed=json.loads(well_formed(to_json(result, ascii_only=False))))
+            tracking.update(it.copy, it.forge, it.jira, result, it.tasks, _publish(it) if result.pushed else None)
+            result.applied = True
+            record_metrics(copy, lease, it.journal, it.runs, [each.state for each in result.tasks])
+            amend(copy, it.journal, closed=json.loads(well_formed(to_json(result, ascii_only=False))))
             log_event(copy, "session_closed", lease.orchestrator, lease.session_id, gate=result.gate)
         shelve(copy)
         unbind(copy, lease.session_id)
@@ -82,113 +80,57 @@ def _closed_already(copy: WorkCopy, session_id: str | None) -> Closing | None:
     return closing
 
 
-class Closer:
-    """`result` begins as the preview."""
+def _commit(it: Outlook, allow_secrets: bool) -> None:
+    """The result is made and checked as a commit that no ref has. Only then does the user's branch move."""
+    root, result = it.root, it.result
 
-    def __init__(
-        self, copy: WorkCopy, lease: leases.Lease, message: str | None, solves: list[str], include: Sequence[str]
-    ) -> None:
-        self.copy, self.root, self.lease = copy, copy.root, lease
-        self.journal: Journal = journal_of(copy, lease)
-        committing.require_calm(self.root)
-        self.runs, plan_error = sorting.session_runs(copy, self.journal)
-        self.coming, self.trunks = sorting.unmerged(self.root, self.runs), publishing.trunks(self.root)
-        self.files, others = committing.own_files(self.root, self.journal, include)
-        self.tasks = [each.task for run in self.runs for each in run.tasks]
-        tasks = sorting.sort_tasks(self.root, self.journal, self.runs, self.files)
-        unfinished = [task for task, it in zip(self.tasks, tasks, strict=True) if it.state != "done"]
-        commits = committing.planned_commits(self.files, unfinished, self.journal.type, message)
-        merges, solved = [run.branch for run in self.coming], tracking.solved_issues(tasks, solves)
-        self.result = result = Closing(False, lease.session_id, tasks, commits, merges, others, solved)
-        has_work = bool(commits or merges) or publishing.is_ahead(self.root, self.journal, self.trunks)
-        result.branch = publishing.branch_for(self.root, self.journal, self.trunks) if has_work else None
-        result.pushed = has_work and bool(repository_of(self.root))
-        if plan_error:
-            result.warnings.append(f"The plan was not read. {plan_error.message}")
-        if mixed := list(filter(self.journal.was_dirty, self.files)):
-            result.warnings.append(f"These also hold edits from before the session: {', '.join(mixed[:20])}")
-        self.forge, self.jira = self._forge(), tracker_settings(copy)
-        tracking.require_known(result.solved, is_jira=bool(self.jira))
-        self._heed_reviews()
+    def check(commit: str | None, step: str) -> None:
+        if commit and result.branch:
+            since, words = None if result.pushed else it.journal.start, "\n".join(e.message for e in result.commits)
+            require_no_secrets(root, commit, step, since=since, message=words, only_context=allow_secrets)
+        checking.require_green(it.copy, commit, bool(it.coming), result, f"nothing was {step}")
 
-    def commit(self, allow_secrets: bool) -> None:
-        """The gate sees the result before any ref moves: in place, or in a worktree if runs are to be merged in."""
-        if self.files or self.coming or self.result.pushed:
-            require_writable_git(self.root)
-        result, trial = self.result, committing.trial_commit(self.root, self.files)
-        whole = trial and checking.joined(self.copy, trial, self.coming)
-        if whole and not allow_secrets:
-            require_no_secrets(self.root, [whole], self.journal.start, "committed")
-        in_worktree = whole and self.coming and checking.gate_of(Site(self.copy, self.coming[-1]), whole)
-        checking.require_green(checked := in_worktree or gate(cwd=self.root), "nothing was committed")
-        if result.branch:
-            publishing.switch_to(self.root, result.branch)
-        for commit in result.commits:
-            committing.make_commit(self.root, commit, self._builders())
-        if whole and self.coming:
-            merged = (
-                checking.joined(self.copy, commit_of(self.root, "HEAD") or "", self.coming) if self.files else whole
-            )
-            git(self.root, "merge", "--quiet", "--ff-only", "--no-overwrite-ignore", "--no-autostash", merged)
-        if whole and ask(self.root, "diff", "--name-only", whole, "HEAD", "--"):  # a check or a hook changed files
-            if not allow_secrets:
-                require_no_secrets(self.root, ["HEAD"], self.journal.start, "pushed")
-            checking.require_green(checked := gate(cwd=self.root), "what a hook or a check changed was not pushed")
-        result.gate = checked.status
-        if checked.status == "unchecked":
-            result.warnings.append("Nothing was checked, since no commands are set under [gate].")
-        elif result.left_out and not in_worktree:
-            result.warnings.append("The gate also saw the uncommitted files that were left out.")
+    if it.files or it.coming or result.pushed:
+        require_writable_git(root)
+    trial = committing.trial_commit(root, it.files)
+    check(whole := trial and checking.joined(it.copy, trial, it.coming), "committed")
+    if not (result.branch and whole):
+        return
+    amend(it.copy, it.journal, has_work=True)
+    with suppress(GitError):  # the push will say so, once the work is committed
+        _settle_branch(it)
+    publishing.switch_to(root, result.branch)
+    for commit in result.commits:
+        committing.make_commit(root, commit, _builders(it))
+    if it.coming:
+        merged = checking.joined(it.copy, commit_of(root, "HEAD") or "", it.coming) if it.files else whole
+        git(root, "merge", "--quiet", "--ff-only", "--no-overwrite-ignore", "--no-autostash", merged)
+    if ask(root, "diff", "--name-only", whole, "HEAD", "--"):  # a check or a hook changed files
+        check(commit_of(root, "HEAD"), "pushed")
 
-    def publish(self) -> Closing:
-        result, pull = self.result, None
-        if result.pushed:
-            base = self.forge and self.forge.default_branch()
-            result.branch = publishing.branch_for(self.root, self.journal, [*self.trunks, base or ""])
-            publishing.switch_to(self.root, result.branch)
-            publishing.push(self.root, result.branch)
-            if self.forge and base:
-                pull = publishing.open_or_update(self.forge, self.root, self.journal, result, base)
-                result.pull_request = Pull(pull.number, pull.url)
-                attached = attach_if_bound(self.copy, result.session_id, pull.number, apply=True)
-                if attached and attached.outcome == "skipped":
-                    result.warnings.append("The optional context was not to be had, so none is attached.")
-        self._update_tracker(pull)
-        result.applied = True
-        return result
 
-    def _update_tracker(self, pull: PullRequest | None) -> None:
-        if self.jira:
-            tracking.update_jira(self.copy, self.jira, self.result, self.tasks, pull)
-        elif self.forge:
-            tracking.update_forge(self.forge, self.result, self.tasks)
-        else:
-            self.result.solved = []
-        if lost := [each.id for each in self.result.tasks if each.state != "done" and not each.carried_over]:
-            self.result.warnings.append(
-                f"No issue holds what is left of {', '.join(lost)}. The plan is in .segue/plans."
-            )
+def _settle_branch(it: Outlook) -> str:
+    """The origin has the last word on which branch is its trunk."""
+    trunks = [*it.trunks, *publishing.origins_trunk(it.root)] if it.result.pushed else it.trunks
+    it.result.branch = publishing.branch_for(it.root, it.journal, trunks)
+    return it.result.branch
 
-    def _forge(self) -> Forge | None:
-        try:
-            return forge_of(self.copy)
-        except SegueError as error:
-            if error.code not in ("no_forge", "no_credentials"):
-                raise
-            self.result.warnings.append(f"No pull request or issue is made. {error.message} {error.hint or ''}")
-            return None
 
-    def _heed_reviews(self) -> None:
-        """A trunk takes only what `go --merge` would. On any other branch, the pull request's review is to come."""
-        for run in self.coming:
-            site, built = Site(self.copy, run), (each for each in run.tasks if each.stage == "done" and each.task.scope)
-            if why := next(filter(None, (objection(site, each.task.id, each.verdict) for each in built)), None):
-                if self.result.branch in self.trunks:
-                    raise SegueError("blocked", f"{run.branch} may not go into {self.result.branch}.", why)
-                self.result.warnings.append(why)
+def _publish(it: Outlook) -> PullRequest | None:
+    result = it.result
+    with publishing.pushing():
+        publishing.switch_to(it.root, branch := _settle_branch(it))
+        publishing.push_branch(it.root, branch)
+    if not it.forge:
+        return None
+    pull = publishing.open_or_update(it.forge, it.root, it.journal, result, _builders(it))
+    result.pull_request = Pull(pull.number, pull.url)
+    if (attached := attach_if_bound(it.copy, result.session_id, pull.number, apply=True)) and not attached.revision:
+        result.warnings.append("The optional context was not to be had, so none is attached.")
+    return pull
 
-    def _builders(self) -> list[str]:
-        caller = sole_caller()
-        return list(
-            dict.fromkeys([self.lease.orchestrator, *([participant_named(caller.name).product] if caller else [])])
-        )
+
+def _builders(it: Outlook) -> list[str]:
+    """Of the work that no run made: the orchestrator, and the calling agent if it took the session over."""
+    callers = [participant_named(caller.name).product] if (caller := sole_caller()) else []
+    return list(dict.fromkeys([it.lease.orchestrator, *callers]))

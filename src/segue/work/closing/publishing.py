@@ -1,27 +1,30 @@
 """Push a session's branch, and describe it in a pull request. Each step looks before it acts."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from segue.core.errors import SegueError
-from segue.core.git import GitError, ask, git, repository_of
+from segue.core.git import GitError, ask, current_branch, git, push, repository_of
 from segue.forge import text
 from segue.forge.protocol import Forge, PullRequest
-from segue.session.journal import Journal
+from segue.session.journal import TYPES, Journal
+from segue.session.lease import Lease
 from segue.work.closing.result import Closing
-from segue.work.worktree import commit_of, is_ancestor
-
-PUSH_SECONDS = 600
-
-
-def current_branch(root: Path) -> str | None:
-    return (ask(root, "symbolic-ref", "-q", "HEAD") or "").removeprefix("refs/heads/") or None
+from segue.work.discovery.branches import TRUNKS
+from segue.work.review import TRAILER, credited
 
 
 def trunks(root: Path) -> list[str]:
     """As far as can be told without asking the origin."""
     named = (ask(root, "symbolic-ref", "-q", "refs/remotes/origin/HEAD") or "").removeprefix("refs/remotes/origin/")
-    return [*filter(None, [named]), "main", "master"]
+    return [*filter(None, [named]), *TRUNKS]
+
+
+def origins_trunk(root: Path) -> list[str]:
+    listed = git(root, "ls-remote", "--symref", "origin", "HEAD", timeout=60).decode(errors="replace")
+    return re.findall(r"(?m)^ref: refs/heads/(.+)\tHEAD$", listed)
 
 
 def branch_for(root: Path, journal: Journal, trunk_names: list[str]) -> str:
@@ -31,45 +34,55 @@ def branch_for(root: Path, journal: Journal, trunk_names: list[str]) -> str:
     return current if current and not is_shared else f"segue/{journal.type}-{journal.session_id[:6]}"
 
 
+def is_an_earlier_sessions(branch: str, journal: Journal) -> bool:
+    found = re.fullmatch(rf"segue/(?:{'|'.join(TYPES)})-([0-9a-f]{{6}})", branch)
+    return bool(found and not journal.session_id.startswith(found[1]))
+
+
 def switch_to(root: Path, branch: str) -> None:
     if current_branch(root) != branch:
         git(root, "switch", "--quiet", "--no-track", "--create", branch)
 
 
-def is_ahead(root: Path, journal: Journal, trunk_names: list[str]) -> bool:
-    """Whether HEAD has anything for the origin's trunk. Older commits on the local trunk are not the session's."""
-    head, there = commit_of(root, "HEAD"), (commit_of(root, f"refs/remotes/origin/{name}") for name in trunk_names)
-    if not head or (head == journal.start and current_branch(root) in trunk_names):
-        return False
-    return not any(trunk and is_ancestor(root, head, trunk) for trunk in there)
+def own_commits(root: Path, journal: Journal, lease: Lease) -> bool:
+    """Whether HEAD has commits that were made in the session. Those that it pulled or switched to are not."""
+    others = [*filter(None, [journal.start]), *(f"refs/remotes/origin/{name}" for name in trunks(root))]
+    since = f"--since=@{int(lease.acquired_at.timestamp())}"
+    return bool(ask(root, "rev-list", "--ignore-missing", "-1", since, "HEAD", "--not", *others, "--"))
 
 
-def push(root: Path, branch: str) -> None:
-    """Never by force."""
-    ref = f"refs/heads/{branch}"
+def older_unpushed(root: Path, journal: Journal) -> list[str]:
+    """Their subjects."""
+    if not (repository_of(root) and (shared := ask(root, "merge-base", "HEAD", journal.start or ""))):
+        return []
+    return (ask(root, "log", "-11", "--format=%s", shared, "--not", "--remotes=origin", "--") or "").splitlines()
+
+
+@contextmanager
+def pushing() -> Iterator[None]:
     try:
-        git(
-            root,
-            "push",
-            "--quiet",
-            "--set-upstream",
-            "--no-follow-tags",
-            "origin",
-            f"{ref}:{ref}",
-            timeout=PUSH_SECONDS,
-        )
+        yield
     except GitError as error:
         hint = "The work is committed. Mend what git reports, and close again."
-        raise SegueError("push_failed", f"Cannot push {branch}. {error.message}", hint) from None
+        raise SegueError("push_failed", f"Cannot push. {error.message}", hint) from None
 
 
-def open_or_update(forge: Forge, root: Path, journal: Journal, closing: Closing, base: str) -> PullRequest:
-    """Each session has a block of its own in the description. The rest of that is left as people wrote it."""
+def push_branch(root: Path, branch: str) -> None:
+    push(root, f"refs/heads/{branch}:refs/heads/{branch}", "--set-upstream")
+
+
+def open_or_update(forge: Forge, root: Path, journal: Journal, closing: Closing, builders: list[str]) -> PullRequest:
+    """Each session has a block of its own in the description. The rest of that is left as people wrote it.
+
+    The block credits `builders` with any commit that names none, so that they do not review it.
+    """
     branch, begin, end = closing.branch or "", f"<!-- segue-session {closing.session_id[:12]} -->", "<!-- segue-end -->"
-    subjects = _subjects(root, journal)
-    block = "\n\n".join([begin, *_description(closing, subjects), end])
+    messages = _messages(root, journal)
+    subjects = [each.partition("\n")[0] for each in messages]
+    credits = [f"{TRAILER}: {name}" for name in builders if not all(map(credited, messages))]
+    block = "\n\n".join([begin, *_description(closing, subjects), *credits, end])
     if not (pull := forge.pull_from(branch)):
-        return forge.open_pull(branch, base, text.title(next(iter(subjects), branch)), block)
+        return forge.open_pull(branch, forge.default_branch(), text.title(next(iter(subjects), branch)), block)
     old = pull.body.replace("\r\n", "\n")
     body, count = re.subn(f"{begin}.*?{end}", lambda _: block, old, count=1, flags=re.DOTALL)
     if (body := body if count else f"{old}\n\n{block}".lstrip()) != old:
@@ -77,10 +90,11 @@ def open_or_update(forge: Forge, root: Path, journal: Journal, closing: Closing,
     return pull
 
 
-def _subjects(root: Path, journal: Journal) -> list[str]:
-    span = f"{journal.start}..HEAD" if journal.start else "HEAD"
-    listed = ask(root, "log", "--reverse", "--no-merges", "--format=%s", span, "--")
-    return (listed or ask(root, "log", "-1", "--format=%s") or "").splitlines()
+def _messages(root: Path, journal: Journal) -> list[str]:
+    """Of the session's commits, oldest first, without those that it merged in from the trunk."""
+    others = [*filter(None, [journal.start]), *(f"refs/remotes/origin/{name}" for name in trunks(root))]
+    options = ("--ignore-missing", "--reverse", "--no-merges", "-z", "--format=%B")
+    return list(filter(None, (ask(root, "log", *options, "HEAD", "--not", *others, "--") or "").split("\0")))
 
 
 def _description(closing: Closing, subjects: list[str]) -> list[str]:

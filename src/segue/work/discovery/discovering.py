@@ -1,5 +1,6 @@
 """Look for findings, and act on the user's decisions about them."""
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -55,7 +56,7 @@ def discover(
         raise SegueError("usage", "There is nothing to apply.", "Name findings with --confirm.")
     if (dismiss or reopen or apply) and Bounds.current():
         raise SegueError("role_ineligible", "A builder may not decide on findings.", "Put it in your last message.")
-    folder, settings = Path(cwd or ".").expanduser().resolve(), discover_settings(copy)
+    folder, settings = Path(os.path.expanduser(cwd or ".")).resolve(), discover_settings(copy)
     wanted, names = scope_of(scope, folder, copy.root, files_only=bool(since)), listed(copy.root, settings.exclude)
     changed = changed_since(copy.root, since.strip()) if since else set(names)
     added = [] if add is None else reported.accepted(add, folder, copy.root, set(names))

@@ -8,9 +8,9 @@ from typing import Literal, NamedTuple
 
 import msgspec
 
-from segue.context.evidence import Evidence, evidence_for_revision, is_publication_uncertain
+from segue.context.evidence import Evidence, evidence_for_revision
 from segue.core.errors import SegueError
-from segue.core.git import ask, git
+from segue.core.git import ask, fetch
 from segue.core.vault import Vault
 from segue.core.workcopy import WorkCopy
 from segue.forge import text
@@ -23,12 +23,9 @@ from segue.session.journal import amend, last_closed
 from segue.session.lease import Folder
 from segue.session.participants import participant_named, selection
 from segue.work.pulls.standing import Standing, open_pull, standing_of
-from segue.work.review import Subject, review_in_worktree
-from segue.work.settings import owner_of
+from segue.work.review import Subject, credited, review_in_worktree
 from segue.work.verdicts import Verdict
 from segue.work.worktree import commit_of
-
-FETCH_SECONDS = 600
 
 
 class PostedVerdict(NamedTuple):
@@ -54,6 +51,7 @@ class Kept(msgspec.Struct):
     """Verdicts are kept before they are posted, so that a repeat neither pays for another nor hopes for a kinder."""
 
     head: str
+    base: str
     input: str | None
     builders: list[str] = []
     verdicts: list[Verdict] = []
@@ -64,23 +62,30 @@ def review_pull(
     *,
     participants: Sequence[str] | None = None,
     built_by: Sequence[str] = (),
+    host: str | None = None,
     apply: bool = False,
     cwd: Folder = None,
 ) -> PullReview:
-    """By `participants`, else by each required reviewer that did not build it, else by one independent reviewer."""
+    """By `participants`, else by each required reviewer that did not build it, else by one independent reviewer.
+
+    A commit that names no builder is taken to be that of `host`, by default the calling agent.
+    """
     if Bounds.current():
         raise SegueError("role_ineligible", "A builder may not ask for a pull request's review.", "Finish your task.")
-    forge = forge_of(copy := owner_of(WorkCopy.at(cwd)))
+    forge = forge_of(copy := WorkCopy.at(cwd).owner())
     vault, name = Vault.own("verdicts"), hashlib.sha256((pull := open_pull(forge, pr)).url.encode()).hexdigest()[:32]
     with vault.locked(name, seconds=1):
-        it = standing_of(forge, pull)
-        if obstacle := it.obstacle or (is_publication_uncertain(copy, pr) and "Its context may not be attached."):
-            raise SegueError("context_paused", f"The review waits. {obstacle}", f"Run: segue context attach --pr {pr}")
+        it = standing_of(copy, forge, pull)
+        if it.obstacle:
+            hint = f"In a session with --work-item, run segue context prepare, then: segue context attach --pr {pr}"
+            raise SegueError("context_paused", f"The review waits. {it.obstacle}", hint)
         kept, input = vault.read(name, Kept), it.input.revision if it.input else None
-        if not (kept and (kept.head, kept.input) == (pull.head, input)):
-            kept = Kept(pull.head, input)
+        if not (kept and (kept.head, kept.base, kept.input) == (pull.head, pull.base, input)):
+            kept = Kept(pull.head, pull.base, input)
         builders = {*it.builders, *kept.builders, *(participant_named(each).product for each in built_by)}
-        kept.builders = sorted(builders or {participant_named(tool.name).product for tool in callers()})
+        if not (builders and (credited(pull.body) or all(map(_is_accounted_for, it.messages)))):
+            builders |= {participant_named(name).product for name in ([host] if host else [e.name for e in callers()])}
+        kept.builders = sorted(builders)
         for names in _wanted(it, kept, participants):
             kept.verdicts.append(_review(copy, forge, it, kept.builders, names))
             vault.write(name, kept)
@@ -93,6 +98,10 @@ def review_pull(
         ):
             amend(copy, last, is_reviewed=True)
     return result
+
+
+def _is_accounted_for(message: str) -> bool:
+    return message.startswith("Merge ") or bool(credited(message))
 
 
 def _wanted(it: Standing, kept: Kept, participants: Sequence[str] | None) -> list[Sequence[str] | None]:
@@ -111,7 +120,7 @@ def _review(copy: WorkCopy, forge: Forge, it: Standing, builders: list[str], nam
     head, base = (f"refs/segue/pulls/{pull.number}-{os.urandom(4).hex()}/{name}" for name in ("head", "base"))
     try:
         refs = (f"{forge.pull_ref(pull.number)}:{head}", f"refs/heads/{pull.base}:{base}")
-        git(copy.root, "fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "origin", *refs, timeout=FETCH_SECONDS)
+        fetch(copy.root, *refs)
         if commit_of(copy.root, head) != pull.head:
             raise _head_changed(pull.number)
         if not (start := ask(copy.root, "merge-base", base, head)):
@@ -141,7 +150,9 @@ def _post(forge: Forge, it: Standing, kept: Kept, apply: bool) -> PullReview:
     }
     untrusted = {each.body.replace("\r\n", "\n").strip() for each in forge.comments(pull.number) if not each.is_edited}
     for verdict in kept.verdicts:
-        mark = VerdictMark(1, pull.head, verdict.reviewer, verdict.verdict, verdict.advisory, kept.builders, kept.input)
+        mark = VerdictMark(
+            1, pull.head, verdict.reviewer, verdict.verdict, verdict.advisory, kept.builders, kept.input, kept.base
+        )
         body, earlier = _body(mark, verdict), posted.get(mark.reviewer)
         state: Literal["posted", "already", "planned"] = "posted" if apply else "planned"
         if earlier and earlier.verdict == "block" != mark.verdict:
@@ -156,6 +167,8 @@ def _post(forge: Forge, it: Standing, kept: Kept, apply: bool) -> PullReview:
                 raise _head_changed(pull.number)
             forge.comment(pull.number, body)
         posted[mark.reviewer] = PostedVerdict(mark.reviewer, mark.verdict, _counts(mark, kept), state, verdict.text())
+    if not any(each.counts for each in posted.values()):
+        warnings.append("No verdict counts towards a merge. Ask a tool that built none of it, with --with.")
     is_blocked = any(each.verdict == "block" and each.counts for each in posted.values())
     return PullReview(pull.number, pull.url, pull.head, "block" if is_blocked else "pass", [*posted.values()], warnings)
 

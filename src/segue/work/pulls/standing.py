@@ -3,8 +3,10 @@
 from typing import NamedTuple
 
 from segue.context.policy import context_policy
+from segue.context.sessions import local_obstacle
 from segue.core.errors import SegueError
 from segue.core.settings import Settings
+from segue.core.workcopy import WorkCopy
 from segue.forge.labels import BUILDER_PREFIX
 from segue.forge.marks import KEYS, InputMark, Marks, VerdictMark, base_settings, marks_of
 from segue.forge.protocol import Forge, PullRequest
@@ -24,14 +26,16 @@ class Standing(NamedTuple):
     obstacle: str | None
 
 
-def standing_of(forge: Forge, pull: PullRequest) -> Standing:
+def standing_of(copy: WorkCopy, forge: Forge, pull: PullRequest) -> Standing:
     base = base_settings(forge, pull)
     marks, messages = marks_of(forge, pull, base), forge.commit_messages(pull.number)
     input = marks.inputs[-1] if marks.inputs else None
-    verdicts = [each for each in marks.verdicts if (each.head, each.input) == (pull.head, input and input.revision)]
+    current = (pull.head, pull.base, input and input.revision)
+    verdicts = [each for each in marks.verdicts if (each.head, each.base, each.input) == current]
     labels = [f"{TRAILER}: {name}" for name in pull.labels if name.lower().startswith(BUILDER_PREFIX)]
-    builders = credited("\n".join([*messages, *labels])).union(*(each.built_by for each in verdicts))
-    return Standing(pull, messages, _required(base), builders, verdicts, input, _obstacle(pull, marks, base))
+    builders = credited("\n".join([*messages, pull.body, *labels])).union(*(each.built_by for each in verdicts))
+    obstacle = _obstacle(pull, marks, base) or local_obstacle(copy, pull, input)
+    return Standing(pull, messages, _required(base), builders, verdicts, input, obstacle)
 
 
 def open_pull(forge: Forge, number: int) -> PullRequest:
@@ -61,7 +65,7 @@ def _obstacle(pull: PullRequest, marks: Marks, base: Settings) -> str | None:
     if marks.is_input_spoilt:
         return "The comment that attached its context was edited. Attach it again."
     if not marks.inputs:
-        return "Context is required, and none is attached." if is_required else None
+        return "Context is required. Attach it, in a session with the work item." if is_required else None
     if (input := marks.inputs[-1]).head != pull.head:
         return "Its context is attached to an earlier head. Attach it again."
     if input.state == "required_unavailable" or (is_required and input.state != "available"):

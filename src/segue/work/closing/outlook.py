@@ -1,0 +1,85 @@
+"""What closing a session would do. All that can be refused without running or contacting anything is refused here."""
+
+from collections.abc import Sequence
+
+from segue.context.policy import policy_of
+from segue.context.sessions import session_status
+from segue.core.errors import SegueError
+from segue.core.git import ask, repository_of
+from segue.core.workcopy import WorkCopy
+from segue.forge.finding import forge_of
+from segue.forge.protocol import Forge
+from segue.session.journal import journal_of
+from segue.session.lease import Lease
+from segue.tracker.settings import tracker_settings
+from segue.work.closing import committing, publishing, sorting, tracking
+from segue.work.closing.result import Closing
+from segue.work.merging import objection
+from segue.work.site import Site
+from segue.work.skeleton import is_untouched
+
+
+class Outlook:
+    """`coming` has the runs to merge in, and `result` is the preview."""
+
+    def __init__(
+        self, copy: WorkCopy, lease: Lease, message: str | None, solves: list[str], include: Sequence[str]
+    ) -> None:
+        self.copy, self.root, self.lease, self.journal = copy, copy.root, lease, journal_of(copy, lease)
+        committing.require_calm(self.root)
+        self.runs, error = sorting.session_runs(copy, self.journal)
+        if error and error.code == "invalid_plan" and not is_untouched(copy):  # it may hold tasks to carry over
+            raise SegueError(error.code, error.message, f"{error.hint} Or put it away: segue plan new --replace")
+        self.tasks, self.jira = [each.task for run in self.runs for each in run.tasks], tracker_settings(copy)
+        tracking.require_known([*solves, *filter(None, (task.issue for task in self.tasks))], self.jira)
+        self.coming, self.trunks = sorting.unmerged(self.root, self.runs), publishing.trunks(self.root)
+        self.files, others = committing.own_files(self.root, self.journal, include)
+
+        tasks = sorting.sort_tasks(self.root, self.journal, self.runs, self.files)
+        unfinished = [task for task, it in zip(self.tasks, tasks, strict=True) if it.state != "done"]
+        commits = committing.planned_commits(self.files, unfinished, self.journal.type, message)
+        merges, solved = [run.branch for run in self.coming], tracking.solved_issues(tasks, self.tasks, solves)
+        self.result = result = Closing(False, lease.session_id, tasks, commits, merges, others, solved)
+        if commits or merges or self.journal.has_work or publishing.own_commits(self.root, self.journal, lease):
+            result.branch = publishing.branch_for(self.root, self.journal, self.trunks)
+            result.pushed = bool(repository_of(self.root))
+        self.forge = self._forge()
+        self._heed_runs()
+        self._warn()
+
+    def _forge(self) -> Forge | None:
+        try:
+            return forge_of(self.copy)
+        except SegueError as error:
+            if error.code not in ("no_forge", "no_credentials"):
+                raise
+            self.result.warnings.append(f"No pull request or issue is made. {error.message} {error.hint or ''}")
+            return None
+
+    def _heed_runs(self) -> None:
+        """A trunk takes only what `go --merge` would. On any other branch, the pull request's review is to come."""
+        for run in self.coming:
+            changed = (ask(self.root, "diff", "--name-only", "-z", "--no-renames", f"HEAD...{run.tip}") or "").split(
+                "\0"
+            )
+            if shared := sorted(set(changed).intersection(self.result.left_out)):
+                message = f"{run.branch} changes files in which you have older edits: {', '.join(shared[:20])}."
+                raise SegueError("blocked", message, "Commit or stash those, or add them with --include.")
+            site, built = Site(self.copy, run), (each for each in run.tasks if each.stage == "done" and each.task.scope)
+            if why := next(filter(None, (objection(site, each.task.id, each.verdict) for each in built)), None):
+                if self.result.branch in self.trunks:
+                    raise SegueError("blocked", f"{run.branch} may not go into {self.result.branch}.", why)
+                self.result.warnings.append(why)
+
+    def _warn(self) -> None:
+        result, warn = self.result, self.result.warnings.append
+        if mixed := list(filter(self.journal.was_dirty, self.files)):
+            warn(f"These also hold edits from before the session: {', '.join(mixed[:20])}")
+        if older := publishing.older_unpushed(self.root, self.journal):
+            fate = "They go with it" if result.pushed else "The session has no work, so they are not pushed"
+            warn(f"Commits from before the session are not on the origin. {fate}: {'; '.join(older[:10])}")
+        if result.pushed and publishing.is_an_earlier_sessions(result.branch or "", self.journal):
+            warn(f"{result.branch} is an earlier session's. If that was merged, start from the trunk instead.")
+        needs_context = result.pushed and (policy := policy_of(self.copy)) and policy.required
+        if needs_context and not session_status(self.copy, result.session_id).selected:
+            warn("Context is required, and the session has no work item. The pull request's review will wait for one.")
