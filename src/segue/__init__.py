@@ -53,17 +53,17 @@ if TYPE_CHECKING:
     from segue.session.showing import session_show
     from segue.tracker.queue import tracker_queue
     from segue.tracker.updating import tracker_mutate, tracker_pr_sync
-    from segue.work.claims import task_claim, task_done, task_release
+    from segue.work.checking.gate import gate
+    from segue.work.checking.review import review
     from segue.work.closing.closing import close
     from segue.work.discovery.discovering import discover
-    from segue.work.gate import gate
-    from segue.work.outcome import run_status, stop_run
     from segue.work.plan import plan_check
     from segue.work.pulls.merge_check import merge_check
     from segue.work.pulls.posting import review_pull
     from segue.work.requirements import plan_issues
-    from segue.work.review import review
-    from segue.work.runs import go, run
+    from segue.work.running.claims import task_claim, task_done, task_release
+    from segue.work.running.outcome import run_status, stop_run
+    from segue.work.running.runs import go, run
     from segue.work.skeleton import plan_new
     from segue.work.stats import stats
 
@@ -99,8 +99,8 @@ _MODULES = {
     "demo": "commands.demo",
     "discover": "work.discovery.discovering",
     "doctor": "commands.doctor",
-    "gate": "work.gate",
-    "go": "work.runs",
+    "gate": "work.checking.gate",
+    "go": "work.running.runs",
     "inbox": "mail.mailbox",
     "index_state": "history.index.state",
     "init": "commands.init",
@@ -130,22 +130,22 @@ _MODULES = {
     "remote_status": "remote.observing",
     "render": "conversation.render",
     "restore_snapshot": "mail.snapshots",
-    "review": "work.review",
+    "review": "work.checking.review",
     "review_pull": "work.pulls.posting",
     "rollback": "history.rollback",
-    "run": "work.runs",
-    "run_status": "work.outcome",
+    "run": "work.running.runs",
+    "run_status": "work.running.outcome",
     "search": "history.searching",
     "send": "mail.mailbox",
     "session_show": "session.showing",
     "session_start": "commands.starting",
     "stats": "work.stats",
     "status": "commands.status",
-    "stop_run": "work.outcome",
+    "stop_run": "work.running.outcome",
     "survey": "commands.survey",
-    "task_claim": "work.claims",
-    "task_done": "work.claims",
-    "task_release": "work.claims",
+    "task_claim": "work.running.claims",
+    "task_done": "work.running.claims",
+    "task_release": "work.running.claims",
     "tracker_mutate": "tracker.updating",
     "tracker_pr_sync": "tracker.updating",
     "tracker_queue": "tracker.queue",

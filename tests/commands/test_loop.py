@@ -9,7 +9,7 @@ import segue
 from segue.cli.main import parser_of
 from segue.core import http
 from segue.core.workcopy import WorkCopy
-from segue.work import state
+from segue.work.running import state
 from tests.rig.services.server import Answer
 from tests.support import git, run, run_json, snapshot
 

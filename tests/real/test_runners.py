@@ -7,8 +7,8 @@ import pytest
 
 from segue.guard.scope import Bounds
 from segue.tools.registry import tool_named
-from segue.work.supervising import Watch
-from segue.work.turns import new_turn, take_turn
+from segue.work.agents.supervising import Watch
+from segue.work.agents.turns import new_turn, take_turn
 from tests.rig.model import Failure, Reply, UsageLimit
 from tests.support import git
 

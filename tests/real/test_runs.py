@@ -8,7 +8,7 @@ import time
 import pytest
 
 import segue
-from segue.work import building
+from segue.work.running import building
 from tests.rig.machine import wait_until
 from tests.rig.model import Failure, Reply, UsageLimit
 from tests.support import git, run, run_json

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 import segue
 from segue.guard.scope import is_in_scope, overlap
 from segue.work.plan import Task
-from segue.work.prompts import definition, definition_file
+from segue.work.running.prompts import definition, definition_file
 from tests.support import run
 
 

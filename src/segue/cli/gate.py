@@ -3,7 +3,7 @@
 import argparse
 
 from segue.cli.output import Result
-from segue.work.gate import VARIANTS, gate
+from segue.work.checking.gate import VARIANTS, gate
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -4,8 +4,8 @@ import argparse
 
 from segue.cli import runs
 from segue.cli.output import Result
-from segue.work.outcome import stop_run
-from segue.work.runs import go
+from segue.work.running.outcome import stop_run
+from segue.work.running.runs import go
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

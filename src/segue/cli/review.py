@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from segue.cli import options
 from segue.cli.output import Result
 from segue.core.errors import SegueError
+from segue.work.checking.review import review
 from segue.work.pulls.posting import PullReview, review_pull
-from segue.work.review import review
 
 COMMENTS = {"posted": "posted", "already": "posted earlier", "planned": "to post it, add --apply"}
 

@@ -9,7 +9,7 @@ from typing import Any
 from segue.cli import options
 from segue.cli.output import Result, table
 from segue.core.terminal import one_line
-from segue.work.outcome import Run, TaskResult, run_status
+from segue.work.running.outcome import Run, TaskResult, run_status
 
 SHARED = ("participants", "merge", "wait", "max_minutes", "max_cost", "ignore_limits", "detach", "session_id", "apply")
 HANDOVERS = {

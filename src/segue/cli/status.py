@@ -11,7 +11,7 @@ from segue.commands.status import AgentState, Status, status
 from segue.conversation.labels import age, short_id
 from segue.core.errors import SegueError
 from segue.core.terminal import one_line
-from segue.work.outcome import run_status
+from segue.work.running.outcome import run_status
 
 EVERY_SECONDS = 2
 

@@ -4,7 +4,7 @@ import argparse
 
 from segue.cli import options, runs
 from segue.cli.output import Result
-from segue.work.claims import Claim, task_claim, task_done, task_release
+from segue.work.running.claims import Claim, task_claim, task_done, task_release
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

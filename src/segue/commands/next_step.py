@@ -6,11 +6,11 @@ from segue.context.sessions import Status, session_status
 from segue.core.workcopy import WorkCopy
 from segue.session.journal import Journal, journal_of, last_closed
 from segue.session.lease import Folder, read_lease
-from segue.work import state
 from segue.work.closing.committing import own_files
 from segue.work.closing.sorting import is_finished, session_runs
-from segue.work.leading import ORCHESTRATOR
-from segue.work.state import RunState
+from segue.work.running import state
+from segue.work.running.leading import ORCHESTRATOR
+from segue.work.running.state import RunState
 from segue.work.worktree import commit_of
 
 Name = Literal["start", "survey", "context", "plan", "fill_in_plan", "go", "wait", "report", "close", "review"]

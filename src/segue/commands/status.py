@@ -15,8 +15,8 @@ from segue.mail.names import agent_name
 from segue.mail.presence import Agent, Presence
 from segue.session.lease import Folder, LeaseState, lease_show
 from segue.session.settings import session_settings
-from segue.work.outcome import Run, run_status
 from segue.work.pulls.merge_check import MergeCheck, open_pulls
+from segue.work.running.outcome import Run, run_status
 
 RECENT = "14d"
 LOOKED_AT, MAX_PULLS = 30, 30

@@ -20,12 +20,12 @@ from segue.session.learnings import best
 from segue.session.lease import Folder, live_lease
 from segue.tracker.queue import tracker_queue
 from segue.tracker.settings import tracker_settings
-from segue.work import state
+from segue.work.checking.gate import Gate, gate
 from segue.work.closing.sorting import unmerged
 from segue.work.discovery.branches import stale_branches
 from segue.work.discovery.settings import discover_settings
-from segue.work.gate import Gate, gate
 from segue.work.plan import default_plan
+from segue.work.running import state
 from segue.work.worktree import commit_of
 
 Found = TypeVar("Found")

@@ -14,7 +14,7 @@ from segue.mail.names import agent_name
 from segue.mcp_server.tools import PAGE, Folder
 
 if TYPE_CHECKING:
-    from segue.work.outcome import Run
+    from segue.work.running.outcome import Run
 
 READ_ONLY = ("next", "status", "plan_check", "stats")
 WRITING = ("session_start", "plan_new", "learn")

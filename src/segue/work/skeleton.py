@@ -9,8 +9,8 @@ from segue.core.files import write_new
 from segue.core.workcopy import WorkCopy, state_file
 from segue.session.journal import journal_of, session_type
 from segue.session.lease import Folder, read_lease
-from segue.work import state
 from segue.work.plan import VERSION
+from segue.work.running import state
 from segue.work.worktree import is_ancestor
 
 FILE = "plan.toml"

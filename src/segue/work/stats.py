@@ -16,9 +16,9 @@ from segue.session.journal import Journal
 from segue.session.lease import Folder, Lease
 from segue.session.participants import participant_named
 from segue.session.showing import session_show
-from segue.work import state
-from segue.work.leading import ORCHESTRATOR
-from segue.work.state import Progress, RunState
+from segue.work.running import state
+from segue.work.running.leading import ORCHESTRATOR
+from segue.work.running.state import Progress, RunState
 
 VERSION = 1
 

@@ -2,7 +2,7 @@ import pytest
 
 from segue.tools.registry import tool_named
 from segue.tools.runner import Report
-from segue.work.turns import new_turn
+from segue.work.agents.turns import new_turn
 
 
 def ending(*events, status=1):

@@ -5,7 +5,7 @@ import pytest
 from segue.guard.scope import Bounds
 from segue.tools.registry import tool_named
 from segue.tools.runner import Report
-from segue.work.turns import new_turn, take_turn
+from segue.work.agents.turns import new_turn, take_turn
 from tests.rig.model import Reply
 
 

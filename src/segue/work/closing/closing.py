@@ -19,13 +19,13 @@ from segue.session import lease as leases
 from segue.session.events import log_event
 from segue.session.journal import amend, last_closed
 from segue.session.participants import participant_named
-from segue.work import state
-from segue.work.closing import checking, committing, publishing, tracking
+from segue.work.checking.leaks import require_no_secrets
+from segue.work.closing import committing, gating, publishing, tracking
 from segue.work.closing.outlook import Outlook
 from segue.work.closing.result import Closing, Pull
-from segue.work.leaks import require_no_secrets
 from segue.work.plan import issue_named, scope_of
-from segue.work.runs import runnable
+from segue.work.running import state
+from segue.work.running.runs import runnable
 from segue.work.skeleton import shelve
 from segue.work.stats import record_metrics
 from segue.work.worktree import commit_of, require_writable_git
@@ -88,12 +88,12 @@ def _commit(it: Outlook, allow_secrets: bool) -> None:
         if commit and result.branch:
             since, words = None if result.pushed else it.journal.start, "\n".join(e.message for e in result.commits)
             require_no_secrets(root, commit, step, since=since, message=words, only_context=allow_secrets)
-        checking.require_green(it.copy, commit, bool(it.coming), result, f"nothing was {step}")
+        gating.require_green(it.copy, commit, bool(it.coming), result, f"nothing was {step}")
 
     if it.files or it.coming or result.pushed:
         require_writable_git(root)
     trial = committing.trial_commit(root, it.files)
-    check(whole := trial and checking.joined(it.copy, trial, it.coming), "committed")
+    check(whole := trial and gating.joined(it.copy, trial, it.coming), "committed")
     if not (result.branch and whole):
         return
     amend(it.copy, it.journal, has_work=True)
@@ -103,7 +103,7 @@ def _commit(it: Outlook, allow_secrets: bool) -> None:
     for commit in result.commits:
         committing.make_commit(root, commit, _builders(it))
     if it.coming:
-        merged = checking.joined(it.copy, commit_of(root, "HEAD") or "", it.coming) if it.files else whole
+        merged = gating.joined(it.copy, commit_of(root, "HEAD") or "", it.coming) if it.files else whole
         git(root, "merge", "--quiet", "--ff-only", "--no-overwrite-ignore", "--no-autostash", merged)
     if ask(root, "diff", "--name-only", whole, "HEAD", "--"):  # a check or a hook changed files
         check(commit_of(root, "HEAD"), "pushed")

@@ -11,10 +11,10 @@ from segue.core.errors import SegueError
 from segue.core.git import ask, git
 from segue.guard.scope import is_in_scope
 from segue.session.journal import Journal, uncommitted
+from segue.work.checking.gate import TEST_FILE
+from segue.work.checking.review import TRAILER
 from segue.work.closing.result import Commit
-from segue.work.gate import TEST_FILE
 from segue.work.plan import TYPES, Task, is_conventional
-from segue.work.review import TRAILER
 from segue.work.worktree import CACHES, commit_of, identity
 
 UNDER_WAY = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply")

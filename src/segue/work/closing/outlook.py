@@ -14,8 +14,8 @@ from segue.session.lease import Lease
 from segue.tracker.settings import tracker_settings
 from segue.work.closing import committing, publishing, sorting, tracking
 from segue.work.closing.result import Closing
-from segue.work.merging import objection
-from segue.work.site import Site
+from segue.work.running.merging import objection
+from segue.work.running.site import Site
 from segue.work.skeleton import is_untouched
 
 

@@ -11,9 +11,9 @@ from segue.forge import text
 from segue.forge.protocol import Forge, PullRequest
 from segue.session.journal import TYPES, Journal
 from segue.session.lease import Lease
+from segue.work.checking.review import TRAILER, credited
 from segue.work.closing.result import Closing
 from segue.work.discovery.branches import TRUNKS
-from segue.work.review import TRAILER, credited
 
 
 def trunks(root: Path) -> list[str]:

@@ -9,11 +9,11 @@ from segue.core.git import git
 from segue.core.workcopy import FOLDER, WORKTREES, WorkCopy
 from segue.guard.scope import is_in_scope
 from segue.session.journal import Journal, uncommitted
-from segue.work import state
-from segue.work.choosing import chosen_run
 from segue.work.closing.result import SortedTask, TaskState
 from segue.work.plan import default_plan
-from segue.work.state import Progress, RunState
+from segue.work.running import state
+from segue.work.running.choosing import chosen_run
+from segue.work.running.state import Progress, RunState
 from segue.work.worktree import commit_of, is_ancestor
 
 

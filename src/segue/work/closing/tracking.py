@@ -9,9 +9,9 @@ from segue.forge.filing import Draft, file_once, filed
 from segue.forge.protocol import Forge, PullRequest
 from segue.tracker.settings import START, TrackerSettings
 from segue.tracker.updating import issue_key, sync_pull, tracker_mutate
-from segue.work import prompts
 from segue.work.closing.result import Closing, SortedTask
 from segue.work.plan import Task
+from segue.work.running import prompts
 
 Pairs = list[tuple[SortedTask, Task]]
 

@@ -22,9 +22,9 @@ from segue.history.caller import callers
 from segue.session.journal import amend, last_closed
 from segue.session.lease import Folder
 from segue.session.participants import participant_named, selection
+from segue.work.checking.review import Subject, credited, review_in_worktree
+from segue.work.checking.verdicts import Verdict
 from segue.work.pulls.standing import Standing, open_pull, standing_of
-from segue.work.review import Subject, credited, review_in_worktree
-from segue.work.verdicts import Verdict
 from segue.work.worktree import commit_of
 
 

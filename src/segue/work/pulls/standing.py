@@ -11,7 +11,7 @@ from segue.forge.labels import BUILDER_PREFIX
 from segue.forge.marks import KEYS, InputMark, Marks, VerdictMark, base_settings, marks_of
 from segue.forge.protocol import Forge, PullRequest
 from segue.session.participants import participant_named
-from segue.work.review import TRAILER, credited
+from segue.work.checking.review import TRAILER, credited
 
 
 class Standing(NamedTuple):

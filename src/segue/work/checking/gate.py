@@ -17,8 +17,8 @@ from segue.core.terminal import inert
 from segue.core.workcopy import WorkCopy
 from segue.session.lease import Folder
 from segue.session.settings import session_settings
+from segue.work.agents.supervising import Watch, supervise
 from segue.work.settings import run_settings
-from segue.work.supervising import Watch, supervise
 
 VARIANTS = ("baseline", "incremental", "full", "files")
 TEST_FILE = r"(^|/)(test_[^/]*|[^/]*([._](test|spec)|Tests?))\.\w+$|(^|/)__tests__/"

@@ -5,12 +5,12 @@ from functools import partial
 
 from segue.core.errors import SegueError, cause
 from segue.core.git import current_branch, git
-from segue.work import prompts
-from segue.work.preparing import gate_in, prepare
-from segue.work.review import Review
-from segue.work.site import Site, Stopped
-from segue.work.supervising import Watch
-from segue.work.verdicts import Verdict
+from segue.work.agents.supervising import Watch
+from segue.work.checking.review import Review
+from segue.work.checking.verdicts import Verdict
+from segue.work.running import prompts
+from segue.work.running.preparing import gate_in, prepare
+from segue.work.running.site import Site, Stopped
 from segue.work.worktree import Worktree, commit_of, is_ancestor
 
 

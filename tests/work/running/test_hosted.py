@@ -9,7 +9,7 @@ import pytest
 import segue
 from segue.core.git import GitError
 from segue.core.workcopy import WorkCopy
-from segue.work import hosted, state
+from segue.work.running import hosted, state
 from segue.work.worktree import Worktree
 from tests.rig.services.forges import serving
 from tests.rig.services.server import DROP

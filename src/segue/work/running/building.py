@@ -16,13 +16,14 @@ from segue.session.participants import Participant
 from segue.session.roles import decide
 from segue.tools.store import Ref
 from segue.tools.tool import Tool
-from segue.work import prompts
-from segue.work.informing import packet_for, private_parts, refusal
+from segue.work.agents.informing import packet_for, refusal
+from segue.work.agents.supervising import Watch
+from segue.work.agents.turns import new_turn
 from segue.work.plan import Task
-from segue.work.site import Site, Waiting
-from segue.work.state import Progress, Step
-from segue.work.supervising import Watch
-from segue.work.turns import new_turn
+from segue.work.running import prompts
+from segue.work.running.privacy import private_parts
+from segue.work.running.site import Site, Waiting
+from segue.work.running.state import Progress, Step
 from segue.work.worktree import Worktree
 
 MAX_TRANSCRIPT = 100_000

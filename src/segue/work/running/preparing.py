@@ -1,9 +1,9 @@
 """Make a worktree ready, and run the gate in one."""
 
 from segue.core.errors import SegueError
-from segue.work.gate import Gate, run_check, run_gate
-from segue.work.site import Site
-from segue.work.supervising import Watch
+from segue.work.agents.supervising import Watch
+from segue.work.checking.gate import Gate, run_check, run_gate
+from segue.work.running.site import Site
 from segue.work.worktree import Worktree
 
 

@@ -14,9 +14,9 @@ from segue.core.errors import SegueError
 from segue.core.files import write_atomically
 from segue.core.locks import locked, try_lock
 from segue.core.workcopy import FOLDER, WorkCopy, state_file
-from segue.work.gate import Gate
+from segue.work.checking.gate import Gate
+from segue.work.checking.verdicts import Verdict
 from segue.work.plan import Task
-from segue.work.verdicts import Verdict
 
 VERSION = 1
 SHELF = "plans"

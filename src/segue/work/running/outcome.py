@@ -7,10 +7,10 @@ from typing import NamedTuple
 from segue.core.errors import SegueError
 from segue.core.workcopy import FOLDER, WORKTREES, WorkCopy, state_file
 from segue.session.lease import Folder
-from segue.work import state
-from segue.work.gate import Gate
-from segue.work.state import Progress, RunState, RunStatus, Stage, Step
-from segue.work.verdicts import Verdict
+from segue.work.checking.gate import Gate
+from segue.work.checking.verdicts import Verdict
+from segue.work.running import state
+from segue.work.running.state import Progress, RunState, RunStatus, Stage, Step
 
 STOP_SECONDS = 60
 

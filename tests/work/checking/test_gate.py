@@ -5,8 +5,8 @@ import pytest
 
 import segue
 from segue.core.workcopy import WorkCopy
-from segue.work.supervising import Watch, supervise
-from segue.work.verdicts import read_answer
+from segue.work.agents.supervising import Watch, supervise
+from segue.work.checking.verdicts import read_answer
 from segue.work.worktree import Worktree
 from tests.support import git, run, snapshot
 

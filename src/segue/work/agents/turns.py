@@ -14,7 +14,7 @@ from segue.history.reading import overview
 from segue.history.stores import Found
 from segue.tools.runner import Report, Turn
 from segue.tools.tool import Tool
-from segue.work.supervising import Watch, supervise
+from segue.work.agents.supervising import Watch, supervise
 
 STALL_SECONDS = 900
 

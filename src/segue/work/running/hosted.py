@@ -16,12 +16,12 @@ from segue.remote.providers import PROVIDERS, require_ready
 from segue.remote.record import exists
 from segue.remote.requests import remote_message
 from segue.session.participants import participant_named
-from segue.work.building import informed, opening
-from segue.work.leaks import require_no_secrets
+from segue.work.checking.leaks import require_no_secrets
 from segue.work.plan import Task
-from segue.work.preparing import restore_and_warn
-from segue.work.site import Site, Stopped, Waiting
-from segue.work.state import Progress, Step
+from segue.work.running.building import informed, opening
+from segue.work.running.preparing import restore_and_warn
+from segue.work.running.site import Site, Stopped, Waiting
+from segue.work.running.state import Progress, Step
 from segue.work.worktree import Worktree, commit_of, is_ancestor
 
 POLL_SECONDS = 10.0

@@ -22,12 +22,12 @@ from segue.session.participants import participant_named, selection
 from segue.session.settings import session_settings
 from segue.tools.runner import Report, Turn
 from segue.tools.tool import Tool
-from segue.work import state
-from segue.work.crew import AllLimited, Crew
+from segue.work.agents.crew import AllLimited, Crew
+from segue.work.agents.supervising import Watch
+from segue.work.agents.turns import take_turn
+from segue.work.running import state
+from segue.work.running.state import Progress, RunState, Step
 from segue.work.settings import run_settings
-from segue.work.state import Progress, RunState, Step
-from segue.work.supervising import Watch
-from segue.work.turns import take_turn
 from segue.work.worktree import commit_of, is_ancestor
 
 Result = TypeVar("Result")

@@ -1,33 +1,15 @@
-"""Give a packet to those who may have it, and keep what they say of it out of the working copy."""
+"""Keep what builders say of a packet out of the working copy."""
 
 from contextlib import suppress
 
 from segue.context.evidence import Evidence
 from segue.conversation.private import withheld
 from segue.core.errors import SegueError
-from segue.session.participants import Participant
-from segue.work.state import Progress, RunState
-from segue.work.verdicts import Verdict
+from segue.work.running.state import Progress, RunState
 from segue.work.worktree import Worktree
 
 MAX_READ = 32 << 20
 WITHHELD = "Its builder had private context, so its answer is not kept here. Its conversation has it: see segue show."
-
-
-def packet_for(evidence: Evidence | None, product: str) -> str:
-    """Authorized anew. Empty if the work goes on without it, which required context does not let it."""
-    try:
-        return evidence.text_for(product) if evidence else ""
-    except SegueError as error:
-        if evidence and evidence.required:
-            raise SegueError("context_paused", f"This work requires context. {error.message}", error.hint) from None
-        return ""
-
-
-def refusal(evidence: Evidence | None, who: Participant) -> str | None:
-    if evidence and evidence.required and who.product not in evidence.allowed:
-        return f"{who.name} is not allowed to receive the context that this work requires."
-    return None
 
 
 def quoted_in(worktree: Worktree, paths: list[str]) -> list[str]:
@@ -35,15 +17,6 @@ def quoted_in(worktree: Worktree, paths: list[str]) -> list[str]:
     files = {path: file for path in paths if (file := worktree.path / path).is_file() and not file.is_symlink()}
     texts = ((path, file.read_text(errors="replace")) for path, file in files.items() if file.stat().st_size < MAX_READ)
     return [path for path, text in texts if withheld(text) != text]
-
-
-def private_verdict(evidence: Evidence, verdict: Verdict) -> Verdict:
-    """What may be shown and saved of a review that had the packet."""
-    try:
-        summary = verdict.text() and evidence.keep_feedback(verdict.reviewer, verdict.commit, verdict.text())
-    except SegueError:
-        summary = "The findings were private, and their packet is gone."
-    return verdict._replace(summary=summary, findings=[])
 
 
 def kept_answer(evidence: Evidence | None, run: RunState, progress: Progress, answer: str) -> str:

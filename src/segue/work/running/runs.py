@@ -20,17 +20,17 @@ from segue.core.workcopy import WorkCopy, state_file
 from segue.guard.scope import EVERYTHING, Bounds
 from segue.session.lease import Folder
 from segue.session.participants import PARTICIPANTS, participant_named
-from segue.work import prompts, state
-from segue.work.building import builders, require_may_build
-from segue.work.choosing import chosen_run, new_run
-from segue.work.crew import forget_limit
-from segue.work.hosted import provider_of
-from segue.work.leading import callers_lease
-from segue.work.outcome import Run, outcome, run_status
+from segue.work.agents.crew import forget_limit
 from segue.work.plan import Plan, Task, scope_of
-from segue.work.site import Call, Site
-from segue.work.state import Options, RunState
-from segue.work.waves import drive
+from segue.work.running import prompts, state
+from segue.work.running.building import builders, require_may_build
+from segue.work.running.choosing import chosen_run, new_run
+from segue.work.running.hosted import provider_of
+from segue.work.running.leading import callers_lease
+from segue.work.running.outcome import Run, outcome, run_status
+from segue.work.running.site import Call, Site
+from segue.work.running.state import Options, RunState
+from segue.work.running.waves import drive
 from segue.work.worktree import require_writable_git
 
 OnProgress = Callable[[Run], object]

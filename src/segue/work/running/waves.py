@@ -6,11 +6,11 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from itertools import groupby
 
 from segue.core.workcopy import state_file
-from segue.work import state
-from segue.work.leading import leading
-from segue.work.merging import merge_run
-from segue.work.site import Site
-from segue.work.stages import carry_out
+from segue.work.running import state
+from segue.work.running.leading import leading
+from segue.work.running.merging import merge_run
+from segue.work.running.site import Site
+from segue.work.running.stages import carry_out
 
 TICK_SECONDS = 0.25
 SAVE_SECONDS = 2

@@ -10,14 +10,14 @@ from segue.core.workcopy import WorkCopy
 from segue.mail.names import PERSON, agent_name
 from segue.session.lease import Folder, lease_show
 from segue.session.participants import PARTICIPANTS
-from segue.work import state
-from segue.work.building import CLAIMED, opening
-from segue.work.choosing import chosen_run
-from segue.work.leading import callers_lease
-from segue.work.outcome import TaskResult, outcome
-from segue.work.runs import runnable, start
-from segue.work.site import Call, Site
-from segue.work.state import Progress, RunState
+from segue.work.running import state
+from segue.work.running.building import CLAIMED, opening
+from segue.work.running.choosing import chosen_run
+from segue.work.running.leading import callers_lease
+from segue.work.running.outcome import TaskResult, outcome
+from segue.work.running.runs import runnable, start
+from segue.work.running.site import Call, Site
+from segue.work.running.state import Progress, RunState
 
 
 class Claim(NamedTuple):

@@ -2,13 +2,13 @@
 
 from segue.core.errors import SegueError
 from segue.core.workcopy import FOLDER, WORKTREES, WorkCopy
-from segue.work import state
+from segue.work.agents.supervising import Watch
+from segue.work.checking.gate import Gate, gate
 from segue.work.closing.result import Closing
-from segue.work.gate import Gate, gate
-from segue.work.preparing import gate_in, prepare
-from segue.work.site import Site
-from segue.work.state import RunState
-from segue.work.supervising import Watch
+from segue.work.running import state
+from segue.work.running.preparing import gate_in, prepare
+from segue.work.running.site import Site
+from segue.work.running.state import RunState
 from segue.work.worktree import Worktree, is_ancestor
 
 NAME = "closing"

@@ -8,9 +8,9 @@ from segue.core.errors import SegueError
 from segue.core.git import current_branch
 from segue.core.workcopy import WorkCopy
 from segue.session.lease import Folder
-from segue.work import prompts, state
 from segue.work.plan import Plan, default_plan, plan_check
-from segue.work.state import Options, Progress, RunState
+from segue.work.running import prompts, state
+from segue.work.running.state import Options, Progress, RunState
 from segue.work.worktree import commit_of, is_ancestor
 
 

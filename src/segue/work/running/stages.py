@@ -13,17 +13,17 @@ from segue.core.git import ask
 from segue.core.locks import locked
 from segue.core.workcopy import state_file
 from segue.guard.scope import is_in_scope
-from segue.work import prompts
-from segue.work.building import Building, hosts_report
-from segue.work.crew import AllLimited
-from segue.work.gate import Gate
-from segue.work.hosted import Hosted, NotDelivered, provider_of
-from segue.work.informing import kept_answer, quoted_in
-from segue.work.preparing import gate_in, prepare, restore_and_warn
-from segue.work.review import TRAILER, Review
-from segue.work.site import Site, Stopped, Waiting
-from segue.work.state import Progress, Stage, Step
-from segue.work.supervising import Watch
+from segue.work.agents.crew import AllLimited
+from segue.work.agents.supervising import Watch
+from segue.work.checking.gate import Gate
+from segue.work.checking.review import TRAILER, Review
+from segue.work.running import prompts
+from segue.work.running.building import Building, hosts_report
+from segue.work.running.hosted import Hosted, NotDelivered, provider_of
+from segue.work.running.preparing import gate_in, prepare, restore_and_warn
+from segue.work.running.privacy import kept_answer, quoted_in
+from segue.work.running.site import Site, Stopped, Waiting
+from segue.work.running.state import Progress, Stage, Step
 from segue.work.worktree import Worktree, commit_of, is_ancestor
 
 WRITER_SECONDS = 30

@@ -23,11 +23,11 @@ from segue.session.roles import decide
 from segue.session.settings import session_settings
 from segue.tools.runner import Report, Turn
 from segue.tools.tool import Tool
-from segue.work.crew import Crew
-from segue.work.informing import packet_for, private_verdict, refusal
+from segue.work.agents.crew import Crew
+from segue.work.agents.informing import packet_for, refusal
+from segue.work.agents.turns import new_turn, take_turn
+from segue.work.checking.verdicts import FORM, Verdict, question, read_answer
 from segue.work.settings import run_settings
-from segue.work.turns import new_turn, take_turn
-from segue.work.verdicts import FORM, Verdict, question, read_answer
 from segue.work.worktree import Worktree, commit_of, require_writable_git
 
 TRAILER = "Built-by"
@@ -122,7 +122,7 @@ class Review:
                 findings = [replace(each, message=redactor.text(each.message)) for each in answer.findings]
                 facts = (who.product, report.id, independent, who.only_advises)
                 verdict = Verdict(answer.verdict, commit, base, *facts, redactor.text(answer.summary), findings)
-                return private_verdict(self.evidence, verdict) if self.evidence and packet else verdict
+                return _private(self.evidence, verdict) if self.evidence and packet else verdict
             if report.outcome != "usage_limit":
                 why = "gave no readable verdict" if report.outcome == "finished" else f"failed ({report.outcome})"
                 self.failed[who.name] = f"{who.name} {why}."
@@ -164,3 +164,12 @@ def _span(root: Path, ref: str, base: str | None) -> tuple[str, str]:
 def credited(messages: str) -> set[str]:
     names = " ".join(re.findall(rf"^(?:{TRAILER}|Co-authored-by):(.*)", messages, re.IGNORECASE | re.MULTILINE))
     return {each.product for each in PARTICIPANTS if re.search(rf"\b{each.product}\b", names, re.IGNORECASE)}
+
+
+def _private(evidence: Evidence, verdict: Verdict) -> Verdict:
+    """What may be shown and saved of a review that had the packet."""
+    try:
+        summary = verdict.text() and evidence.keep_feedback(verdict.reviewer, verdict.commit, verdict.text())
+    except SegueError:
+        summary = "The findings were private, and their packet is gone."
+    return verdict._replace(summary=summary, findings=[])

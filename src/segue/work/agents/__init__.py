@@ -1,0 +1,1 @@
+"""Run an agent for one turn, and know which are free."""

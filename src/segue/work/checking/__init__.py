@@ -1,0 +1,1 @@
+"""Judge a commit: the gate, a review, and the search for secrets."""

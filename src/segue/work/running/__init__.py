@@ -1,0 +1,1 @@
+"""Carry a plan out: waves, stages, builders, and the saved state of it all."""
