@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 from segue.cli import options
 from segue.cli.output import Result
-from segue.commands.doctor import Check, doctor
+from segue.commands.doctor import doctor
+from segue.commands.tool_checks import Check
 from segue.core.terminal import one_line
 
 
