@@ -25,4 +25,5 @@ def test_here_reaches_up_to_the_working_copy_s_root(workspace, here, other, hold
 
 def test_a_repository_of_dotfiles_is_not_a_project(home):
     (home / ".git").mkdir()
+    (home / ".git/HEAD").touch()
     assert not Place(home / "notes").holds(str(home))

@@ -4,6 +4,8 @@ import pytest
 
 from segue.core.errors import SegueError
 from segue.core.vault import Vault
+from segue.core.workcopy import WorkCopy
+from tests.support import git
 
 
 def code_of(function, *args):
@@ -61,7 +63,7 @@ def test_a_folder_that_is_open_linked_or_in_a_repository_is_refused(vault, home,
 
 
 def test_a_home_that_is_a_repository_or_has_a_linked_data_folder_will_do(home):
-    (home / ".git").mkdir()
+    git(home, "init", "-q")
     (home / "elsewhere").mkdir()
     (home / ".local").symlink_to(home / "elsewhere")
     (vault := Vault.own("records")).write("one", {})
@@ -94,3 +96,8 @@ def test_a_damaged_or_newer_record_is_not_taken_for_a_missing_one(vault, content
 def test_each_name_has_its_own_lock(vault):
     with vault.locked("one"), vault.locked("two", 0):
         assert code_of(vault.locked("one", 0).__enter__) == "busy"
+
+
+def test_the_empty_git_folder_that_a_sandbox_leaves_is_no_repository(home):
+    (home.parent / ".git").mkdir()
+    assert (Vault.own("jobs").names(), WorkCopy.at().is_git) == ([], False)

@@ -68,7 +68,8 @@ def test_a_reviewer_cannot_write(agent, model):
     [(UsageLimit(), "usage_limit"), (Failure(401, "Invalid key", "authentication_error"), "authentication")],
     ids=["limit", "sign-in"],
 )
-def test_a_failure_is_told_apart(agent, model, step, outcome):
+def test_a_failure_is_told_apart(agent, model, step, outcome, monkeypatch):
+    monkeypatch.setattr("segue.tools.qwen.runner.LONG_WAIT", 5)
     model.default = step
     report = agent.take()
     assert report.outcome == outcome, report

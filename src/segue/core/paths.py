@@ -36,6 +36,12 @@ def cache_dir() -> Path:
     return user_dir("cache", "segue")
 
 
+def is_repository(folder: Path) -> bool:
+    """An empty `.git` is none: Codex's sandbox puts one in each writable folder, /tmp too, while a command runs."""
+    git = folder / ".git"
+    return os.path.exists(git / "HEAD") or (os.path.isfile(git) and os.path.getsize(git) > 0)
+
+
 def real_workspace(path: str | os.PathLike[str]) -> str:
     """The real path of a folder that a copy is to run in."""
     given = os.path.expanduser(path)
@@ -62,7 +68,7 @@ class Place:
     def __init__(self, folder: str | os.PathLike[str]) -> None:
         start = Path(os.path.expanduser(folder)).resolve()
         chain = [start, *start.parents]
-        top = next((each for each in chain if os.path.exists(each / ".git")), start)
+        top = next(filter(is_repository, chain), start)
         if top == Path.home().resolve():  # a repository of dotfiles does not make one project of the home folder
             top = start
         self.folder = str(start)

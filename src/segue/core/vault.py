@@ -12,7 +12,7 @@ import msgspec
 from segue.core.errors import SegueError
 from segue.core.files import make_private_dirs, write_atomically
 from segue.core.locks import locked
-from segue.core.paths import data_dir
+from segue.core.paths import data_dir, is_repository
 
 Record = TypeVar("Record")
 VERSION = 1
@@ -28,7 +28,7 @@ class Vault:
         if any(each.is_symlink() for each in (self.folder, *self.folder.parents)):
             raise _unsafe("is reached through a link", "Name its real path.")
         above = (each for each in (self.folder, *self.folder.parents) if each != Path.home().resolve())
-        if any(os.path.lexists(each / ".git") for each in above):
+        if any(map(is_repository, above)):
             raise _unsafe("is in a git repository", "Keep it outside any.")
         _check(self.folder, stat.S_IFDIR)
 

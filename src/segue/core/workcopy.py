@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from segue.core.errors import SegueError
+from segue.core.paths import is_repository
 
 PROJECT_FILE = "segue.toml"
 FOLDER, WORKTREES = ".segue", "worktrees"
@@ -22,7 +23,7 @@ class WorkCopy(NamedTuple):
     def at(cls, folder: str | os.PathLike[str] | None = None) -> "WorkCopy":
         start = Path(os.path.expanduser(folder or ".")).resolve()
         chain = (start, *start.parents)
-        if root := next((each for each in chain if os.path.exists(each / ".git")), None):
+        if root := next(filter(is_repository, chain), None):
             return cls(root, _main_worktree(root), True)
         root = next((each for each in chain if os.path.exists(each / PROJECT_FILE)), start)
         return cls(root, root, False)
