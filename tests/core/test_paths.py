@@ -2,6 +2,7 @@ import pytest
 
 from segue.core import paths
 from segue.core.paths import Place, workspace_key
+from tests.support import git
 
 
 def test_two_spellings_are_one_workspace(workspace, monkeypatch):
@@ -19,7 +20,7 @@ def test_two_spellings_are_one_workspace(workspace, monkeypatch):
 )
 def test_here_reaches_up_to_the_working_copy_s_root(workspace, here, other, holds):
     (workspace / "src/deep").mkdir(parents=True)
-    (workspace / "nested/.git").mkdir(parents=True)
+    git(workspace, "init", "-q", "nested")
     assert Place(workspace / here).holds(str(workspace / other)) is holds
 
 
