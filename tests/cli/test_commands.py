@@ -20,8 +20,37 @@ FORMATS = ["text", "markdown", "html", "transcript"]
 
 @pytest.mark.parametrize("name", COMMANDS)
 def test_every_command_has_help_and_json(name):
-    assert "--json" in parser_of(name).format_help()
+    assert ("--json" in parser_of(name).format_help()) == (name not in ("hook", "mcp"))
     assert parser_of(name).description
+
+
+def test_help_takes_a_command():
+    assert run("help", "plan", "new").stdout.startswith("usage: segue plan new ")
+    assert run("help").stdout.startswith("usage: segue COMMAND")
+
+
+def test_a_session_started_in_a_terminal_says_how_to_act_for_it(project):
+    screen, terminal = pty.openpty()
+    subprocess.run(["segue", "session", "start", "--host", "claude"], stdout=terminal, check=True)
+    os.close(terminal)
+    with open(screen) as lines:
+        export = next(line for line in lines if "export " in line)
+    session_id = export.strip().split("export SEGUE_SESSION=")[1]
+    assert run("session", "lease", "renew", env=os.environ | {"SEGUE_SESSION": session_id}).returncode == 0
+
+
+def test_a_job_that_goes_to_the_simulator_unasked_says_so(project):
+    words = ["remote", "dispatch", "fix", "--repo", "acme/shop", "--input-file", "app.py", "--apply"]
+    assert "simulator" in run(*words).stderr
+    assert run(*words, "--provider", "fake").stderr == ""
+
+
+def test_the_preview_of_closing_names_what_would_reach_the_forge(team, hub, lead, project):
+    lead()
+    (project / "notes.md").write_text("Notes")
+    shown = run("close", "--solves", 14).stdout
+    assert "Would open or update its pull request" in shown
+    assert "Would mark as solved: 14" in shown
 
 
 def test_the_public_api_is_what_it_says():

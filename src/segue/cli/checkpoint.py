@@ -14,9 +14,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     what = parser.add_mutually_exclusive_group()
     what.add_argument("note", metavar="NOTE", nargs="?", help="what is done, and what is next")
     what.add_argument("--list", action="store_true", help="list the snapshots of uncommitted work")
-    what.add_argument(
-        "--restore", metavar="SNAPSHOT", nargs="?", const="", help="put back its files (default: the newest)"
-    )
+    restore = "put back its files (default: the newest that differs from what is here)"
+    what.add_argument("--restore", metavar="SNAPSHOT", nargs="?", const="", help=restore)
     options.add_sender(parser)
 
 

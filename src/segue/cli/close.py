@@ -18,10 +18,10 @@ SHOWN = 20
 def configure(parser: argparse.ArgumentParser) -> None:
     options.add_session_id(parser)
     parser.add_argument("-m", "--message", metavar="TEXT", help='for the uncommitted work, as "type(scope): summary"')
-    parser.add_argument("--solves", metavar="ISSUE", action="append", default=[], help="one that no task names")
-    parser.add_argument(
-        "--include", metavar="PATH", action="append", default=[], help="commit this too, though it is older work"
-    )
+    solves = "an issue that the session solved, though no task names it (repeatable)"
+    parser.add_argument("--solves", metavar="ISSUE", action="append", default=[], help=solves)
+    include = "commit this too, though it is older than the session (repeatable)"
+    parser.add_argument("--include", metavar="PATH", action="append", default=[], help=include)
     parser.add_argument("--allow-secrets", action="store_true", help="go on though something looks like a secret")
     options.add_apply(parser)
 
@@ -47,8 +47,10 @@ def _lines(it: Closing) -> Iterator[str]:
         yield f"{did('Pushed', 'push')} {it.branch}" if it.pushed else f"The work stays on {it.branch}: no origin"
     if it.pull_request:
         yield f"Pull request: {it.pull_request.url}"
+    elif it.pushed and not it.applied:
+        yield "Would open or update its pull request, if the origin is on a forge"
     if it.solved:
-        yield f"Solved issues: {', '.join(it.solved)}"
+        yield f"{did('Solved issues', 'mark as solved')}: {', '.join(it.solved)}"
     for task in (each for each in it.tasks if each.state != "done" and (each.carried_over or not it.applied)):
         yield f"{did('Carried over', 'carry over')} {task.id} {task.carried_over or ''}".rstrip()
     if not it.applied:

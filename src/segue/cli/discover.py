@@ -11,18 +11,18 @@ from segue.work.discovery.findings import Finding
 DECISIONS = {
     "dismiss": "hide these findings from now on",
     "reopen": "undo their dismissal",
-    "confirm": "show the issues that these would become; file them with --apply",
+    "confirm": "show the issues that these would become",
 }
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    groups = "paths, or groups: all, code, docs, secrets, agent, git, issues, ci"
-    parser.add_argument("scope", metavar="SCOPE", nargs="*", help=f"with commas; {groups}")
+    groups = "paths, or groups: all (the default), code, docs, secrets, agent, git, issues, ci"
+    parser.add_argument("scope", metavar="SCOPE", nargs="*", help=groups)
     parser.add_argument("--since", metavar="REF", help="only files changed since then, committed or not")
     parser.add_argument("--add", metavar="FILE", help="remember an agent's findings, a JSON list; - for stdin")
     for name, summary in DECISIONS.items():
         parser.add_argument(f"--{name}", metavar="ID", nargs="+", action="extend", default=[], help=summary)
-    options.add_apply(parser)
+    parser.add_argument("--apply", action="store_true", help="with --confirm: file the issues")
     parser.add_argument("--all", action="store_true", help="show dismissed findings too")
     parser.add_argument(
         "--limit", metavar="N", type=options.count, default=LIMIT, help=f"at most N ({LIMIT}; 0 for all)"

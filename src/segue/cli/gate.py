@@ -10,7 +10,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     kinds = "full (the default) runs all; the others do not lint, and incremental and files narrow the tests"
     parser.add_argument("variant", nargs="?", choices=VARIANTS, default="full", help=kinds)
     parser.add_argument("files", metavar="FILE", nargs="*", help="for files: the test files")
-    parser.add_argument("--since", metavar="REF", default="HEAD", help="for incremental: what counts as unchanged")
+    parser.add_argument("--since", metavar="REF", default="HEAD", help="for incremental: changed since this (HEAD)")
 
 
 def run(args: argparse.Namespace) -> Result:

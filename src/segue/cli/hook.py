@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 def configure(parser: "argparse.ArgumentParser") -> None:
     """Only for the help. A hook does not go through argparse, which is slow to load and exits 2."""
-    parser.add_argument("tool", metavar="T")
+    parser.add_argument("tool", metavar="T", help="the tool that calls")
     parser.add_argument("event", metavar="EVENT", help="the tool's own name for it, such as PreToolUse")
 
 

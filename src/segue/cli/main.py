@@ -68,6 +68,7 @@ GROUPS = {
 }
 COMMANDS = {name: summary for group in GROUPS.values() for name, summary in group.items()}
 ALIASES = {"migrate": "copy"}
+OWN_PROTOCOL = ("hook", "mcp")
 
 
 class Formatter(argparse.RawDescriptionHelpFormatter):
@@ -106,7 +107,8 @@ def parser_of(name: str) -> Parser:
     # No abbreviated flags: one that works today would break when a later flag begins the same.
     parser = Parser(prog=f"segue {name}", description=module.__doc__, allow_abbrev=False, formatter_class=Formatter)
     module.configure(parser)
-    output.add_json_flag(parser)
+    if name not in OWN_PROTOCOL:
+        output.add_json_flag(parser)
     return parser
 
 
@@ -117,6 +119,8 @@ def _module(name: str) -> ModuleType:
 def _run(words: list[str]) -> output.Result:
     if words[:1] == ["--json"]:
         words = [*words[1:2], "--json", *words[2:]] if words[1:] else []
+    if words[:1] == ["help"] and words[1:] and not words[1].startswith("-"):
+        words = [*words[1:], "--help"]
     name = ALIASES.get(words[0], words[0]) if words else "--help"
     if name in ("-h", "--help", "help"):
         return output.Result(COMMANDS, _help())
@@ -124,7 +128,7 @@ def _run(words: list[str]) -> output.Result:
         from importlib.metadata import version
 
         return output.Result({"version": version("segue")}, [f"segue {version('segue')}"])
-    if name in ("hook", "mcp") and "--json" in words:
+    if name in OWN_PROTOCOL and "--json" in words:
         raise SegueError("usage", f"{name} speaks its own protocol.", "Leave out --json.")
     if name not in COMMANDS:
         raise SegueError("usage", f"{name} is not a command.", suggestion(name, list(COMMANDS)))

@@ -1,4 +1,4 @@
-"""Serve list, search, show, copy, send, inbox and checkpoint over MCP, on standard input and output."""
+"""Serve conversations, mail, checkpoints and a session's steps over MCP, on standard input and output."""
 
 import argparse
 

@@ -1,4 +1,4 @@
-"""Work with a plan of tasks."""
+"""Write or check a plan of tasks for segue go, or file the issues that a document lists."""
 
 import argparse
 

@@ -51,7 +51,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def _with_provider(parser: argparse.ArgumentParser, can_apply: bool = True) -> argparse.ArgumentParser:
-    parser.add_argument("--provider", metavar="|".join(PROVIDERS), help=f"default: the job's own, else {DEFAULT}")
+    parser.add_argument(
+        "--provider", metavar="|".join(PROVIDERS), help=f"default: the job's own, else {DEFAULT}, a simulator"
+    )
     mode = parser.add_mutually_exclusive_group()
     mode.add_argument("--dry-run", action="store_true", help="read no file, credential or state, and send nothing")
     if can_apply:
@@ -86,7 +88,10 @@ def run(args: argparse.Namespace) -> Result:
 
 def _dispatch(args: argparse.Namespace) -> Result:
     order = {"repo": args.repo, "input_file": args.input_file, "max_acu_limit": args.max_acu_limit}
-    return _shown(remote_dispatch(args.alias, secrets=args.secret, **order, **_common(args)))
+    job = remote_dispatch(args.alias, secrets=args.secret, **order, **_common(args))
+    is_unasked = job.provider == DEFAULT and not args.provider
+    simulated = f"{DEFAULT} is a simulator, and does no work. A real job needs --provider."
+    return _shown(job)._replace(warnings=[simulated] * is_unasked)
 
 
 def _status(args: argparse.Namespace) -> Result:
@@ -121,5 +126,6 @@ def _request(args: argparse.Namespace) -> dict[str, Any]:
 
 def _shown(job: JobStatus) -> Result:
     counts = ", ".join(f"{name} {count}" for name, count in job.counters._asdict().items())
-    lines = [f"{job.state} ({job.reason}) at {job.provider}; {counts}", job.advice]
+    reason = f" ({job.reason})" * (job.reason != job.state)
+    lines = [f"{job.state}{reason} at {job.provider}; {counts}", job.advice]
     return Result(job, [job.advice] if job.state == "preview" else lines, status=int(job.state == "uncertain"))

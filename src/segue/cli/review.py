@@ -19,15 +19,19 @@ def configure(parser: argparse.ArgumentParser) -> None:
     which = parser.add_mutually_exclusive_group()
     which.add_argument("ref", metavar="REF", nargs="?", help="a branch or a commit (default: HEAD)")
     which.add_argument("--pr", metavar="N", type=options.pull_number, help="a pull request's head")
-    parser.add_argument("--base", metavar="REF", help="what REF is to be merged into")
+    parser.add_argument(
+        "--base", metavar="REF", help="what REF is to be merged into (default: your branch, else the trunk)"
+    )
     options.add_participants(parser, "who may review (default: the saved participants)")
     parser.add_argument("--built-by", metavar="T", action="append", default=[], help="a tool that wrote some of it")
-    parser.add_argument("--apply", action="store_true", help="post the verdict on the pull request")
+    parser.add_argument("--apply", action="store_true", help="with --pr: post the verdict")
 
 
 def run(args: argparse.Namespace) -> Result:
-    if args.base if args.pr else args.apply:
-        raise SegueError("usage", "--apply goes with --pr, and --base without it.", "Run segue review --help.")
+    if args.pr and args.base:
+        raise SegueError("usage", "A pull request has its own base.", "Leave out --base.")
+    if args.apply and not args.pr:
+        raise SegueError("usage", "--apply posts a verdict on a pull request.", "Name one with --pr, or leave it out.")
     given = {"participants": args.participants, "built_by": args.built_by}
     if args.pr:
         pull = review_pull(args.pr, apply=args.apply, **given)

@@ -81,7 +81,8 @@ def details(task: TaskResult) -> Iterator[str]:
     yield f"\n{task.id}"
     for step in task.steps:
         how = f"{step.outcome or 'running'}{HANDOVERS[step.handover]}".replace("_", " ")
-        yield f"  {step.role} {step.tool} {step.conversation or '-'}: {how}{f'. {step.detail}' * bool(step.detail)}"
+        who = " ".join(filter(None, [step.role, step.tool, step.conversation]))
+        yield f"  {who}: {how}{f'. {step.detail}' * bool(step.detail)}"
     if task.gate:
         yield f"  gate: {task.gate.status}" + " (no commands are set)" * (task.gate.status == "unchecked")
         yield from (f"    {line}" for line in task.gate.failures().splitlines())

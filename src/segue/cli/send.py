@@ -9,7 +9,7 @@ from segue.mail.mailbox import send
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("text", metavar="TEXT")
+    parser.add_argument("text", metavar="TEXT", help="the message, in quotes")
     parser.add_argument("--to", metavar="A", required=True, help="a tool, any other name, or all")
     options.add_sender(parser)
 

@@ -1,6 +1,7 @@
 """Lead the work in this working copy. Any eligible agent can, and only one at a time."""
 
 import argparse
+import sys
 from typing import Any
 
 from segue.cli import options
@@ -47,7 +48,10 @@ def _start(args: argparse.Namespace) -> Result:
     names = ("type", "work_item", "repo", "participants", "host", "orchestrator", "dry_run", "force_lease")
     given = {name: getattr(args, name) for name in names}
     brief = session_start(take_lease=not args.no_lease, **given)
-    return Result(brief, [*_lines(brief), f"Saved as {brief['path']}" if brief["path"] else "Nothing was written."])
+    lines = [*_lines(brief), f"Saved as {brief['path']}" if brief["path"] else "Nothing was written."]
+    if brief["expires_at"] and sys.stdout.isatty():  # a person's shell is no conversation that the lease could know
+        lines.append(f"To act for it from this shell: export SEGUE_SESSION={brief['session_id']}")
+    return Result(brief, lines)
 
 
 def _show(args: argparse.Namespace) -> Result:
