@@ -232,3 +232,9 @@ def test_an_upgrade_does_not_take_in_the_comment_on_the_next_table(newline, home
     assert path.read_bytes().endswith(last)
     segue.uninstall(apply=True)
     assert path.read_bytes() == first + last
+
+
+def test_installing_beside_the_plugin_says_so(home):
+    (home / ".claude").mkdir()
+    (home / ".claude/settings.json").write_text('{"enabledPlugins": {"segue@segue": true}}')
+    assert "also has Segue as a plugin" in str(segue.install(["claude"]).notes)

@@ -136,3 +136,15 @@ def test_the_brief_has_the_same_tracker_rules_for_every_host_and_none_without_ji
     one, other = (segue.session_start(host=host, dry_run=True) for host in ("claude", "cursor"))
     assert (one["tracker"] == other["tracker"], one["tracker"]["project"]) == (True, "ABC")
     assert ("segue tracker mutate" in one["text"], jira.url in str(one), jira.requests) == (True, False, [])
+
+
+def test_next_does_not_send_a_blocked_run_round_again_and_works_from_a_task_s_worktree(team, lead, monkeypatch):
+    team.builds("true")
+    team.plan(a="")
+    segue.go()
+    assert segue.next_step().step == "start"
+    lead()
+    monkeypatch.chdir(segue.task_claim("a").task.worktree)
+    _, *words = shlex.split(segue.next_step().command)
+    assert "No file was changed" in run(*words).stdout
+    assert (segue.go().status, segue.close().tasks[0].state) == ("paused", "not_started")

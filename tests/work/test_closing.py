@@ -169,7 +169,7 @@ def test_a_secret_is_found_wherever_the_push_would_carry_it(place, team, github,
         side = git(project, "commit-tree", "-p", "HEAD", "-m", "Side", "HEAD^{tree}")
         git(project, "merge", "-q", "--no-ff", "--no-commit", side)
         team.commit("merged.py", TOKEN)
-    (project / ".gitattributes").write_text("x.txt binary")
+    (project / ".gitattributes").write_text("* binary")
     (project / "x.txt").write_text(TOKEN if place == "binary attribute" else "work")
     assert code_of(message=f"feat: use {TOKEN if place == 'message' else 'it'}") == "secret_found"
 
@@ -378,3 +378,76 @@ def test_a_key_that_jira_cannot_have_is_refused_first_and_a_missing_one_is_a_war
         assert (code_of(), github.requests) == (code, [])
     team.plan(a='issue = "ABC-99"')
     assert "ABC-99 was not updated" in str(segue.close(apply=True).warnings)
+
+
+def test_a_repeat_on_another_branch_pushes_nothing(team, github, lead, project):
+    git(project, "branch", "private")
+    lead()
+    (project / "x.txt").write_text("work")
+    refusing = hook(project, "pre-push", "exit 1")
+    assert code_of() == "push_failed"
+    refusing.unlink()
+    git(project, "switch", "-q", "private")
+    assert (code_of(), list(github.branches())) == ("blocked", ["main"])
+    git(project, "switch", "-q", "-")
+    assert segue.close(apply=True).pull_request.number == 1
+
+
+def test_a_repeat_after_the_merge_only_finishes_the_tracker(team, github, lead, project):
+    number = github.add_issue("Bug")
+    lead()
+    (project / "x.txt").write_text("work")
+    github.fail("PATCH", "issues/", Answer(500))
+    assert code_of(solves=[str(number)]) == "service_unavailable"
+    github.pulls[2].state = "merged"
+    segue.close(apply=True, solves=[str(number)])
+    assert (len(github.pulls), github.issues[number].state) == (1, "closed")
+
+
+def test_a_branch_that_follows_another_is_not_guessed_at(team, github, lead, project):
+    git(project, "push", "-q", "origin", "main:theirs")
+    git(project, "switch", "-qc", "mine", "origin/theirs")
+    lead()
+    (project / "x.txt").write_text("work")
+    assert code_of() == "ambiguous"
+    git(project, "branch", "-m", "theirs")
+    assert segue.close(apply=True).branch == "theirs"
+
+
+def test_a_submodule_is_left_to_the_user(team, lead, project, home):
+    git(home, "clone", "-q", project, "library")
+    git(project, "-c", "protocol.file.allow=always", "submodule", "-q", "add", home / "library", "library")
+    git(project, "commit", "-qm", "Add it")
+    lead()
+    git(project / "library", "checkout", "-q", "HEAD~")
+    closed = segue.close(apply=True)
+    assert (closed.commits, closed.left_out, "no submodule" in str(closed.warnings)) == ([], ["library"], True)
+
+
+def test_a_commit_keeps_modes_and_line_ends_as_git_add_would(team, lead, project):
+    team.commit("run.sh", "one\r\ntwo\r\n")
+    git(project, "update-index", "--chmod=+x", "run.sh")
+    git(project, "commit", "-qm", "Make it run")
+    git(project, "config", "core.fileMode", "false")
+    git(project, "config", "core.autocrlf", "input")
+    lead()
+    (project / "run.sh").write_text("one\r\nthree\r\n")
+    segue.close(apply=True)
+    assert git(project, "show", "--format=", "--numstat", "--summary") == "1\t1\trun.sh"
+
+
+def test_what_a_hook_adds_is_in_the_index_and_older_edits_that_it_takes_stop_the_push(team, github, lead, project):
+    (project / "app.py").write_text("the user's")
+    lead()
+    (project / "x.txt").write_text("work")
+    hook(project, "pre-commit", "echo made > made.txt; git add -u; git add made.txt")
+    assert (code_of(), git(project, "status", "--short"), list(github.branches())) == ("blocked", "", ["main"])
+
+
+def test_what_a_check_leaves_behind_is_not_committed(team, lead, project):
+    team.commit("segue.toml", '[gate]\ntest = "date +%N > .coverage; date +%N > $$.log; test -f x.txt"')
+    lead()
+    segue.survey()
+    assert code_of() == "gate_failed"
+    (project / "x.txt").write_text("work")
+    assert [each.files for each in segue.close(apply=True).commits] == [["x.txt"]]

@@ -42,7 +42,7 @@ def _lines(it: Closing) -> Iterator[str]:
         yield one_line(f"{did('Committed', 'commit')} {_some(commit.files)} as: {commit.message.splitlines()[0]}")
     yield from (f"{did('Merged', 'merge')} {branch}" for branch in it.merges)
     if it.left_out:
-        yield one_line(f"Left uncommitted, as older than the session (see --include): {_some(it.left_out)}")
+        yield one_line(f"Left uncommitted, as not the session's (see --include): {_some(it.left_out)}")
     if it.branch:
         yield f"{did('Pushed', 'push')} {it.branch}" if it.pushed else f"The work stays on {it.branch}: no origin"
     if it.pull_request:

@@ -139,6 +139,11 @@ def _run(tools: list[Tool], project: bool, apply: bool, undo: bool) -> Installat
 def _notes(tool: Tool, setup: Setup) -> list[str]:
     untried = [] if tool.wiring.is_verified else [f"The set-up for {tool.label} has not been tried in the real tool."]
     usage = [f"In {tool.label}, type: {', '.join(words)}"] if (words := tool.wiring.to_type()) else []
+    with suppress(OSError, ValueError):
+        if tool.wiring.has_plugin():
+            usage.append(
+                f"{tool.label} also has Segue as a plugin, so each hook would run twice. Remove one of the two."
+            )
     return usage + tool.wiring.left_to_do(setup) + untried
 
 

@@ -13,7 +13,7 @@ from segue.work.running.leading import ORCHESTRATOR
 from segue.work.running.state import RunState
 from segue.work.worktree import commit_of
 
-Name = Literal["start", "survey", "context", "plan", "fill_in_plan", "go", "wait", "report", "close", "review"]
+Name = Literal["start", "survey", "context", "plan", "fill_in_plan", "go", "ask", "wait", "report", "close", "review"]
 
 
 class NextStep(NamedTuple):
@@ -34,17 +34,20 @@ def next_step(*, cwd: Folder = None) -> NextStep:
     if not (lease and id):
         return _between_sessions(copy)
     step = _in_session(copy, journal_of(copy, lease))
-    needs_id = step.step in ("context", "go", "report", "close")
+    needs_id = step.step in ("context", "go", "ask", "report", "close")
     return step._replace(command=step.command + f" --session-id {id}" * needs_id, session_id=id)
 
 
 def _between_sessions(copy: WorkCopy) -> NextStep:
     if (last := last_closed(copy)) and not last.is_reviewed and (pull := (last.closed or {}).get("pull_request")):
-        reason = "The session is closed, and its pull request has no verdict yet. After that, run segue merge-check."
+        reason = "The session is closed, and its pull request has no verdict yet. If it needs none, start a session."
         return NextStep("review", f"segue review --pr {pull['number']} --apply", reason)
+    reason = "No session holds the lease."
     if (run := state.latest(copy)) and not (is_finished(run) or run.is_shelved()):
-        return NextStep("go", f"segue go {run.id} --detach", "No session holds the lease, but a run is unfinished.")
-    return NextStep("start", "segue session start --type feature", "No session holds the lease.")
+        if (step := _of_run(run)).step != "close":
+            return step
+        reason += f" The run {run.id} is blocked: see segue status."
+    return NextStep("start", "segue session start --type feature", reason)
 
 
 def _in_session(copy: WorkCopy, journal: Journal) -> NextStep:
@@ -55,7 +58,9 @@ def _in_session(copy: WorkCopy, journal: Journal) -> NextStep:
     if not (journal.is_surveyed or has_edits or any(run.status != "planned" for run in runs)):
         return NextStep("survey", "segue survey", f"A {journal.type} session has begun. See where things stand.")
     if plan_error:
-        return NextStep("fill_in_plan", "segue plan check", f"The plan cannot be run yet. {plan_error.message}")
+        return NextStep(
+            "fill_in_plan", "segue plan check", f"First fill in the plan, with the user. {plan_error.message}"
+        )
     left = [run for run in runs if not is_finished(run)]
     if left and (step := _of_context(session_status(copy, journal.session_id), left[-1])):
         return step
@@ -81,10 +86,12 @@ def _of_run(run: RunState) -> NextStep:
     if claimed := next((each for each in left if each.claimed_by and each.stage != "blocked"), None):
         id = claimed.task.id
         reason = f"{claimed.claimed_by} has claimed {id}. For its folder and instructions: segue task claim {id}"
-        return NextStep("report", f"segue task done {id}", reason)
+        return NextStep("report", f"segue task done {id} --note 'WHAT WAS DONE OR FOUND'", reason)
     blocked = [each for each in left if each.stage == "blocked"]
     if blocked and run.status == "blocked":
         why = " ".join(f"{each.task.id} is blocked: {each.reason.splitlines()[0][:200]}" for each in blocked[:5])
         return NextStep("close", "segue close", f"{why} Mend the plan and run segue go, or close to carry that over.")
+    if run.status == "paused" and not run.resume_at and any(each.reason for each in left):
+        return NextStep("ask", f"segue go {run.id} --detach", f"First tell the user, and wait for them: {run.reason}")
     reason = f"{', '.join(each.task.id for each in left[:10])} left to do. {run.reason}"
     return NextStep("go", f"segue go {run.id} --detach", reason.strip())

@@ -56,7 +56,7 @@ def _store(tool: Tool) -> Check:
         return Check(tool.name, "store", "warn", f"nothing at {tool.store.root}", f"Run {tool.label} once.")
     if failures:
         return Check(tool.name, "store", "fail", failures[0].message, "Make it readable.")
-    return Check(tool.name, "store", "ok", f"{count} conversations in {tool.store.root}")
+    return Check(tool.name, "store", "ok", f"{count} conversation{'s' * (count != 1)} in {tool.store.root}")
 
 
 def _wiring(tool: Tool) -> Iterator[Check]:

@@ -54,7 +54,8 @@ def restore_snapshot(id: str | None = None, *, cwd: str | os.PathLike[str] | Non
         if (each.id.startswith(id[:12]) or each.id.endswith(id) if id else each.is_here and each.id != now)
     ]
     if not matches:
-        raise SegueError("not_found", "There is no such snapshot.", "Run segue checkpoint --list.")
+        problem = "There is no such snapshot." if id else "No snapshot here differs from the files as they are."
+        raise SegueError("not_found", problem, "Run segue checkpoint --list.")
     if id and len(names := {each.id for each in matches}) > 1:
         raise SegueError("ambiguous", f"{id} could be {', '.join(sorted(names))}.", "Give more of the id.")
     return snapshots.restore(matches[0].id)

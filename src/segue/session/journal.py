@@ -3,7 +3,8 @@
 import hashlib
 import os
 import stat
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -24,7 +25,8 @@ MAX_HASHED = 1 << 20
 class Journal(msgspec.Struct):
     """`start` is the commit that it began at, and `dirty` has a print of each file that was uncommitted then.
 
-    `ignored` has the files and folders that git ignored then. `has_work` is set once `close` begins to commit.
+    `ignored` has the files and folders that git ignored then, and those that a check has made since.
+    `branch` is set once `close` begins to commit, and `pull`, a number and a head, once it has a pull request.
     `closed` is the result of `close`, and `is_reviewed` says whether its pull request has had a verdict since.
     """
 
@@ -35,7 +37,8 @@ class Journal(msgspec.Struct):
     dirty: dict[str, str]
     ignored: list[str] = []
     is_surveyed: bool = False
-    has_work: bool = False
+    branch: str | None = None
+    pull: tuple[int, str] | None = None
     closed: dict[str, Any] | None = None
     is_reviewed: bool = False
 
@@ -86,6 +89,18 @@ def amend(copy: WorkCopy, journal: Journal, **changes: object) -> None:
     with changing(copy):
         saved = _load(path) if (path := _file(copy, journal.session_id)).exists() else journal
         save_journal(copy, msgspec.structs.replace(saved, **changes))
+
+
+@contextmanager
+def noting_litter(copy: WorkCopy, journal: Journal) -> Iterator[None]:
+    """What a check leaves behind, such as a coverage file, must not pass for the session's work."""
+    before = set(_status(copy.root))
+    try:
+        yield
+    finally:
+        if made := [_key(each[3:]) for each in _status(copy.root) if each.startswith("??") and each not in before]:
+            journal.ignored = [*journal.ignored, *made]
+            amend(copy, journal, ignored=journal.ignored)
 
 
 def uncommitted(root: Path) -> list[str]:

@@ -67,7 +67,8 @@ def plan_check(plan: str | os.PathLike[str] | None = None, *, cwd: Folder = None
     root = WorkCopy.at(cwd).root
     path = Path(cwd or ".", os.path.expanduser(plan)).resolve() if plan else default_plan(root)
     if not (path and path.is_file()):
-        raise SegueError("not_found", f"There is no plan at {path or ' or '.join(FILES)}.", "Name a plan's TOML file.")
+        hint = "Name a plan's TOML file, or write one with: segue plan new"
+        raise SegueError("not_found", f"There is no plan at {path or ' or '.join(FILES)}.", hint)
     try:
         return Plan(str(path), waves_of(_tasks(load(path), root)))
     except SegueError as error:

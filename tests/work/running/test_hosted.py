@@ -47,7 +47,7 @@ def test_its_branch_goes_through_scope_gate_and_review_and_nothing_is_sent_witho
     hub = works({"a.txt": "x", "app.py": "stray"}, {"a.txt": "broken"}, {"a.txt": "mended"})
     paused = segue.go()
     assert (paused.status, "--apply" in paused.reason) == ("paused", True)
-    assert (devin.requests, list(hub.branches())) == ([], ["main"])
+    assert (devin.requests, list(hub.branches()), segue.next_step().step) == ([], ["main"], "ask")
 
     result = segue.go(apply=True)
     assert (result.status, git(project, "diff", "--name-only", "HEAD", result.branch)) == ("done", "a.txt")

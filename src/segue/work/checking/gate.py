@@ -50,7 +50,12 @@ class Gate(NamedTuple):
 def gate(variant: str = "full", files: Sequence[str] = (), *, since: str = "HEAD", cwd: Folder = None) -> Gate:
     """Only `full` lints. `incremental` narrows the tests to the files changed `since`, and `files` to those given."""
     if variant not in VARIANTS or bool(files) != (variant == "files"):
-        raise SegueError("usage", "That is not a kind of gate.", "Give baseline, incremental, full or files FILE...")
+        problem = (
+            "Files are named for the kind files, and for no other."
+            if variant in VARIANTS
+            else "That is not a kind of gate."
+        )
+        raise SegueError("usage", problem, "Give baseline, incremental, full or files FILE...")
     copy = WorkCopy.at(cwd)
     copy.require_git()
     commands = {

@@ -2,16 +2,18 @@
 
 import os
 import re
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
 from segue.conversation.private import KIND
 from segue.conversation.secrets import Redactor
 from segue.core.errors import SegueError
-from segue.core.git import git
+from segue.core.git import ask, git
 from segue.work.discovery.secrets import GUESSES, SAMPLES
 from segue.work.discovery.syntax import CODE, MARKDOWN
 
+MAX_TEXT = "16m"
 MESSAGE = "a commit's message"
 
 
@@ -37,13 +39,17 @@ def require_no_secrets(
 
 
 def _added(root: Path, span: list[str], message: str) -> Iterator[tuple[str, str]]:
-    """As text whatever the attributes say, and with what a merge added of its own."""
+    """With what a merge added of its own. From an empty work tree, so that no attribute makes text pass for binary."""
+    with tempfile.TemporaryDirectory() as empty:
+        own = {"GIT_DIR": ask(root, "rev-parse", "--absolute-git-dir") or "", "GIT_WORK_TREE": empty}
+        own["GIT_INDEX_FILE"] = f"{empty}/index"
 
-    def log(*options: str) -> str:
-        return git(root, "log", "--ignore-missing", *options, *span, "--").decode(errors="replace")
+        def log(*options: str) -> str:
+            words = ("-c", f"core.bigFileThreshold={MAX_TEXT}", "log", "--ignore-missing", *options, *span, "--")
+            return git(empty, *words, variables=own).decode(errors="replace")
 
-    yield MESSAGE, f"{message}\n{log('--format=%B')}"
-    patches = log("--cc", "-U0", "--text", "--format=", "--no-color", "--no-ext-diff", "--no-textconv", "--no-prefix")
+        yield MESSAGE, f"{message}\n{log('--format=%B')}"
+        patches = log("--cc", "-U0", "--format=", "--no-color", "--no-ext-diff", "--no-textconv", "--no-prefix")
     for patch in re.split(r"(?m)^diff --(?:git|cc) ", patches):
-        if "\0" not in patch and (lines := re.findall(r"(?m)^\+(.*)", patch)):
+        if lines := re.findall(r"(?m)^\+(.*)", patch):
             yield lines[0].removeprefix("++ ").strip('\t"'), "\n".join(lines[1:])

@@ -9,6 +9,7 @@ import msgspec
 
 from segue.context.attaching import attach_if_bound
 from segue.context.binding import unbind
+from segue.core.errors import SegueError
 from segue.core.git import GitError, ask, git
 from segue.core.loose import well_formed
 from segue.core.plain import to_json
@@ -17,7 +18,7 @@ from segue.forge.protocol import PullRequest
 from segue.history.caller import sole_caller
 from segue.session import lease as leases
 from segue.session.events import log_event
-from segue.session.journal import amend, last_closed
+from segue.session.journal import amend, last_closed, noting_litter
 from segue.session.participants import participant_named
 from segue.work.checking.leaks import require_no_secrets
 from segue.work.closing import committing, gating, publishing, tracking
@@ -45,7 +46,7 @@ def close(
 
     `message` is for the uncommitted work. `include` has files that were uncommitted before the session began.
     """
-    copy = runnable(cwd)
+    copy = runnable(cwd).owner()
     if closed := _closed_already(copy, session_id):
         return closed
     scope, named = scope_of(list(include), copy.root, Path(cwd or ".").resolve()), list(map(issue_named, solves))
@@ -60,7 +61,7 @@ def close(
             _commit(it, allow_secrets)
             leases.held(copy, lease.session_id)  # the gate may have outlasted it
             tracking.update(it.copy, it.forge, it.jira, result, it.tasks, _publish(it) if result.pushed else None)
-            result.applied = True
+            result.applied, result.warnings = True, list(dict.fromkeys(result.warnings))
             record_metrics(copy, lease, it.journal, it.runs, [each.state for each in result.tasks])
             amend(copy, it.journal, closed=json.loads(well_formed(to_json(result, ascii_only=False))))
             log_event(copy, "session_closed", lease.orchestrator, lease.session_id, gate=result.gate)
@@ -88,7 +89,8 @@ def _commit(it: Outlook, allow_secrets: bool) -> None:
         if commit and result.branch:
             since, words = None if result.pushed else it.journal.start, "\n".join(e.message for e in result.commits)
             require_no_secrets(root, commit, step, since=since, message=words, only_context=allow_secrets)
-        gating.require_green(it.copy, commit, bool(it.coming), result, f"nothing was {step}")
+        with noting_litter(it.copy, it.journal):
+            gating.require_green(it.copy, commit, bool(it.coming), result, f"nothing was {step}")
 
     if it.files or it.coming or result.pushed:
         require_writable_git(root)
@@ -96,12 +98,13 @@ def _commit(it: Outlook, allow_secrets: bool) -> None:
     check(whole := trial and gating.joined(it.copy, trial, it.coming), "committed")
     if not (result.branch and whole):
         return
-    amend(it.copy, it.journal, has_work=True)
     with suppress(GitError):  # the push will say so, once the work is committed
-        _settle_branch(it)
-    publishing.switch_to(root, result.branch)
+        it.trunks += publishing.origins_trunk(root) if result.pushed else []
+    _go_to_branch(it)
     for commit in result.commits:
-        committing.make_commit(root, commit, _builders(it))
+        if taken := sorted(set(committing.make_commit(root, commit, _builders(it))).intersection(result.left_out)):
+            hint = "Take them out of that commit, or leave them in. Then close again."
+            raise SegueError("blocked", f"A hook committed your older edits too: {', '.join(taken[:20])}.", hint)
     if it.coming:
         merged = gating.joined(it.copy, commit_of(root, "HEAD") or "", it.coming) if it.files else whole
         git(root, "merge", "--quiet", "--ff-only", "--no-overwrite-ignore", "--no-autostash", merged)
@@ -109,21 +112,26 @@ def _commit(it: Outlook, allow_secrets: bool) -> None:
         check(commit_of(root, "HEAD"), "pushed")
 
 
-def _settle_branch(it: Outlook) -> str:
-    """The origin has the last word on which branch is its trunk."""
-    trunks = [*it.trunks, *publishing.origins_trunk(it.root)] if it.result.pushed else it.trunks
-    it.result.branch = publishing.branch_for(it.root, it.journal, trunks)
-    return it.result.branch
+def _go_to_branch(it: Outlook) -> str:
+    it.result.branch = branch = publishing.branch_for(it.root, it.journal, it.trunks)
+    amend(it.copy, it.journal, branch=branch)
+    publishing.switch_to(it.root, branch)
+    return branch
 
 
 def _publish(it: Outlook) -> PullRequest | None:
-    result = it.result
+    """The origin has the last word on which branch is its trunk."""
+    result, head, earlier = it.result, commit_of(it.root, "HEAD"), it.journal.pull
+    if it.forge and earlier and earlier[1] == head and (pull := it.forge.pull(earlier[0])).state != "open":
+        result.pull_request = Pull(pull.number, pull.url)  # merged or closed since a try that failed later on
+        return pull
     with publishing.pushing():
-        publishing.switch_to(it.root, branch := _settle_branch(it))
-        publishing.push_branch(it.root, branch)
+        it.trunks += publishing.origins_trunk(it.root)
+        publishing.push_branch(it.root, _go_to_branch(it))
     if not it.forge:
         return None
     pull = publishing.open_or_update(it.forge, it.root, it.journal, result, _builders(it))
+    amend(it.copy, it.journal, pull=(pull.number, head))
     result.pull_request = Pull(pull.number, pull.url)
     if (attached := attach_if_bound(it.copy, result.session_id, pull.number, apply=True)) and not attached.revision:
         result.warnings.append("The optional context was not to be had, so none is attached.")

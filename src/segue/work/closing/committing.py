@@ -25,13 +25,15 @@ def own_files(root: Path, journal: Journal, include: Sequence[str]) -> tuple[lis
     """The uncommitted files that the session changed, or that are in the scope `include`; and the others."""
     own, others = list[str](), list[str]()
     for path in sorted(uncommitted(root)):
-        is_stray = path.endswith("/") or not CACHES.isdisjoint(path.split("/"))  # a repository, or a check's cache
-        is_own = is_in_scope(path, include) or journal.is_its_work(root, path)
-        if is_own and not is_stray:
-            own.append(path)
-        elif path.endswith("/") or not is_stray:
-            others.append(path)
+        if CACHES.isdisjoint(path.split("/")):
+            is_own = is_in_scope(path, include) or journal.is_its_work(root, path)
+            (own if is_own and not is_nested(root, path) else others).append(path)
     return own, others
+
+
+def is_nested(root: Path, path: str) -> bool:
+    """Of a submodule, a commit would hold no edit, and only a pointer that may be stale or unpushed."""
+    return not (root / path).is_symlink() and os.path.lexists(root / path / ".git")
 
 
 def planned_commits(files: list[str], tasks: Sequence[Task], session_type: str, message: str | None) -> list[Commit]:
@@ -62,36 +64,42 @@ def trial_commit(root: Path, files: list[str]) -> str | None:
         return git(root, "commit-tree", *parents, "-m", "Trial", tree, variables=variables).decode().strip()
 
 
-def make_commit(root: Path, commit: Commit, builders: Sequence[str]) -> None:
-    """With the user's hooks and signature. After a kill it may be there already, and only the index is behind."""
-    with _index(root, commit.files) as (variables, tree):
+def make_commit(root: Path, commit: Commit, builders: Sequence[str]) -> list[str]:
+    """With the user's hooks and signature. Gives the files that it holds, to which a hook may have added.
+
+    After a kill it may be there already, and only the index is behind.
+    """
+    files = commit.files
+    with _index(root, files) as (variables, tree):
         if tree != ask(root, "rev-parse", "HEAD^{tree}"):
             message = f"{commit.message}\n\n" + "".join(f"{TRAILER}: {name}\n" for name in builders)
             git(root, "commit", "--quiet", "--file=-", stdin=message.encode(errors="replace"), variables=variables)
-    literal = _listed([f":(literal){path}" for path in commit.files])
+            added = git(root, "diff-tree", "-r", "-z", "--name-only", "--no-renames", tree, "HEAD^{tree}")
+            files = [*files, *filter(None, os.fsdecode(added).split("\0"))]
+    literal = _listed([f":(literal){path}" for path in files])
     git(root, "reset", "--quiet", "--pathspec-from-file=-", "--pathspec-file-nul", stdin=literal)
+    return files
 
 
 @contextmanager
 def _index(root: Path, files: list[str]) -> Iterator[tuple[dict[str, str], str]]:
-    """An index of HEAD and these files, and its tree. A file that was untracked and ignored on purpose stays out."""
+    """An index of HEAD and these files, and its tree. A file that was untracked and ignored on purpose stays out.
+
+    Each starts from its entry in the user's index, which decides its mode and line ends where the disk cannot.
+    """
     known = set(git(root, "ls-files", "-z", "--cached", "--others", "--exclude-standard").split(b"\0"))
-    kept = [path for path in files if os.fsencode(path) in known and os.path.lexists(root / path)]
+    kept = {name for path in files if (name := os.fsencode(path)) in known and os.path.lexists(root / path)}
+    entries = (each for each in git(root, "ls-files", "-z", "--stage").split(b"\0") if each.partition(b"\t")[2] in kept)
+    steps = {
+        "--force-remove -z --stdin": _listed(files),
+        "--replace -z --index-info": b"".join(each + b"\0" for each in entries),
+        "--add --remove --replace -z --stdin": b"".join(name + b"\0" for name in sorted(kept)),
+    }
     with tempfile.TemporaryDirectory() as scratch:
         variables = {"GIT_INDEX_FILE": f"{scratch}/index", **identity(root)}
         git(root, "read-tree", commit_of(root, "HEAD") or "--empty", variables=variables)
-        git(root, "update-index", "--force-remove", "-z", "--stdin", stdin=_listed(files), variables=variables)
-        git(
-            root,
-            "update-index",
-            "--add",
-            "--remove",
-            "--replace",
-            "-z",
-            "--stdin",
-            stdin=_listed(kept),
-            variables=variables,
-        )
+        for options, listed in steps.items():
+            git(root, "update-index", *options.split(), stdin=listed, variables=variables)
         yield variables, git(root, "write-tree", variables=variables).decode().strip()
 
 

@@ -17,6 +17,7 @@ from segue.work.closing.result import Closing
 from segue.work.running.merging import objection
 from segue.work.running.site import Site
 from segue.work.skeleton import is_untouched
+from segue.work.worktree import identity
 
 
 class Outlook:
@@ -27,6 +28,7 @@ class Outlook:
     ) -> None:
         self.copy, self.root, self.lease, self.journal = copy, copy.root, lease, journal_of(copy, lease)
         committing.require_calm(self.root)
+        publishing.require_same_branch(self.root, self.journal)
         self.runs, error = sorting.session_runs(copy, self.journal)
         if error and error.code == "invalid_plan" and not is_untouched(copy):  # it may hold tasks to carry over
             raise SegueError(error.code, error.message, f"{error.hint} Or put it away: segue plan new --replace")
@@ -40,9 +42,11 @@ class Outlook:
         commits = committing.planned_commits(self.files, unfinished, self.journal.type, message)
         merges, solved = [run.branch for run in self.coming], tracking.solved_issues(tasks, self.tasks, solves)
         self.result = result = Closing(False, lease.session_id, tasks, commits, merges, others, solved)
-        if commits or merges or self.journal.has_work or publishing.own_commits(self.root, self.journal, lease):
+        if commits or merges or self.journal.branch or publishing.own_commits(self.root, self.journal, lease):
             result.branch = publishing.branch_for(self.root, self.journal, self.trunks)
             result.pushed = bool(repository_of(self.root))
+        if result.pushed:
+            publishing.require_plain_upstream(self.root, result.branch or "", self.trunks)
         self.forge = self._forge()
         self._heed_runs()
         self._warn()
@@ -75,6 +79,10 @@ class Outlook:
         result, warn = self.result, self.result.warnings.append
         if mixed := list(filter(self.journal.was_dirty, self.files)):
             warn(f"These also hold edits from before the session: {', '.join(mixed[:20])}")
+        if nested := [path for path in result.left_out if committing.is_nested(self.root, path)]:
+            warn(f"Segue commits no submodule or nested repository. Do that yourself: {', '.join(nested[:20])}")
+        if result.commits and identity(self.root):
+            warn("Git does not know your name, so the commits are Segue's. Set user.name and user.email first.")
         if older := publishing.older_unpushed(self.root, self.journal):
             fate = "They go with it" if result.pushed else "The session has no work, so they are not pushed"
             warn(f"Commits from before the session are not on the origin. {fate}: {'; '.join(older[:10])}")

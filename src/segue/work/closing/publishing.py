@@ -14,6 +14,7 @@ from segue.session.lease import Lease
 from segue.work.checking.review import TRAILER, credited
 from segue.work.closing.result import Closing
 from segue.work.discovery.branches import TRUNKS
+from segue.work.worktree import commit_of
 
 
 def trunks(root: Path) -> list[str]:
@@ -37,6 +38,22 @@ def branch_for(root: Path, journal: Journal, trunk_names: list[str]) -> str:
 def is_an_earlier_sessions(branch: str, journal: Journal) -> bool:
     found = re.fullmatch(rf"segue/(?:{'|'.join(TYPES)})-([0-9a-f]{{6}})", branch)
     return bool(found and not journal.session_id.startswith(found[1]))
+
+
+def require_same_branch(root: Path, journal: Journal) -> None:
+    """A repeat must not take whatever branch the user has since switched to for the session's."""
+    if (branch := journal.branch) not in (None, current_branch(root)) and commit_of(root, f"refs/heads/{branch}"):
+        raise SegueError(
+            "blocked", f"This session's work is on {branch}.", f"Run git switch {branch}, and close again."
+        )
+
+
+def require_plain_upstream(root: Path, branch: str, trunk_names: list[str]) -> None:
+    """It may be meant for the branch that it follows, or only be built on it."""
+    remote, followed = (ask(root, "config", f"branch.{branch}.{key}") or "" for key in ("remote", "merge"))
+    if remote == "origin" and (name := followed.removeprefix("refs/heads/")) not in (branch, *trunk_names):
+        hint = f"To add to that, run git branch -m {name}. For a branch of its own, run git branch --unset-upstream."
+        raise SegueError("ambiguous", f"{branch} follows the origin's {name}.", hint)
 
 
 def switch_to(root: Path, branch: str) -> None:
@@ -68,7 +85,8 @@ def pushing() -> Iterator[None]:
 
 
 def push_branch(root: Path, branch: str) -> None:
-    push(root, f"refs/heads/{branch}:refs/heads/{branch}", "--set-upstream")
+    may_follow = ask(root, "config", f"branch.{branch}.remote") in (None, "origin")
+    push(root, f"refs/heads/{branch}:refs/heads/{branch}", *["--set-upstream"] * may_follow)
 
 
 def open_or_update(forge: Forge, root: Path, journal: Journal, closing: Closing, builders: list[str]) -> PullRequest:

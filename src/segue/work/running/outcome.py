@@ -51,7 +51,7 @@ class Run(NamedTuple):
 
 def run_status(*, wait: bool = False, timeout: float | None = None, cwd: Folder = None) -> Run | None:
     """The latest run in this working copy. With `wait`, once it has ended or `timeout` seconds have passed."""
-    copy, start = WorkCopy.at(cwd), time.monotonic()
+    copy, start = WorkCopy.at(cwd).owner(), time.monotonic()
     while (is_running := state.is_running(copy)) and wait and (timeout is None or time.monotonic() - start < timeout):
         time.sleep(0.1)
     if not (run := state.latest(copy)):
@@ -63,7 +63,7 @@ def run_status(*, wait: bool = False, timeout: float | None = None, cwd: Folder 
 
 def stop_run(*, cwd: Folder = None) -> Run:
     """Returns once its agents have gone. `go` takes it up again."""
-    copy = WorkCopy.at(cwd)
+    copy = WorkCopy.at(cwd).owner()
     if state.is_running(copy):
         state_file(copy.root, state.STOP).touch(mode=0o600)
     if not (run := run_status(wait=True, timeout=STOP_SECONDS, cwd=cwd)):

@@ -88,7 +88,7 @@ def go(
     `plan` may also be a run's id. Options that are left out stay as the run had them.
     A hosted builder is given work only with `apply`.
     """
-    copy = runnable(cwd)
+    copy = runnable(cwd).owner()
 
     def choose() -> RunState:
         chosen = chosen_run(copy, plan, bool(merge), cwd)
