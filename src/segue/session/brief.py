@@ -89,7 +89,9 @@ def _text(brief: dict[str, Any]) -> str:
 
 
 def _context(it: dict[str, Any]) -> list[str]:
-    lines = ["- A work item was selected. Its context is private: see segue context status."] * it["work_item_selected"]
+    lines = ["- A work item was selected. Before work begins, fetch its private context: segue context prepare"] * it[
+        "work_item_selected"
+    ]
     need = "required" if it["required"] else "optional"
     return [
         *lines,

@@ -156,3 +156,14 @@ def test_ctrl_c_reports_the_stopped_run(builder, project, home):
         process.send_signal(signal.SIGINT)
         assert json.load(process.stdout)["data"]["status"] == "stopped"
     assert (process.returncode, segue.lease_show().state) == (130, "absent")
+
+
+def test_a_guard_pattern_that_the_hook_could_not_read_is_refused_first(builder):
+    builder("echo 2 > app.py", more='[guard]\ndeny = ["echo \'x"]')
+    assert "quote that is not closed" in run_json("run", "Do", status=1)["message"]
+
+
+def test_a_runner_that_was_never_tried_for_real_is_named(builder, monkeypatch):
+    monkeypatch.setattr("segue.tools.claude.runner.ClaudeRunner.is_verified", False)
+    builder("echo 2 > app.py")
+    assert "not been tried in the real tool" in segue.run("Do").warnings[0]
