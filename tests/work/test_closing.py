@@ -186,6 +186,18 @@ def test_older_commits_are_named_and_go_only_with_the_session_s_own_work(team, g
     assert "Built-by: claude" in github.pulls[1].body
 
 
+def test_a_single_branch_clone_knows_what_an_earlier_session_pushed(team, github, lead, project):
+    git(project, "remote", "set-branches", "origin", "main")
+    git(project, "switch", "-qc", "wip")
+    lead()
+    (project / "x.txt").write_text(TOKEN)
+    segue.close(apply=True, allow_secrets=True)
+    lead()
+    (project / "y.txt").write_text("more")
+    assert (segue.close(apply=True).warnings, github.branches()["wip"]) == ([], head(project))
+    assert git(project, "config", "--get-all", "remote.origin.fetch") == "+refs/heads/main:refs/remotes/origin/main"
+
+
 def test_a_file_that_was_ignored_is_not_the_session_s(team, lead, project):
     (project / "generated").mkdir()
     for name in (".env", "generated/diary"):

@@ -72,7 +72,9 @@ def fetch(folder: str | Path, *refspecs: str) -> None:
 
 
 def push(folder: str | Path, refspec: str, *options: str) -> None:
-    git(folder, "push", "--quiet", "--no-follow-tags", *options, "origin", refspec, timeout=NETWORK_SECONDS)
+    tracked = "remote.origin.fetch=+refs/heads/*:refs/remotes/origin/*"  # or a single-branch clone would not note it
+    words = ("-c", tracked, "push", "--quiet", "--no-follow-tags", *options, "origin", refspec)
+    git(folder, *words, timeout=NETWORK_SECONDS)
 
 
 def current_branch(folder: str | Path) -> str | None:
