@@ -2,6 +2,7 @@ import pytest
 
 from segue.core.errors import SegueError
 from segue.work.requirements import plan_issues
+from tests.support import run
 
 pytestmark = pytest.mark.usefixtures("project")
 DOCUMENT = """# Cart
@@ -31,8 +32,8 @@ It adds up.
 ### Nor this
 """
 EXPECTED = [
-    ("Add the total", ["feature", "priority::high", "from:segue"], None, None),
-    ("Round it", ["from:segue"], None, None),
+    ("Add the total", ["feature", "priority::high", "from:segue"], None, None, None),
+    ("Round it", ["from:segue"], None, None, None),
 ]
 
 
@@ -97,3 +98,5 @@ def test_each_issue_is_filed_once_whatever_the_folder(hub, project):
     preview(DOCUMENT.replace("### Round it", "### New\n\n### Round it\nReworded."), project)
     again = plan_issues("../prd.md", apply=True, cwd=project / "src")
     assert (again.applied, [each.number for each in again.issues], len(hub.issues)) == (True, [1, 3, 2], 3)
+    assert [each.is_new for each in again.issues] == [False, True, False]
+    assert run("plan", "issues", "prd.md", "--apply").stdout.count("filed earlier, and left as it is") == 3

@@ -19,14 +19,20 @@ class Draft(NamedTuple):
     labels: Sequence[str]
 
 
-def file_once(forge: Forge, drafts: Sequence[Draft], closed_too: bool = True) -> list[Issue]:
+class Filing(NamedTuple):
+    issue: Issue
+    is_new: bool
+
+
+def file_once(forge: Forge, drafts: Sequence[Draft], closed_too: bool = True) -> list[Filing]:
     """The issue of each draft. One that was filed before is not filed again: with `closed_too`, even if closed."""
     known = _by_key(forge, closed_too) if drafts else {}
+    earlier = set(known)
     for draft in drafts:
         if (key := _key(draft)) not in known:
             body = text.marked("issue", key, text.literal(draft.body))
             known[key] = forge.file_issue(text.title(draft.title), body, [*draft.labels, LABEL])
-    return [known[_key(draft)] for draft in drafts]
+    return [Filing(known[key], key not in earlier) for key in map(_key, drafts)]
 
 
 def filed(forge: Forge, drafts: Sequence[Draft]) -> list[Issue]:

@@ -23,12 +23,13 @@ EXAMPLE = "End it with ## Issues, and under that a ### Title for each."
 
 
 class PlannedIssue(NamedTuple):
-    """A preview has no `number` or `url`."""
+    """A preview has no `number`, `url` or `is_new`."""
 
     title: str
     labels: list[str]
     number: int | None = None
     url: str | None = None
+    is_new: bool | None = None
 
 
 class PlannedIssues(NamedTuple):
@@ -63,7 +64,7 @@ def issues_of(copy: WorkCopy, drafts: Sequence[Draft], apply: bool) -> list[Plan
     from segue.forge.finding import forge_of
 
     filed = zip(planned, file_once(forge_of(copy), drafts), strict=True)
-    return [each._replace(number=issue.number, url=issue.url) for each, issue in filed]
+    return [each._replace(number=issue.number, url=issue.url, is_new=is_new) for each, (issue, is_new) in filed]
 
 
 def _read(path: Path) -> str:

@@ -61,8 +61,8 @@ def _update_forge(forge: Forge, closing: Closing, pairs: Pairs) -> None:
     for earlier in filed(forge, [_draft(it, task) for it, task in pairs if it.state == "done"]):
         forge.close_issue(earlier)
     left = [(it, _draft(it, task)) for it, task in pairs if it.state != "done"]
-    for (it, _), issue in zip(left, file_once(forge, [draft for _, draft in left], closed_too=False), strict=True):
-        it.carried_over = issue.url
+    for (it, _), filing in zip(left, file_once(forge, [draft for _, draft in left], closed_too=False), strict=True):
+        it.carried_over = filing.issue.url
 
 
 def _update_jira(
