@@ -35,7 +35,7 @@ def test_next_leads_any_agent_through_a_session(team, project):
     assert step()[0] == "fill_in_plan"
     team.plan(a="")
     follow("go")
-    assert step()[0] == "wait"
+    assert segue.next_step()[:2] == ("wait", "segue status --wait 90")  # no snapshot: the run itself is writing
     (team.home / "go-on").touch()
     segue.run_status(wait=True)
     follow("close", "--apply")
@@ -128,6 +128,25 @@ def test_stats_count_everything_once_and_outlive_a_worktree(team, lead, project,
     monkeypatch.chdir(project)
     git(project, "worktree", "remove", "--force", home / "other")
     assert (run_json("stats")["tools"], "2 of 2" in run("stats").stdout) == (tools, True)
+
+
+def test_what_was_spent_still_counts_once_a_task_is_redone_or_dropped(team, lead, project):
+    lead()
+    team.plan(a="", b="", c="")
+    team.builds("[ $TASK = c ] && echo broken > c.txt || echo $TURN >> $TASK.txt")
+    first = segue.go()
+    team.plan(a='acceptance = "It says more"', b="")
+    for _ in range(2):
+        again = segue.go(first.id)
+        assert (again.status, again.tokens, segue.stats().total.tokens) == ("done", *[first.tokens + 10 + 7] * 2)
+        assert again.warnings == [f"c is no longer in the plan. Its work stays on the branch {first.tasks[2].branch}."]
+    team.plan(a='acceptance = "It says more"', b="", c='acceptance = "It is mended"')
+    team.builds("sed -i s/broken/mended/ c.txt")
+    last = segue.go(first.id)
+    assert (git(project, "show", f"{last.branch}:c.txt"), last.warnings) == ("mended", [])
+    segue.close(apply=True)
+    total = segue.stats().total
+    assert (total.tasks, total.tasks_done, total.reviews, total.tokens) == (4, 4, 4, again.tokens + 10 + 7)
 
 
 def test_the_brief_has_the_same_tracker_rules_for_every_host_and_none_without_jira(team, request):

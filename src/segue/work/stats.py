@@ -100,7 +100,7 @@ def _leaders(copy: WorkCopy) -> Iterator[tuple[str, str]]:
 
 def _tallies(run: RunState) -> dict[str, Tally]:
     tools = defaultdict[str, Tally](Tally)
-    for progress in run.tasks:
+    for progress in (*run.set_aside, *run.tasks):
         for name, tally in _of_task(progress):
             tools[_product(name)] += tally
     return dict(tools)

@@ -13,6 +13,7 @@ from segue.work.running import state
 from segue.work.running.state import Progress, RunState, RunStatus, Stage, Step
 
 STOP_SECONDS = 60
+DROPPED = "{} is no longer in the plan. Its work stays on the branch {}."
 
 
 class TaskResult(NamedTuple):
@@ -74,9 +75,9 @@ def stop_run(*, cwd: Folder = None) -> Run:
 def outcome(copy: WorkCopy, run: RunState) -> Run:
     tokens, cost = sum(step.tokens for step in run.steps()), round(sum(step.cost for step in run.steps()), 4)
     tasks = [_task(copy, run, each) for each in run.tasks]
-    return Run(
-        run.id, run.status, run.reason, run.branch, run.merged, run.resume_at, tokens, cost, tasks, [*run.warnings]
-    )
+    dropped = (_task(copy, run, each) for each in run.set_aside)
+    warnings = run.warnings + [DROPPED.format(each.id, each.branch) for each in dropped if each.branch]
+    return Run(run.id, run.status, run.reason, run.branch, run.merged, run.resume_at, tokens, cost, tasks, warnings)
 
 
 def _task(copy: WorkCopy, run: RunState, it: Progress) -> TaskResult:

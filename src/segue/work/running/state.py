@@ -95,6 +95,7 @@ class RunState(msgspec.Struct):
     """`into` is the user's branch when it began, and `start` that branch's commit.
 
     `tip` is the last commit that has passed. The run's branch only mirrors it, since an agent could move a branch.
+    `set_aside` has the begun tasks that an edit to the plan dropped or began anew. What they spent still counts.
     """
 
     version: int
@@ -113,6 +114,7 @@ class RunState(msgspec.Struct):
     warnings: list[str] = []
     sessions: list[str] = []
     needs_context: bool = False
+    set_aside: list[Progress] = []
 
     @property
     def branch(self) -> str:
@@ -126,7 +128,7 @@ class RunState(msgspec.Struct):
         return f"{self.id}-{progress.task.id}"
 
     def steps(self) -> list[Step]:
-        return [step for each in self.tasks for step in each.steps]
+        return [step for each in (*self.set_aside, *self.tasks) for step in each.steps]
 
 
 _saving = threading.Lock()
