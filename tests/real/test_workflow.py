@@ -173,6 +173,25 @@ def test_the_same_commands_pass_on_gitlab(claude, hub, project, model):
     assert_ends_well(hub, project, model, "codex", "claude")
 
 
+@pytest.mark.parametrize("hub", ["github"], indirect=True)
+def test_claude_code_does_a_task_itself_under_the_same_scope_gate_and_review(claude, project, model):
+    claude.say("/session feature", SESSION, " && ".join([SESSION.commands(TYPE="feature")[0], FILL_IN_PLAN]))
+    model.steps.clear()
+    model.script(Reply(PASS, when="Review this change"))
+    edit, done = "(cd .segue/worktrees/*-export && {}) && ", "segue task done export --note Added"
+    edits = [
+        "echo built | tee export.txt other.txt",
+        "rm -f other.txt; echo broken > export.txt",
+        "echo ok > export.txt",
+    ]
+    claim, strayed, red, _ = claude.say("/go", GO, "segue task claim export", *(edit.format(it) + done for it in edits))
+
+    run = segue.run_status()
+    assert ("Add the export" in claim, "other.txt" in strayed, "export.txt:broken" in red) == (True, True, True)
+    assert (run.status, git(project, "diff", "--name-only", "HEAD", run.branch)) == ("done", "export.txt")
+    assert {(step.role, step.tool) for step in run.tasks[0].steps} == {("builder", "claude"), ("reviewer", "codex")}
+
+
 def test_codex_leads_one_from_its_sandbox_with_the_mcp_tools(scene, cli, project, home, model, monkeypatch):
     builder, codex = cli("claude"), Conversation(cli("codex"), *CODEX)
     codex.agent.sandbox = "workspace-write"
