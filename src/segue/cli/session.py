@@ -15,6 +15,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     start = action("start", _start, "take the lease and save a brief; nothing is launched")
     start.add_argument("--type", metavar="TYPE", default="feature", help="housekeeping, feature (the default) or deep")
     start.add_argument("--work-item", metavar="KEY", help="the ticket to fetch context for; it is kept private")
+    start.add_argument("--carry-on", action="store_true", help="take over the work of a session that was not closed")
     start.add_argument("--repo", metavar="O/R", help="the repository's name (default: the origin's)")
     options.add_participants(start, "the participants (default: the saved ones, else claude,codex)")
     start.add_argument("--host", metavar="T", help="the agent that runs this (default: SEGUE_HOST or the calling tool)")
@@ -46,7 +47,7 @@ def _start(args: argparse.Namespace) -> Result:
     from segue.commands.starting import session_start
 
     names = ("type", "work_item", "repo", "participants", "host", "orchestrator", "dry_run", "force_lease")
-    given = {name: getattr(args, name) for name in names}
+    given = {name: getattr(args, name) for name in (*names, "carry_on")}
     brief = session_start(take_lease=not args.no_lease, **given)
     lines = [*_lines(brief), f"Saved as {brief['path']}" if brief["path"] else "Nothing was written."]
     if brief["expires_at"] and sys.stdout.isatty():  # a person's shell is no conversation that the lease could know

@@ -31,18 +31,30 @@ def next_step(*, cwd: Folder = None) -> NextStep:
     id = lease.session_id if lease and lease.is_live() and lease.orchestrator != ORCHESTRATOR else None
     if state.is_running(copy):
         return NextStep("wait", "segue status --wait 90", "A run is under way.", id)
-    if not (lease and id):
+    if not lease or lease.orchestrator == ORCHESTRATOR:
         return _between_sessions(copy)
-    step = _in_session(copy, journal_of(copy, lease))
+    step = _in_session(copy, journal := journal_of(copy, lease))
+    if not id:
+        return _between_sessions(copy) if journal.closed or step.step in ("survey", "plan") else _expired(journal)
     needs_id = step.step in ("context", "go", "ask", "report", "close")
     return step._replace(command=step.command + f" --session-id {id}" * needs_id, session_id=id)
 
 
+def _expired(journal: Journal) -> NextStep:
+    reason = (
+        f"The session of {journal.began_at.astimezone():%Y-%m-%d} expired before it was closed. Ask the user whether "
+        "all that has changed since is its work. If not, leave out --carry-on."
+    )
+    return NextStep("start", f"segue session start --type {journal.type} --carry-on", reason)
+
+
 def _between_sessions(copy: WorkCopy) -> NextStep:
-    if (last := last_closed(copy)) and not last.is_reviewed and (pull := (last.closed or {}).get("pull_request")):
-        reason = "The session is closed, and its pull request has no verdict yet. If it needs none, start a session."
-        return NextStep("review", f"segue review --pr {pull['number']} --apply", reason)
     reason = "No session holds the lease."
+    if (last := last_closed(copy)) and (pull := (last.closed or {}).get("pull_request")):
+        if not last.verdict:
+            reason = "The session is closed, and its pull request has no verdict. If it needs none, start a session."
+            return NextStep("review", f"segue review --pr {pull['number']} --apply", reason)
+        reason += f" A review blocked the last one's pull request: {pull['url']}" * (last.verdict == "block")
     if (run := state.latest(copy)) and not (is_finished(run) or run.is_shelved()):
         if (step := _of_run(run)).step != "close":
             return step

@@ -16,7 +16,7 @@ from segue.mail.presence import Presence
 from segue.session import lease as leases
 from segue.session.brief import brief_of, save_brief
 from segue.session.events import log_event
-from segue.session.journal import new_journal, save_journal, session_type
+from segue.session.journal import carried_on, new_journal, save_journal, session_type
 from segue.session.participants import Participant, participant_named, selection
 from segue.session.roles import Policy, decide
 from segue.session.settings import session_settings
@@ -36,15 +36,19 @@ def session_start(
     force_lease: bool = False,
     type: str = "feature",
     work_item: str | None = None,
+    carry_on: bool = False,
     cwd: leases.Folder = None,
 ) -> dict[str, Any]:
     """The brief, with its `path` and the lease's `expires_at`. Without the lease, it is a read-only one.
 
-    `work_item` is kept in private state, outside the repository.
+    `work_item` is kept in private state, outside the repository. With `carry_on`, the work of the session whose lease
+    it replaces is this one's.
     """
     kind = session_type(type)
     if work_item is not None and not take_lease:
         raise SegueError("usage", "A session without the lease cannot have a work item.", "Leave out one of the two.")
+    if carry_on and not take_lease:
+        raise SegueError("usage", "A session without the lease cannot carry one on.", "Leave out one of the two.")
     work_item = work_item if work_item is None else work_item_of(work_item)
     copy = WorkCopy.at(cwd)
     copy.require_git()
@@ -68,12 +72,13 @@ def session_start(
         before = leases.lease_show(cwd=cwd)
         if take_lease and not force_lease:
             _require_free(copy, before, leading)
+        journal = (carried_on if carry_on else new_journal)(copy, lease, kind) if take_lease else None
         # The lease's file is written last, so that a kill never leaves a lease that has no brief.
         if work_item:
             bind(copy, lease.session_id, work_item)
         path = save_brief(copy, brief)
-        if take_lease:
-            save_journal(copy, new_journal(copy, lease.session_id, kind))
+        if journal:
+            save_journal(copy, journal)
             leases.write_lease(copy, lease)
         taken_from = before.orchestrator if take_lease and before.state == "active" else None
         roles = {

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from functools import cache
 from typing import NamedTuple, TypeVar
 
@@ -15,9 +15,9 @@ from segue.forge.finding import forge_of
 from segue.forge.protocol import Ci, Forge
 from segue.mail.mailbox import Mailbox
 from segue.mail.names import agent_name
-from segue.session.journal import amend, journal_of, noting_litter, uncommitted
+from segue.session.journal import amend, journal_of, uncommitted
 from segue.session.learnings import best
-from segue.session.lease import Folder, live_lease, read_lease
+from segue.session.lease import Folder, live_lease
 from segue.tracker.queue import tracker_queue
 from segue.tracker.settings import tracker_settings
 from segue.work.checking.gate import Gate, gate
@@ -67,7 +67,7 @@ def survey(*, run_gate: bool = True, agent: str | None = None, cwd: Folder = Non
     result = Survey(
         branch,
         branch and ask(root, "for-each-ref", "--format=%(upstream:short) %(upstream:track)", f"refs/heads/{branch}"),
-        sources.listed("uncommitted", lambda: uncommitted(root), MANY),
+        sources.listed("uncommitted", lambda: [*uncommitted(root)], MANY),
         sources.listed("commits", lambda: (ask(root, "log", f"-{FEW}", "--format=%h %cs %s") or "").split("\n")),
         sources.listed("stale_branches", sources.stale_branches),
         sources.listed("issues", sources.issues, MANY),
@@ -124,9 +124,7 @@ class _Sources:
         return ci._replace(failing=[self._line(name) for name in ci.failing[:FEW]])
 
     def gate(self) -> Gate:
-        lease = read_lease(self.copy)
-        with noting_litter(self.copy, journal_of(self.copy, lease)) if lease and lease.is_live() else nullcontext():
-            whole = gate("baseline", cwd=self.copy.root)
+        whole = gate("baseline", cwd=self.copy.root)
         ends = ("\n".join(line[:WIDTH] for line in each.output.split("\n")[-FEW:]) for each in whole.checks)
         return whole._replace(checks=[each._replace(output=end) for each, end in zip(whole.checks, ends, strict=True)])
 

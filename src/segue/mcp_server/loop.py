@@ -33,10 +33,16 @@ class Loop:
         self._tool, self._started = tool, dict[WorkCopy, str]()
 
     def session_start(
-        self, type: Type = "feature", work_item: str | None = None, host: str | None = None, cwd: Folder = None
+        self,
+        type: Type = "feature",
+        work_item: str | None = None,
+        host: str | None = None,
+        carry_on: bool = False,
+        cwd: Folder = None,
     ) -> object:
-        """Take the lease of this working copy, and get the brief to work by."""
-        brief = segue.session_start(type=type, work_item=work_item, host=host or self._tool, cwd=cwd)
+        """Take the lease of this working copy, and get the brief to work by. carry_on takes over unclosed work."""
+        host = host or self._tool
+        brief = segue.session_start(type=type, work_item=work_item, host=host, carry_on=carry_on, cwd=cwd)
         self._started[WorkCopy.at(cwd)] = brief["session_id"]
         return {name: brief[name] for name in ("session_id", "text", "expires_at")}
 

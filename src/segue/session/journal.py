@@ -15,7 +15,7 @@ from segue.core.errors import SegueError, suggestion
 from segue.core.files import write_atomically
 from segue.core.git import ask, git
 from segue.core.workcopy import FOLDER, WorkCopy, state_file
-from segue.session.lease import Lease, changing
+from segue.session.lease import Lease, changing, lease_show, read_lease
 
 VERSION = 1
 TYPES = ("housekeeping", "feature", "deep")
@@ -26,30 +26,38 @@ class Journal(msgspec.Struct):
     """`start` is the commit that it began at, and `dirty` has a print of each file that was uncommitted then.
 
     `ignored` has the files and folders that git ignored then, and those that a check has made since.
-    `branch` is set once `close` begins to commit, and `pull`, a number and a head, once it has a pull request.
-    `closed` is the result of `close`, and `is_reviewed` says whether its pull request has had a verdict since.
+    `earlier` has the id and orchestrator of each unclosed session that it carries on. It began when the first did.
+    `close` notes the `branch` that it commits on, older edits that a hook has `taken`, and what the user said it
+    `solves`; then its `pull`, a number and a head; then its result, `closed`. `verdict` is that pull request's since.
     """
 
     version: int
     session_id: str
     type: str
+    began_at: datetime
     start: str | None
     dirty: dict[str, str]
     ignored: list[str] = []
+    earlier: dict[str, str] = {}
     is_surveyed: bool = False
     branch: str | None = None
+    taken: list[str] = []
+    solves: list[str] = []
     pull: tuple[int, str] | None = None
     closed: dict[str, Any] | None = None
-    is_reviewed: bool = False
+    verdict: str | None = None
+
+    def ids(self) -> list[str]:
+        return [*self.earlier, self.session_id]
 
     def is_its_work(self, root: Path, path: str) -> bool:
         """Whether an uncommitted file has changed since the session began. One that was ignored is the user's."""
-        if any(_key(path) == each or (each.endswith("/") and _key(path).startswith(each)) for each in self.ignored):
+        if any(key_of(path) == each or (each.endswith("/") and key_of(path).startswith(each)) for each in self.ignored):
             return False
-        return self.dirty.get(_key(path)) != _print(root / path)
+        return self.dirty.get(key_of(path)) != _print(root / path)
 
     def was_dirty(self, path: str) -> bool:
-        return _key(path) in self.dirty
+        return key_of(path) in self.dirty
 
 
 def session_type(name: str) -> str:
@@ -58,10 +66,19 @@ def session_type(name: str) -> str:
     return kind
 
 
-def new_journal(copy: WorkCopy, session_id: str, type: str) -> Journal:
-    dirty = {_key(path): _print(copy.root / path) for path in uncommitted(copy.root)}
-    ignored = [_key(each[3:]) for each in _status(copy.root, "--ignored=matching") if each.startswith("!!")]
-    return Journal(VERSION, session_id, type, ask(copy.root, "rev-parse", "-q", "--verify", "HEAD"), dirty, ignored)
+def new_journal(copy: WorkCopy, lease: Lease, type: str) -> Journal:
+    dirty = {key_of(path): _print(copy.root / path) for path in uncommitted(copy.root)}
+    ignored = [key_of(each[3:]) for each in _status(copy.root, "--ignored=matching") if each.startswith("!!")]
+    start = ask(copy.root, "rev-parse", "-q", "--verify", "HEAD")
+    return Journal(VERSION, lease.session_id, type, lease.acquired_at, start, dirty, ignored)
+
+
+def carried_on(copy: WorkCopy, lease: Lease, type: str) -> Journal:
+    """That of the session whose lease this one replaces. Only on request: what changed since may be the user's own."""
+    if not (old := read_lease(copy)) or (journal := journal_of(copy, old)).closed:
+        raise SegueError("not_found", "No unclosed session has left its lease here.", "Leave out --carry-on.")
+    earlier = journal.earlier | {old.session_id: old.orchestrator}
+    return msgspec.structs.replace(journal, session_id=lease.session_id, type=type, earlier=earlier)
 
 
 def journal_of(copy: WorkCopy, lease: Lease) -> Journal:
@@ -70,7 +87,8 @@ def journal_of(copy: WorkCopy, lease: Lease) -> Journal:
         return _load(path)
     older = (path for path in uncommitted(copy.root) if not _is_newer(copy.root / path, lease.acquired_at))
     start = ask(copy.root, "rev-list", "-1", f"--before={lease.acquired_at.isoformat()}", "HEAD")
-    return Journal(VERSION, lease.session_id, "feature", start, {_key(it): _print(copy.root / it) for it in older})
+    dirty = {key_of(path): _print(copy.root / path) for path in older}
+    return Journal(VERSION, lease.session_id, "feature", lease.acquired_at, start, dirty)
 
 
 def last_closed(copy: WorkCopy) -> Journal | None:
@@ -92,28 +110,39 @@ def amend(copy: WorkCopy, journal: Journal, **changes: object) -> None:
 
 
 @contextmanager
-def noting_litter(copy: WorkCopy, journal: Journal) -> Iterator[None]:
-    """What a check leaves behind, such as a coverage file, must not pass for the session's work."""
-    before = set(_status(copy.root))
+def noting_litter(copy: WorkCopy) -> Iterator[None]:
+    """A file that a check leaves behind, or an older edit that it reformats, must not pass for the session's work."""
+    root, id = copy.root, lease_show(cwd=copy.root).session_id
+    if not (id and (path := _file(copy, id)).exists()):
+        yield
+        return
+    journal, before = _load(path), uncommitted(root)
+    older = [each for each in before if journal.was_dirty(each) and not journal.is_its_work(root, each)]
     try:
         yield
     finally:
-        if made := [_key(each[3:]) for each in _status(copy.root) if each.startswith("??") and each not in before]:
-            journal.ignored = [*journal.ignored, *made]
-            amend(copy, journal, ignored=journal.ignored)
+        made = [key_of(each) for each, state in uncommitted(root).items() if state == "??" and each not in before]
+        dirty = journal.dirty | {key_of(each): _print(root / each) for each in older}
+        if made or dirty != journal.dirty:
+            amend(copy, journal, ignored=[*journal.ignored, *made], dirty=dirty)
 
 
-def uncommitted(root: Path) -> list[str]:
-    return list(dict.fromkeys(entry[3:] for entry in _status(root)))
+def uncommitted(root: Path) -> dict[str, str]:
+    """Each path with git's two letters. One that was taken out of the index is listed twice, and keeps the first."""
+    states: dict[str, str] = {}
+    for entry in _status(root):
+        states.setdefault(entry[3:], entry[:2])
+    return states
+
+
+def key_of(path: str) -> str:
+    """As a journal has it, since JSON holds no stray bytes."""
+    return os.fsencode(path).decode(errors="backslashreplace")
 
 
 def _status(root: Path, *options: str) -> list[str]:
     words = ("--no-optional-locks", "status", "--porcelain", "-z", "--no-renames", "--untracked-files=all")
     return list(filter(None, os.fsdecode(git(root, *words, *options)).split("\0")))
-
-
-def _key(path: str) -> str:
-    return os.fsencode(path).decode(errors="backslashreplace")
 
 
 def _print(path: Path) -> str:

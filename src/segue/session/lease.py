@@ -22,6 +22,7 @@ VERSION = 1
 FILE = "lease.json"
 VARIABLE = "SEGUE_SESSION"
 WAY_OUT = "If no session is running, clear it with: segue session lease release --force"
+CARRY_ON = "To keep its unclosed work, add --carry-on."
 
 Folder = str | os.PathLike[str] | None
 
@@ -127,7 +128,7 @@ def live_lease(copy: WorkCopy) -> Lease:
     if not (lease := read_lease(copy)):
         raise SegueError("no_lease", "No session holds the lease in this working copy.", hint)
     if not lease.is_live():
-        raise SegueError("lease_expired", f"The lease of {lease.orchestrator} has expired.", hint)
+        raise SegueError("lease_expired", f"The lease of {lease.orchestrator} has expired.", f"{hint}\n{CARRY_ON}")
     return lease
 
 

@@ -2,18 +2,19 @@
 
 import os
 import re
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
 from segue.conversation.private import KIND
 from segue.conversation.secrets import Redactor
 from segue.core.errors import SegueError
-from segue.core.git import ask, git
+from segue.core.git import git
 from segue.work.discovery.secrets import GUESSES, SAMPLES
 from segue.work.discovery.syntax import CODE, MARKDOWN
 
-MAX_TEXT = "16m"
+MAX_TEXT = 16 << 20
+PATCHES = "--cc --root -U0 --format= --full-index --no-color --no-ext-diff --no-textconv --no-prefix"
+BINARY = r"(?m)^index \S+\.\.(?P<blob>\w+).*\n(?:.*\n)*?Binary files (?:.*? and (?P<name>.*) )?differ$"
 MESSAGE = "a commit's message"
 
 
@@ -39,17 +40,21 @@ def require_no_secrets(
 
 
 def _added(root: Path, span: list[str], message: str) -> Iterator[tuple[str, str]]:
-    """With what a merge added of its own. From an empty work tree, so that no attribute makes text pass for binary."""
-    with tempfile.TemporaryDirectory() as empty:
-        own = {"GIT_DIR": ask(root, "rev-parse", "--absolute-git-dir") or "", "GIT_WORK_TREE": empty}
-        own["GIT_INDEX_FILE"] = f"{empty}/index"
+    """With what a merge added of its own."""
 
-        def log(*options: str) -> str:
-            words = ("-c", f"core.bigFileThreshold={MAX_TEXT}", "log", "--ignore-missing", *options, *span, "--")
-            return git(empty, *words, variables=own).decode(errors="replace")
+    def log(*options: str) -> str:
+        words = ("-c", f"core.bigFileThreshold={MAX_TEXT}", "log", "--ignore-missing", *options, *span, "--")
+        return git(root, *words).decode(errors="replace")
 
-        yield MESSAGE, f"{message}\n{log('--format=%B')}"
-        patches = log("--cc", "-U0", "--format=", "--no-color", "--no-ext-diff", "--no-textconv", "--no-prefix")
-    for patch in re.split(r"(?m)^diff --(?:git|cc) ", patches):
+    yield MESSAGE, f"{message}\n{log('--format=%B')}"
+    for patch in re.split(r"(?m)^diff --(?:git|cc) ", log(*PATCHES.split())):
         if lines := re.findall(r"(?m)^\+(.*)", patch):
             yield lines[0].removeprefix("++ ").strip('\t"'), "\n".join(lines[1:])
+        elif (found := re.search(BINARY, patch)) and found["blob"].strip("0"):
+            yield (found["name"] or patch.partition("\n")[0]).strip('"'), _text_of(root, found["blob"])
+
+
+def _text_of(root: Path, blob: str) -> str:
+    """An attribute can make text pass for binary. Git's own test is for a NUL in the first 8,000 bytes."""
+    content = git(root, "cat-file", "blob", blob) if int(git(root, "cat-file", "-s", blob)) <= MAX_TEXT else b""
+    return "" if b"\0" in content[:8000] else content.decode(errors="replace")

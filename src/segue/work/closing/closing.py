@@ -9,7 +9,6 @@ import msgspec
 
 from segue.context.attaching import attach_if_bound
 from segue.context.binding import unbind
-from segue.core.errors import SegueError
 from segue.core.git import GitError, ask, git
 from segue.core.loose import well_formed
 from segue.core.plain import to_json
@@ -18,7 +17,7 @@ from segue.forge.protocol import PullRequest
 from segue.history.caller import sole_caller
 from segue.session import lease as leases
 from segue.session.events import log_event
-from segue.session.journal import amend, last_closed, noting_litter
+from segue.session.journal import amend, key_of, last_closed, noting_litter
 from segue.session.participants import participant_named
 from segue.work.checking.leaks import require_no_secrets
 from segue.work.closing import committing, gating, publishing, tracking
@@ -58,9 +57,13 @@ def close(
         if it.journal.closed:  # by a call that was killed before it could let go
             result = msgspec.convert(it.journal.closed, Closing)
         else:
-            _commit(it, allow_secrets)
+            if not it.delivered:
+                _commit(it, allow_secrets)
             leases.held(copy, lease.session_id)  # the gate may have outlasted it
-            tracking.update(it.copy, it.forge, it.jira, result, it.tasks, _publish(it) if result.pushed else None)
+            amend(copy, it.journal, solves=it.solves)
+            if pull := _pull_request(it):
+                result.pull_request = Pull(pull.number, pull.url)
+            tracking.update(it.copy, it.forge, it.jira, result, it.tasks, pull)
             result.applied, result.warnings = True, list(dict.fromkeys(result.warnings))
             record_metrics(copy, lease, it.journal, it.runs, [each.state for each in result.tasks])
             amend(copy, it.journal, closed=json.loads(well_formed(to_json(result, ascii_only=False))))
@@ -89,22 +92,28 @@ def _commit(it: Outlook, allow_secrets: bool) -> None:
         if commit and result.branch:
             since, words = None if result.pushed else it.journal.start, "\n".join(e.message for e in result.commits)
             require_no_secrets(root, commit, step, since=since, message=words, only_context=allow_secrets)
-        with noting_litter(it.copy, it.journal):
-            gating.require_green(it.copy, commit, bool(it.coming), result, f"nothing was {step}")
+        gating.require_green(it.copy, commit, bool(it.coming), result, f"nothing was {step}")
 
     if it.files or it.coming or result.pushed:
         require_writable_git(root)
+    amend(it.copy, it.journal)  # one that was never saved could not note what the checks leave behind
     trial = committing.trial_commit(root, it.files)
     check(whole := trial and gating.joined(it.copy, trial, it.coming), "committed")
     if not (result.branch and whole):
         return
-    with suppress(GitError):  # the push will say so, once the work is committed
-        it.trunks += publishing.origins_trunk(root) if result.pushed else []
+    if result.pushed:
+        with suppress(GitError):  # the push will say so, once the work is committed
+            it.trunks += (named := publishing.origins_trunk(root))
+            if not named:
+                publishing.require_a_base(root)
     _go_to_branch(it)
     for commit in result.commits:
-        if taken := sorted(set(committing.make_commit(root, commit, _builders(it))).intersection(result.left_out)):
-            hint = "Take them out of that commit, or leave them in. Then close again."
-            raise SegueError("blocked", f"A hook committed your older edits too: {', '.join(taken[:20])}.", hint)
+        with noting_litter(it.copy):
+            taken = set(committing.make_commit(root, commit, _builders(it))).intersection(result.left_out)
+        if taken:
+            it.journal.taken += map(key_of, taken)
+            amend(it.copy, it.journal, taken=it.journal.taken)
+            committing.require_none_taken(root, it.journal, it.include)
     if it.coming:
         merged = gating.joined(it.copy, commit_of(root, "HEAD") or "", it.coming) if it.files else whole
         git(root, "merge", "--quiet", "--ff-only", "--no-overwrite-ignore", "--no-autostash", merged)
@@ -114,17 +123,23 @@ def _commit(it: Outlook, allow_secrets: bool) -> None:
 
 def _go_to_branch(it: Outlook) -> str:
     it.result.branch = branch = publishing.branch_for(it.root, it.journal, it.trunks)
-    amend(it.copy, it.journal, branch=branch)
     publishing.switch_to(it.root, branch)
+    amend(it.copy, it.journal, branch=branch)
     return branch
+
+
+def _pull_request(it: Outlook) -> PullRequest | None:
+    """That of a try that failed later on may since have been merged or closed."""
+    if it.forge and (earlier := it.journal.pull) and earlier[1] in (it.delivered, commit_of(it.root, "HEAD")):
+        pull = it.forge.pull(earlier[0])
+        if it.delivered or pull.state != "open":
+            return pull
+    return _publish(it) if it.result.pushed else None
 
 
 def _publish(it: Outlook) -> PullRequest | None:
     """The origin has the last word on which branch is its trunk."""
-    result, head, earlier = it.result, commit_of(it.root, "HEAD"), it.journal.pull
-    if it.forge and earlier and earlier[1] == head and (pull := it.forge.pull(earlier[0])).state != "open":
-        result.pull_request = Pull(pull.number, pull.url)  # merged or closed since a try that failed later on
-        return pull
+    result, head = it.result, commit_of(it.root, "HEAD")
     with publishing.pushing():
         it.trunks += publishing.origins_trunk(it.root)
         publishing.push_branch(it.root, _go_to_branch(it))
@@ -132,13 +147,12 @@ def _publish(it: Outlook) -> PullRequest | None:
         return None
     pull = publishing.open_or_update(it.forge, it.root, it.journal, result, _builders(it))
     amend(it.copy, it.journal, pull=(pull.number, head))
-    result.pull_request = Pull(pull.number, pull.url)
     if (attached := attach_if_bound(it.copy, result.session_id, pull.number, apply=True)) and not attached.revision:
         result.warnings.append("The optional context was not to be had, so none is attached.")
     return pull
 
 
 def _builders(it: Outlook) -> list[str]:
-    """Of the work that no run made: the orchestrator, and the calling agent if it took the session over."""
+    """Of the work that no run made: its orchestrators, and the calling agent if it took the session over."""
     callers = [participant_named(caller.name).product] if (caller := sole_caller()) else []
-    return list(dict.fromkeys([it.lease.orchestrator, *callers]))
+    return list(dict.fromkeys([*it.journal.earlier.values(), it.lease.orchestrator, *callers]))

@@ -3,14 +3,14 @@
 import os
 import re
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from segue.core.errors import SegueError
 from segue.core.git import ask, git
 from segue.guard.scope import is_in_scope
-from segue.session.journal import Journal, uncommitted
+from segue.session.journal import Journal, key_of, uncommitted
 from segue.work.checking.gate import TEST_FILE
 from segue.work.checking.review import TRAILER
 from segue.work.closing.result import Commit
@@ -23,11 +23,15 @@ DOCUMENT = r"\.(md|rst|adoc)$|^docs/"
 
 def own_files(root: Path, journal: Journal, include: Sequence[str]) -> tuple[list[str], list[str]]:
     """The uncommitted files that the session changed, or that are in the scope `include`; and the others."""
-    own, others = list[str](), list[str]()
-    for path in sorted(uncommitted(root)):
-        if CACHES.isdisjoint(path.split("/")):
+    own, others, states = list[str](), list[str](), uncommitted(root)
+    new = {path for path, state in states.items() if state == "??" or "A" in state}
+    held_back = {path for path in states if is_nested(root, path)}
+    if any(states[path].startswith("A") for path in held_back):  # a new submodule is not half committed
+        held_back.add(".gitmodules")
+    for path in sorted(states):
+        if path not in new or CACHES.isdisjoint(path.split("/")):
             is_own = is_in_scope(path, include) or journal.is_its_work(root, path)
-            (own if is_own and not is_nested(root, path) else others).append(path)
+            (own if is_own and path not in held_back else others).append(path)
     return own, others
 
 
@@ -54,6 +58,17 @@ def require_calm(root: Path) -> None:
         raise SegueError("busy", "A merge or a rebase is under way here.", "Finish or abort it, and close again.")
 
 
+def require_none_taken(root: Path, journal: Journal, include: Sequence[str]) -> None:
+    """A repeat does not push the older edits that a hook committed, unless the user says so."""
+    if not journal.taken:
+        return
+    listed = ("diff-tree", "-r", journal.start) if journal.start else ("ls-tree", "-r")
+    changed = (os.fsdecode(name) for name in _names(root, *listed, "--name-only", "HEAD"))
+    if taken := sorted(path for path in changed if key_of(path) in journal.taken and not is_in_scope(path, include)):
+        hint = "Take them out of that commit, or name them with --include. Then close again."
+        raise SegueError("blocked", f"A hook committed your older edits too: {', '.join(taken[:20])}.", hint)
+
+
 def trial_commit(root: Path, files: list[str]) -> str | None:
     """HEAD with these files, as a commit that no ref has."""
     head = commit_of(root, "HEAD")
@@ -74,8 +89,8 @@ def make_commit(root: Path, commit: Commit, builders: Sequence[str]) -> list[str
         if tree != ask(root, "rev-parse", "HEAD^{tree}"):
             message = f"{commit.message}\n\n" + "".join(f"{TRAILER}: {name}\n" for name in builders)
             git(root, "commit", "--quiet", "--file=-", stdin=message.encode(errors="replace"), variables=variables)
-            added = git(root, "diff-tree", "-r", "-z", "--name-only", "--no-renames", tree, "HEAD^{tree}")
-            files = [*files, *filter(None, os.fsdecode(added).split("\0"))]
+            added = _names(root, "diff-tree", "-r", "--name-only", "--no-renames", tree, "HEAD^{tree}")
+            files = [*files, *map(os.fsdecode, added)]
     literal = _listed([f":(literal){path}" for path in files])
     git(root, "reset", "--quiet", "--pathspec-from-file=-", "--pathspec-file-nul", stdin=literal)
     return files
@@ -86,24 +101,32 @@ def _index(root: Path, files: list[str]) -> Iterator[tuple[dict[str, str], str]]
     """An index of HEAD and these files, and its tree. A file that was untracked and ignored on purpose stays out.
 
     Each starts from its entry in the user's index, which decides its mode and line ends where the disk cannot.
+    A file that the user's git does not look at, as in a sparse checkout, is not read from disk here or by a hook.
     """
-    known = set(git(root, "ls-files", "-z", "--cached", "--others", "--exclude-standard").split(b"\0"))
-    kept = {name for path in files if (name := os.fsencode(path)) in known and os.path.lexists(root / path)}
-    entries = (each for each in git(root, "ls-files", "-z", "--stage").split(b"\0") if each.partition(b"\t")[2] in kept)
-    steps = {
-        "--force-remove -z --stdin": _listed(files),
-        "--replace -z --index-info": b"".join(each + b"\0" for each in entries),
-        "--add --remove --replace -z --stdin": b"".join(name + b"\0" for name in sorted(kept)),
-    }
+    known = _names(root, "ls-files", "--cached", "--others", "--exclude-standard")
+    gone = _names(root, "diff-files", "--name-only", "--diff-filter=D")
+    kept = known.intersection(map(os.fsencode, files)) - gone
+    unseen = {each[2:] for each in _names(root, "ls-files", "-v") if each[:1] in b"Ssh"}
+    entries = (each for each in _names(root, "ls-files", "--stage") if each.partition(b"\t")[2] in kept)
     with tempfile.TemporaryDirectory() as scratch:
         variables = {"GIT_INDEX_FILE": f"{scratch}/index", **identity(root)}
+
+        def update(options: str, lines: Iterable[str | bytes]) -> None:
+            git(root, "update-index", "-z", *options.split(), stdin=_listed(lines), variables=variables)
+
         git(root, "read-tree", commit_of(root, "HEAD") or "--empty", variables=variables)
-        for options, listed in steps.items():
-            git(root, "update-index", *options.split(), stdin=listed, variables=variables)
+        update("--force-remove --stdin", files)
+        update("--replace --index-info", entries)
+        update("--add --remove --replace --stdin", sorted(kept - unseen))
+        update("--skip-worktree --stdin", unseen & _names(root, "ls-files", variables=variables))
         yield variables, git(root, "write-tree", variables=variables).decode().strip()
 
 
-def _listed(paths: list[str]) -> bytes:
+def _names(root: Path, command: str, *arguments: str, variables: Mapping[str, str] = {}) -> set[bytes]:
+    return set(git(root, command, "-z", *arguments, variables=variables).split(b"\0")) - {b""}
+
+
+def _listed(paths: Iterable[str | bytes]) -> bytes:
     return b"".join(os.fsencode(path) + b"\0" for path in paths)
 
 

@@ -17,18 +17,25 @@ from segue.work.closing.result import Closing
 from segue.work.running.merging import objection
 from segue.work.running.site import Site
 from segue.work.skeleton import is_untouched
-from segue.work.worktree import identity
+from segue.work.worktree import commit_of, identity
 
 
 class Outlook:
-    """`coming` has the runs to merge in, and `result` is the preview."""
+    """`coming` has the runs to merge in, and `result` is the preview.
+
+    `delivered` is the head that an earlier try put in a pull request, if the user has since deleted its branch, as
+    after a merge. Only the tracker is then left to do.
+    """
 
     def __init__(
         self, copy: WorkCopy, lease: Lease, message: str | None, solves: list[str], include: Sequence[str]
     ) -> None:
         self.copy, self.root, self.lease, self.journal = copy, copy.root, lease, journal_of(copy, lease)
+        self.include = include
         committing.require_calm(self.root)
-        publishing.require_same_branch(self.root, self.journal)
+        is_repeat, pull = publishing.is_on_its_branch(self.root, self.journal), self.journal.pull
+        self.delivered = pull[1] if pull and not is_repeat else None
+        self.solves = solves = solves or self.journal.solves
         self.runs, error = sorting.session_runs(copy, self.journal)
         if error and error.code == "invalid_plan" and not is_untouched(copy):  # it may hold tasks to carry over
             raise SegueError(error.code, error.message, f"{error.hint} Or put it away: segue plan new --replace")
@@ -36,13 +43,20 @@ class Outlook:
         tracking.require_known([*solves, *filter(None, (task.issue for task in self.tasks))], self.jira)
         self.coming, self.trunks = sorting.unmerged(self.root, self.runs), publishing.trunks(self.root)
         self.files, others = committing.own_files(self.root, self.journal, include)
+        if self.delivered:
+            self.coming, self.files, others = [], [], sorted(self.files + others)
+        else:
+            committing.require_none_taken(self.root, self.journal, include)
 
-        tasks = sorting.sort_tasks(self.root, self.journal, self.runs, self.files)
+        head = commit_of(self.root, self.delivered or "HEAD") or "HEAD"
+        tasks = sorting.sort_tasks(self.root, self.journal, self.runs, self.files, head, self.coming)
         unfinished = [task for task, it in zip(self.tasks, tasks, strict=True) if it.state != "done"]
         commits = committing.planned_commits(self.files, unfinished, self.journal.type, message)
         merges, solved = [run.branch for run in self.coming], tracking.solved_issues(tasks, self.tasks, solves)
         self.result = result = Closing(False, lease.session_id, tasks, commits, merges, others, solved)
-        if commits or merges or self.journal.branch or publishing.own_commits(self.root, self.journal, lease):
+        if self.delivered:
+            result.warnings.append(f"The branch {self.journal.branch} is gone, so nothing more is committed or pushed.")
+        elif commits or merges or is_repeat or publishing.own_commits(self.root, self.journal):
             result.branch = publishing.branch_for(self.root, self.journal, self.trunks)
             result.pushed = bool(repository_of(self.root))
         if result.pushed:

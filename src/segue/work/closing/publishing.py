@@ -10,7 +10,6 @@ from segue.core.git import GitError, ask, current_branch, git, push, repository_
 from segue.forge import text
 from segue.forge.protocol import Forge, PullRequest
 from segue.session.journal import TYPES, Journal
-from segue.session.lease import Lease
 from segue.work.checking.review import TRAILER, credited
 from segue.work.closing.result import Closing
 from segue.work.discovery.branches import TRUNKS
@@ -28,24 +27,30 @@ def origins_trunk(root: Path) -> list[str]:
     return re.findall(r"(?m)^ref: refs/heads/(.+)\tHEAD$", listed)
 
 
+def require_a_base(root: Path) -> None:
+    """On a server, the first branch that is pushed becomes the trunk."""
+    if _is_on_a_server(root) and not git(root, "ls-remote", "--heads", "origin", timeout=60):
+        hint = 'Push a first commit, as in: git commit --only --allow-empty -m "chore: begin"; git push -u origin HEAD'
+        raise SegueError("blocked", "The origin has no branch yet, so a pull request would have no base.", hint)
+
+
 def branch_for(root: Path, journal: Journal, trunk_names: list[str]) -> str:
     """The current one, unless that is a trunk on a server: work gets there by a pull request."""
-    current, origin = current_branch(root), repository_of(root)
-    is_shared = current in trunk_names and origin and not origin.startswith("local/")
-    return current if current and not is_shared else f"segue/{journal.type}-{journal.session_id[:6]}"
+    is_shared = (current := current_branch(root)) in trunk_names and _is_on_a_server(root)
+    return current if current and not is_shared else f"segue/{journal.type}-{journal.ids()[0][:6]}"
 
 
 def is_an_earlier_sessions(branch: str, journal: Journal) -> bool:
     found = re.fullmatch(rf"segue/(?:{'|'.join(TYPES)})-([0-9a-f]{{6}})", branch)
-    return bool(found and not journal.session_id.startswith(found[1]))
+    return bool(found and not journal.ids()[0].startswith(found[1]))
 
 
-def require_same_branch(root: Path, journal: Journal) -> None:
-    """A repeat must not take whatever branch the user has since switched to for the session's."""
+def is_on_its_branch(root: Path, journal: Journal) -> bool:
+    """Of an earlier try. A repeat must not take whatever branch the user has since switched to for the session's."""
     if (branch := journal.branch) not in (None, current_branch(root)) and commit_of(root, f"refs/heads/{branch}"):
-        raise SegueError(
-            "blocked", f"This session's work is on {branch}.", f"Run git switch {branch}, and close again."
-        )
+        hint = f"Run git switch {branch}, and close again."
+        raise SegueError("blocked", f"This session's work is on {branch}.", hint)
+    return bool(branch and branch == current_branch(root))
 
 
 def require_plain_upstream(root: Path, branch: str, trunk_names: list[str]) -> None:
@@ -61,18 +66,21 @@ def switch_to(root: Path, branch: str) -> None:
         git(root, "switch", "--quiet", "--no-track", "--create", branch)
 
 
-def own_commits(root: Path, journal: Journal, lease: Lease) -> bool:
+def own_commits(root: Path, journal: Journal) -> bool:
     """Whether HEAD has commits that were made in the session. Those that it pulled or switched to are not."""
     others = [*filter(None, [journal.start]), *(f"refs/remotes/origin/{name}" for name in trunks(root))]
-    since = f"--since=@{int(lease.acquired_at.timestamp())}"
+    since = f"--since=@{int(journal.began_at.timestamp())}"
     return bool(ask(root, "rev-list", "--ignore-missing", "-1", since, "HEAD", "--not", *others, "--"))
 
 
 def older_unpushed(root: Path, journal: Journal) -> list[str]:
-    """Their subjects."""
-    if not (repository_of(root) and (shared := ask(root, "merge-base", "HEAD", journal.start or ""))):
+    """Their subjects, also on a branch that the session switched to. Git's times are in whole seconds."""
+    if not repository_of(root):
         return []
-    return (ask(root, "log", "-11", "--format=%s", shared, "--not", "--remotes=origin", "--") or "").splitlines()
+    spans = [["HEAD", f"--until=@{int(journal.began_at.timestamp()) - 1}"]]
+    spans += [[shared]] if (shared := ask(root, "merge-base", "HEAD", journal.start or "")) else []
+    logs = (ask(root, "log", "-11", "--format=%s", *span, "--not", "--remotes=origin", "--") or "" for span in spans)
+    return list(dict.fromkeys(subject for log in logs for subject in log.splitlines()))
 
 
 @contextmanager
@@ -94,7 +102,7 @@ def open_or_update(forge: Forge, root: Path, journal: Journal, closing: Closing,
 
     The block credits `builders` with any commit that names none, so that they do not review it.
     """
-    branch, begin, end = closing.branch or "", f"<!-- segue-session {closing.session_id[:12]} -->", "<!-- segue-end -->"
+    branch, begin, end = closing.branch or "", f"<!-- segue-session {journal.ids()[0][:12]} -->", "<!-- segue-end -->"
     messages = _messages(root, journal)
     subjects = [each.partition("\n")[0] for each in messages]
     credits = [f"{TRAILER}: {name}" for name in builders if not all(map(credited, messages))]
@@ -106,6 +114,10 @@ def open_or_update(forge: Forge, root: Path, journal: Journal, closing: Closing,
     if (body := body if count else f"{old}\n\n{block}".lstrip()) != old:
         forge.describe_pull(pull.number, body)
     return pull
+
+
+def _is_on_a_server(root: Path) -> bool:
+    return not (repository_of(root) or "local/").startswith("local/")
 
 
 def _messages(root: Path, journal: Journal) -> list[str]:

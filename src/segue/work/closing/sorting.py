@@ -5,7 +5,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 from segue.core.errors import SegueError
-from segue.core.git import git
+from segue.core.git import ask, git
 from segue.core.workcopy import FOLDER, WORKTREES, WorkCopy
 from segue.guard.scope import is_in_scope
 from segue.session.journal import Journal, uncommitted
@@ -22,13 +22,13 @@ def session_plan(copy: WorkCopy, journal: Journal) -> Path | None:
     if not (path := default_plan(copy.root)) or path.parent.name == FOLDER:
         return path
     is_written = path.name in uncommitted(copy.root) and journal.is_its_work(copy.root, path.name)
-    is_run = any(run.plan == str(path) and journal.session_id in run.sessions for run in state.every_run(copy))
+    is_run = any(run.plan == str(path) and _is_its_run(journal, run) for run in state.every_run(copy))
     return path if is_written or is_run else None
 
 
 def session_runs(copy: WorkCopy, journal: Journal) -> tuple[list[RunState], SegueError | None]:
     """Oldest first, with its plan as a run even if that never began. The error is why the plan cannot be read."""
-    runs = {run.id: run for run in reversed(list(state.every_run(copy))) if journal.session_id in run.sessions}
+    runs = {run.id: run for run in reversed(list(state.every_run(copy))) if _is_its_run(journal, run)}
     try:
         if plan := session_plan(copy, journal):
             run = chosen_run(copy, plan, False, copy.root)
@@ -44,19 +44,21 @@ def is_finished(run: RunState) -> bool:
     return all(each.stage == "done" for each in run.tasks)
 
 
-def unmerged(root: Path, runs: list[RunState]) -> list[RunState]:
-    """Those with passed work that HEAD lacks. Deleting a run's branch is how the user drops its work."""
-    waiting = (run for run in runs if run.tip != run.start and not _is_in_head(root, run.tip))
+def unmerged(root: Path, runs: list[RunState], head: str = "HEAD") -> list[RunState]:
+    """Those with passed work that `head` lacks. Deleting a run's branch is how the user drops its work."""
+    waiting = (run for run in runs if run.tip != run.start and not _has(root, head, run.tip))
     return [run for run in waiting if commit_of(root, f"refs/heads/{run.branch}")]
 
 
-def sort_tasks(root: Path, journal: Journal, runs: list[RunState], files: Collection[str]) -> list[SortedTask]:
-    """`files` are the session's uncommitted ones."""
-    by_hand, coming = {*files, *_committed_by_hand(root, journal, runs)}, {run.id for run in unmerged(root, runs)}
+def sort_tasks(
+    root: Path, journal: Journal, runs: list[RunState], files: Collection[str], head: str, coming: list[RunState]
+) -> list[SortedTask]:
+    """The session's work is `head`, its uncommitted `files`, and the runs that are `coming` in."""
+    by_hand = {*files, *_committed_by_hand(root, journal, runs, head)}
     tasks = []
     for run, each in [(it, task) for it in runs for task in it.tasks]:
         if each.stage == "done":
-            kind, evidence = _passed(run, each, run.id in coming or _is_in_head(root, each.head))
+            kind, evidence = _passed(run, each, run in coming or _has(root, head, each.head))
         else:
             kind, evidence = _unfinished(root, run, each, by_hand)
         tasks.append(SortedTask(each.task.id, each.task.title(), kind, evidence, each.task.issue))
@@ -84,13 +86,24 @@ def _unfinished(root: Path, run: RunState, it: Progress, by_hand: set[str]) -> t
     return "not_started", "None of its files has changed."
 
 
-def _committed_by_hand(root: Path, journal: Journal, runs: list[RunState]) -> list[str]:
+def _committed_by_hand(root: Path, journal: Journal, runs: list[RunState], head: str) -> list[str]:
     if not (journal.start and commit_of(root, journal.start)):
         return []
     others = [f"^{journal.start}", *(f"^{run.tip}" for run in runs if run.tip != run.start)]
-    listed = git(root, "log", "--format=", "--name-only", "-z", "--no-merges", "HEAD", *others, "--")
+    listed = git(root, "log", "--format=", "--name-only", "-z", "--no-merges", head, *others, "--")
     return list(filter(None, os.fsdecode(listed).split("\0")))
 
 
-def _is_in_head(root: Path, commit: str) -> bool:
-    return is_ancestor(root, commit, "HEAD")
+def _is_its_run(journal: Journal, run: RunState) -> bool:
+    return not set(run.sessions).isdisjoint(journal.ids())
+
+
+def _has(root: Path, head: str, commit: str) -> bool:
+    """Also after a rebase, which keeps each commit's author, date and subject."""
+
+    def only_in(one: str, other: str) -> set[str]:
+        return set((ask(root, "log", "--no-merges", "--format=%at %ae %s", one, f"^{other}", "--") or "").splitlines())
+
+    if is_ancestor(root, commit, head):
+        return True
+    return bool(lacking := only_in(commit, head)) and lacking <= only_in(head, commit)

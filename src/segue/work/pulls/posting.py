@@ -96,7 +96,7 @@ def review_pull(
             and (last := last_closed(copy))
             and ((last.closed or {}).get("pull_request") or {}).get("number") == pr
         ):
-            amend(copy, last, is_reviewed=True)
+            amend(copy, last, verdict=result.verdict)
     return result
 
 
