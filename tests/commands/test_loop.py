@@ -140,7 +140,7 @@ def test_what_was_spent_still_counts_once_a_task_is_redone_or_dropped(team, lead
         again = segue.go(first.id)
         assert (again.status, again.tokens, segue.stats().total.tokens) == ("done", *[first.tokens + 10 + 7] * 2)
         assert again.warnings == [f"c is no longer in the plan. Its work stays on the branch {first.tasks[2].branch}."]
-    team.plan(a='acceptance = "It says more"', b="", c='acceptance = "It is mended"')
+    team.plan(c='acceptance = "It is mended"')
     team.builds("sed -i s/broken/mended/ c.txt")
     last = segue.go(first.id)
     assert (git(project, "show", f"{last.branch}:c.txt"), last.warnings) == ("mended", [])

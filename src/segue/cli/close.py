@@ -37,7 +37,7 @@ def _lines(it: Closing) -> Iterator[str]:
         return done if it.applied else f"Would {planned}"
 
     yield from table([(each.state.replace("_", " "), each.id, each.evidence) for each in it.tasks])
-    yield f"Gate: {it.gate}" if it.applied else "Would run the full gate"
+    yield f"Gate: {it.gate or 'not run again'}" if it.applied else "Would run the full gate"
     for commit in it.commits:
         yield one_line(f"{did('Committed', 'commit')} {_some(commit.files)} as: {commit.message.splitlines()[0]}")
     yield from (f"{did('Merged', 'merge')} {branch}" for branch in it.merges)
@@ -56,7 +56,7 @@ def _lines(it: Closing) -> Iterator[str]:
     if not it.applied:
         yield "\nNothing was changed. To do it, add --apply."
     else:
-        review = it.pull_request and f" Next: segue review --pr {it.pull_request.number} --apply"
+        review = it.pushed and it.pull_request and f" Next: segue review --pr {it.pull_request.number} --apply"
         yield f"\nThe session is closed, and the lease is free.{review or ''}"
         yield from [f"You are on {it.branch}. Once it is merged, go back to the trunk and pull."] * bool(review)
 

@@ -13,7 +13,7 @@ from segue.session.showing import session_show
 def configure(parser: argparse.ArgumentParser) -> None:
     action = options.actions_of(parser)
     start = action("start", _start, "take the lease and save a brief; nothing is launched")
-    start.add_argument("--type", metavar="TYPE", default="feature", help="housekeeping, feature (the default) or deep")
+    start.add_argument("--type", metavar="TYPE", help="housekeeping, feature (the default) or deep")
     start.add_argument("--work-item", metavar="KEY", help="the ticket to fetch context for; it is kept private")
     start.add_argument("--carry-on", action="store_true", help="take over the work of a session that was not closed")
     start.add_argument("--repo", metavar="O/R", help="the repository's name (default: the origin's)")

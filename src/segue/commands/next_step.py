@@ -45,7 +45,7 @@ def _expired(journal: Journal) -> NextStep:
         f"The session of {journal.began_at.astimezone():%Y-%m-%d} expired before it was closed. Ask the user whether "
         "all that has changed since is its work. If not, leave out --carry-on."
     )
-    return NextStep("start", f"segue session start --type {journal.type} --carry-on", reason)
+    return NextStep("start", "segue session start --carry-on", reason)
 
 
 def _between_sessions(copy: WorkCopy) -> NextStep:

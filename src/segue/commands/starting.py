@@ -16,11 +16,12 @@ from segue.mail.presence import Presence
 from segue.session import lease as leases
 from segue.session.brief import brief_of, save_brief
 from segue.session.events import log_event
-from segue.session.journal import carried_on, new_journal, save_journal, session_type
+from segue.session.journal import Journal, carried_on, journal_of, new_journal, save_journal, session_type
 from segue.session.participants import Participant, participant_named, selection
 from segue.session.roles import Policy, decide
 from segue.session.settings import session_settings
 from segue.tracker.settings import brief_section, tracker_settings
+from segue.work.running.leading import ORCHESTRATOR
 
 HOST_VARIABLE = "SEGUE_HOST"
 
@@ -34,7 +35,7 @@ def session_start(
     dry_run: bool = False,
     take_lease: bool = True,
     force_lease: bool = False,
-    type: str = "feature",
+    type: str | None = None,
     work_item: str | None = None,
     carry_on: bool = False,
     cwd: leases.Folder = None,
@@ -42,9 +43,8 @@ def session_start(
     """The brief, with its `path` and the lease's `expires_at`. Without the lease, it is a read-only one.
 
     `work_item` is kept in private state, outside the repository. With `carry_on`, the work of the session whose lease
-    it replaces is this one's.
+    it replaces is this one's, and by default its `type` too. Otherwise that is feature.
     """
-    kind = session_type(type)
     if work_item is not None and not take_lease:
         raise SegueError("usage", "A session without the lease cannot have a work item.", "Leave out one of the two.")
     if carry_on and not take_lease:
@@ -52,6 +52,8 @@ def session_start(
     work_item = work_item if work_item is None else work_item_of(work_item)
     copy = WorkCopy.at(cwd)
     copy.require_git()
+    old, old_leader = _unclosed(copy) if carry_on else (None, "")
+    kind = session_type(type if type is not None else old.type if old else "feature")
     settings = session_settings(copy)
     if participants is not None:
         settings = settings._replace(participants=selection(participants))
@@ -62,9 +64,8 @@ def session_start(
     lease = leases.new_lease(leading.product, _repo(repo, copy), settings.lease_hours, conversation, process)
     take_lease &= not dry_run
     tracker = (jira := tracker_settings(copy)) and brief_section(jira)
-    brief = brief_of(
-        lease, hosting.product, settings, take_lease, type=kind, tracker=tracker, context=_context(copy, work_item)
-    )
+    sections = {"type": kind, "tracker": tracker, "context": _context(copy, work_item)}
+    brief = brief_of(lease, hosting.product, settings, take_lease, **sections, carries_on=old and old.session_id)
     if dry_run:
         return brief | {"path": None, "expires_at": None}
 
@@ -72,13 +73,12 @@ def session_start(
         before = leases.lease_show(cwd=cwd)
         if take_lease and not force_lease:
             _require_free(copy, before, leading)
-        journal = (carried_on if carry_on else new_journal)(copy, lease, kind) if take_lease else None
         # The lease's file is written last, so that a kill never leaves a lease that has no brief.
         if work_item:
             bind(copy, lease.session_id, work_item)
         path = save_brief(copy, brief)
-        if journal:
-            save_journal(copy, journal)
+        if take_lease:
+            save_journal(copy, carried_on(old, old_leader, lease, kind) if old else new_journal(copy, lease, kind))
             leases.write_lease(copy, lease)
         taken_from = before.orchestrator if take_lease and before.state == "active" else None
         roles = {
@@ -87,6 +87,14 @@ def session_start(
         facts = {"host": hosting.product, "lease": take_lease, "taken_from": taken_from, "roles": roles}
         log_event(copy, "session_started", lease.orchestrator, lease.session_id, **facts)
     return brief | {"path": str(path), "expires_at": lease.expires_at if take_lease else None}
+
+
+def _unclosed(copy: WorkCopy) -> tuple[Journal, str]:
+    """The session whose lease is still here, and its orchestrator."""
+    lease = leases.read_lease(copy)
+    if not lease or lease.orchestrator == ORCHESTRATOR or (journal := journal_of(copy, lease)).closed:
+        raise SegueError("not_found", "No unclosed session has left its lease here.", "Leave out --carry-on.")
+    return journal, lease.orchestrator
 
 
 def _context(copy: WorkCopy, work_item: str | None) -> dict[str, Any] | None:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from functools import cache
 from typing import NamedTuple, TypeVar
 
@@ -15,9 +15,9 @@ from segue.forge.finding import forge_of
 from segue.forge.protocol import Ci, Forge
 from segue.mail.mailbox import Mailbox
 from segue.mail.names import agent_name
-from segue.session.journal import amend, journal_of, uncommitted
+from segue.session.journal import amend, journal_of, noting_litter, uncommitted
 from segue.session.learnings import best
-from segue.session.lease import Folder, live_lease
+from segue.session.lease import Folder, live_lease, read_lease
 from segue.tracker.queue import tracker_queue
 from segue.tracker.settings import tracker_settings
 from segue.work.checking.gate import Gate, gate
@@ -124,7 +124,9 @@ class _Sources:
         return ci._replace(failing=[self._line(name) for name in ci.failing[:FEW]])
 
     def gate(self) -> Gate:
-        whole = gate("baseline", cwd=self.copy.root)
+        lease = read_lease(self.copy)
+        with noting_litter(self.copy, journal_of(self.copy, lease)) if lease and lease.is_live() else nullcontext():
+            whole = gate("baseline", cwd=self.copy.root)
         ends = ("\n".join(line[:WIDTH] for line in each.output.split("\n")[-FEW:]) for each in whole.checks)
         return whole._replace(checks=[each._replace(output=end) for each, end in zip(whole.checks, ends, strict=True)])
 

@@ -34,7 +34,7 @@ class Loop:
 
     def session_start(
         self,
-        type: Type = "feature",
+        type: Type | None = None,
         work_item: str | None = None,
         host: str | None = None,
         carry_on: bool = False,
@@ -96,7 +96,7 @@ class Loop:
         if action == "claim":
             return segue.task_claim(id, agent=self._tool, session_id=session, cwd=cwd)
         if action == "done":
-            return segue.task_done(id, note, session_id=session, cwd=cwd)
+            return segue.task_done(id, note, agent=self._tool, session_id=session, cwd=cwd)
         return segue.task_release(id, session_id=session, cwd=cwd)
 
     def close(

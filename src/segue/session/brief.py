@@ -26,7 +26,7 @@ def brief_of(
 ) -> dict[str, Any]:
     """Only `host` and `orchestrator` depend on which tool starts the session.
 
-    `sections` come from the layers above: `type`, `tracker` and `context`. One that is None is left out.
+    `sections` come from the layers above: `type`, `carries_on`, `tracker` and `context`. None leaves one out.
     """
     brief = {
         "version": VERSION,
@@ -67,6 +67,8 @@ def _text(brief: dict[str, Any]) -> str:
     session_id, orchestrator = brief["session_id"], brief["orchestrator"]
     lines = [f"Segue session {session_id}, in {brief['repo'] or 'a repository with no origin'}"]
     lines.append(f"Orchestrator: {orchestrator}." + (f" Type: {brief['type']}." if "type" in brief else ""))
+    if "carries_on" in brief:
+        lines.append(f"It carries on the files, commits and runs of session {brief['carries_on']}.")
     if brief["host"] != orchestrator:
         lines.append(f"{brief['host']} started it, and must hand this brief to {orchestrator} and not lead.")
     if brief["read_only"]:

@@ -15,7 +15,7 @@ from segue.core.errors import SegueError, suggestion
 from segue.core.files import write_atomically
 from segue.core.git import ask, git
 from segue.core.workcopy import FOLDER, WorkCopy, state_file
-from segue.session.lease import Lease, changing, lease_show, read_lease
+from segue.session.lease import Lease, changing
 
 VERSION = 1
 TYPES = ("housekeeping", "feature", "deep")
@@ -73,12 +73,10 @@ def new_journal(copy: WorkCopy, lease: Lease, type: str) -> Journal:
     return Journal(VERSION, lease.session_id, type, lease.acquired_at, start, dirty, ignored)
 
 
-def carried_on(copy: WorkCopy, lease: Lease, type: str) -> Journal:
-    """That of the session whose lease this one replaces. Only on request: what changed since may be the user's own."""
-    if not (old := read_lease(copy)) or (journal := journal_of(copy, old)).closed:
-        raise SegueError("not_found", "No unclosed session has left its lease here.", "Leave out --carry-on.")
-    earlier = journal.earlier | {old.session_id: old.orchestrator}
-    return msgspec.structs.replace(journal, session_id=lease.session_id, type=type, earlier=earlier)
+def carried_on(old: Journal, leader: str, lease: Lease, type: str) -> Journal:
+    """Only on request, since what has changed since `leader` stopped may be the user's own."""
+    earlier = old.earlier | {old.session_id: leader}
+    return msgspec.structs.replace(old, session_id=lease.session_id, type=type, earlier=earlier)
 
 
 def journal_of(copy: WorkCopy, lease: Lease) -> Journal:
@@ -110,21 +108,18 @@ def amend(copy: WorkCopy, journal: Journal, **changes: object) -> None:
 
 
 @contextmanager
-def noting_litter(copy: WorkCopy) -> Iterator[None]:
+def noting_litter(copy: WorkCopy, journal: Journal) -> Iterator[None]:
     """A file that a check leaves behind, or an older edit that it reformats, must not pass for the session's work."""
-    root, id = copy.root, lease_show(cwd=copy.root).session_id
-    if not (id and (path := _file(copy, id)).exists()):
-        yield
-        return
-    journal, before = _load(path), uncommitted(root)
-    older = [each for each in before if journal.was_dirty(each) and not journal.is_its_work(root, each)]
+    root, before = copy.root, uncommitted(copy.root)
+    older = [path for path in before if journal.was_dirty(path) and not journal.is_its_work(root, path)]
     try:
         yield
     finally:
-        made = [key_of(each) for each, state in uncommitted(root).items() if state == "??" and each not in before]
-        dirty = journal.dirty | {key_of(each): _print(root / each) for each in older}
+        made = [key_of(path) for path, state in uncommitted(root).items() if state == "??" and path not in before]
+        dirty = journal.dirty | {key_of(path): _print(root / path) for path in older}
         if made or dirty != journal.dirty:
-            amend(copy, journal, ignored=[*journal.ignored, *made], dirty=dirty)
+            journal.ignored, journal.dirty = [*journal.ignored, *made], dirty
+            amend(copy, journal, ignored=journal.ignored, dirty=dirty)
 
 
 def uncommitted(root: Path) -> dict[str, str]:

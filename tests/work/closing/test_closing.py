@@ -291,3 +291,13 @@ def test_next_tells_of_a_review_that_blocked(team, github, lead, project):
     team.reviews("block", "It is wrong")
     segue.review_pull(pull.number, apply=True)
     assert segue.next_step().reason.endswith(f"blocked the last one's pull request: {pull.url}")
+
+
+def test_a_trunk_takes_no_self_reviewed_work_of_a_task_that_left_the_plan(team, lead, project):
+    lead()
+    team.plan(a="")
+    first = segue.go(participants=["claude"])
+    team.plan(a="", b='builder = "pi"')
+    segue.go(first.id, participants=["pi", "claude"])
+    team.plan(b='builder = "pi"')
+    assert (segue.go(first.id, merge=True).merged, code_of(), (project / "a.txt").exists()) == (False, "blocked", False)

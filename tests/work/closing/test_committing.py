@@ -128,7 +128,7 @@ def test_a_new_submodule_is_not_half_committed(team, lead, project, home):
     assert (closed.commits, closed.left_out) == ([], [".gitmodules", "library"])
 
 
-@pytest.mark.parametrize("by", ["survey", "gate", "close", "hook"])
+@pytest.mark.parametrize("by", ["survey", "close", "hook"])
 def test_an_older_edit_stays_the_user_s_when_a_check_reformats_it(by, team, lead, project):
     check = "sed -i s/draft/Draft/ mine.txt; date > .coverage; false"
     team.commit("segue.toml", f'[gate]\ntest = "test -f ~/mended || ({check})"' * (by != "hook"))
@@ -136,7 +136,7 @@ def test_an_older_edit_stays_the_user_s_when_a_check_reformats_it(by, team, lead
     (project / "mine.txt").write_text("draft")
     lead()
     (project / "x.txt").write_text("work")
-    run(*([by] if by in ("survey", "gate") else ["close", "--apply"]))
+    run(*([by] if by == "survey" else ["close", "--apply"]))
     (team.home / "mended").touch()
     assert (segue.close(apply=True).left_out, changes(project)) == ([".coverage", "mine.txt"], ["A\tx.txt"])
     assert (project / "mine.txt").read_text() == "Draft"

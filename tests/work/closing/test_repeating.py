@@ -2,15 +2,12 @@
 
 import subprocess
 import sys
-from datetime import timedelta
 
 import pytest
 
 import segue
-from segue.core.workcopy import WorkCopy
-from segue.session.lease import read_lease, write_lease
 from tests.rig.services.server import DROP, Answer
-from tests.support import git, run_json
+from tests.support import git
 from tests.work.closing.support import code_of, head, hook, subjects
 
 
@@ -140,11 +137,12 @@ def test_a_branch_that_was_thrown_away_does_not_make_another_go_in_its_place(tea
     lead()
     (project / "x.txt").write_text("work")
     refusing = hook(project, "pre-push", "exit 1")
-    assert code_of() == "push_failed"
+    assert code_of(solves=[str(github.add_issue("Bug"))]) == "push_failed"
     refusing.unlink()
     git(project, "switch", "-q", "private")
     git(project, "branch", "-D", "@{-1}")
-    assert (segue.close(apply=True).pushed, list(github.branches())) == (False, ["main"])
+    segue.close(apply=True)
+    assert (list(github.branches()), github.issues[1].state) == (["main"], "open")
 
 
 def test_a_repeat_solves_what_the_first_try_named(team, github, lead, project):
@@ -157,41 +155,44 @@ def test_a_repeat_solves_what_the_first_try_named(team, github, lead, project):
     assert ("Closes #1" in github.pulls[2].body, github.issues[number].state) == (True, "closed")
 
 
-def expire():
-    lease = read_lease(copy := WorkCopy.at())
-    write_lease(copy, lease._replace(expires_at=lease.renewed_at - timedelta(seconds=1)))
+def test_a_commit_that_a_rebase_dropped_does_not_come_back_with_the_run(team, github, lead, project):
+    git(project, "switch", "-qc", "topic")
+    team.commit("diary.txt", "private")
+    lead()
+    team.plan(a="")
+    segue.go()
+    refusing = hook(project, "pre-push", "exit 1")
+    assert code_of() == "push_failed"
+    refusing.unlink()
+    git(project, "rebase", "-q", "--onto", "main", "HEAD~")
+    assert (segue.close(apply=True).tasks[0].state, subjects(project)) == ("done", ["feat: do a"])
 
 
-@pytest.mark.parametrize("was_tried", [False, True])
-def test_an_expired_session_is_carried_on_by_a_new_one(was_tried, team, github, lead, project, monkeypatch):
+def test_a_kill_does_not_hide_what_a_hook_took(team, github, lead, project):
     (project / "app.py").write_text("the user's")
+    lead()
+    (project / "x.txt").write_text("work")
+    hook(project, "pre-commit", "git add -u")
+    killing = hook(project, "post-commit", "kill -9 $(cat ~/pid)")
+    killed = subprocess.run(["sh", "-c", 'echo $$ > ~/pid; exec "$0" -m segue close --apply', sys.executable])
+    killing.unlink()
+    assert (killed.returncode, code_of(), list(github.branches())) == (-9, "blocked", ["main"])
+
+
+def test_a_run_that_passed_after_the_branch_was_merged_gets_its_own_pull_request(team, github, lead, project):
     lead()
     team.plan(a=f"issue = {github.add_issue('Bug')}")
     segue.go()
-    (project / "x.txt").write_text("work")
-    if was_tried:
-        github.fail("PATCH", "issues/", Answer(500))
-        assert code_of() == "service_unavailable"
-    expire()
-    command = segue.next_step().command
-    assert (code_of(), command.endswith("--carry-on")) == ("lease_expired", True)
-    monkeypatch.setenv("SEGUE_SESSION", run_json(*command.split()[1:], "--host", "codex")["session_id"])
+    github.fail("PATCH", "issues/", Answer(500))
+    assert code_of() == "service_unavailable"
+    branch, github.pulls[2].state = github.pulls[2].branch, "merged"
+    github.git("branch", "-D", branch)
+    git(project, "switch", "-q", "main")
+    team.commit("a.txt", "built\n", "Squashed")
+    git(project, "push", "-q", "origin", "main")
+    git(project, "branch", "-D", branch)
+    segue.plan_new()
+    team.plan(b="")
+    segue.go()
     closed = segue.close(apply=True)
-
-    (pull,) = github.pulls.values()
-    assert sorted(subjects(project)) == ["feat: do a", "feat: update x.txt"]
-    assert (pull.head, pull.body.count("segue-end"), closed.left_out) == (head(project), 1, ["app.py"])
-    assert ([each.state for each in github.issues.values()], "earlier" in str(closed.warnings)) == (["closed"], False)
-    assert "Built-by: claude" in git(project, "log", "-1", "--format=%B", "--", "x.txt")
-
-
-def test_nothing_is_carried_on_unasked_or_from_a_live_rival(team, lead, project):
-    start = ("session", "start", "--host", "claude", "--carry-on")
-    assert run_json(*start, status=1)["code"] == "not_found"
-    lead()
-    assert run_json(*start, status=1)["code"] == "lease_held"
-    expire()
-    assert "--carry-on" not in segue.next_step().command
-    (project / "x.txt").write_text("perhaps the user's")
-    lead()
-    assert segue.close().left_out == ["x.txt"]
+    assert (closed.pull_request.number, subjects(project), len(github.issues)) == (3, ["feat: do b"], 1)

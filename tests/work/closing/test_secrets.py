@@ -70,3 +70,12 @@ def test_the_user_s_settings_for_git_log_hide_nothing(team, github, lead, projec
     lead()
     (project / "x.txt").write_text("work")
     assert code_of() == "secret_found"
+
+
+def test_a_line_that_the_origin_has_stops_nothing(team, github, lead, project):
+    team.commit(".gitattributes", "*.lock -diff")
+    team.commit("deps.lock", f"{TOKEN}\nv1")
+    git(project, "push", "-q", "origin", "main")
+    lead()
+    (project / "deps.lock").write_text(f"{TOKEN}\nv2")
+    assert segue.close(apply=True).pushed

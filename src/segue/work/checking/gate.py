@@ -15,7 +15,6 @@ from segue.core.errors import SegueError
 from segue.core.git import ask, git
 from segue.core.terminal import inert
 from segue.core.workcopy import WorkCopy
-from segue.session.journal import noting_litter
 from segue.session.lease import Folder
 from segue.session.settings import session_settings
 from segue.work.agents.supervising import Watch, supervise
@@ -69,8 +68,7 @@ def gate(variant: str = "full", files: Sequence[str] = (), *, since: str = "HEAD
         paths = _changed_tests(copy.root, since)
     if paths and "test" in commands:
         commands["test"] = _narrowed(commands["test"], paths)
-    with noting_litter(copy):
-        return run_gate(commands, copy.root, tree_of(copy.root), run_settings(copy.owner()).gate_minutes)
+    return run_gate(commands, copy.root, tree_of(copy.root), run_settings(copy.owner()).gate_minutes)
 
 
 def run_gate(commands: Mapping[str, str], folder: Path, tree: str, minutes: float, watch: Watch = Watch()) -> Gate:

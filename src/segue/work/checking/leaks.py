@@ -14,7 +14,7 @@ from segue.work.discovery.syntax import CODE, MARKDOWN
 
 MAX_TEXT = 16 << 20
 PATCHES = "--cc --root -U0 --format= --full-index --no-color --no-ext-diff --no-textconv --no-prefix"
-BINARY = r"(?m)^index \S+\.\.(?P<blob>\w+).*\n(?:.*\n)*?Binary files (?:.*? and (?P<name>.*) )?differ$"
+BINARY = r"(?m)^index (?P<old>\S+)\.\.(?P<blob>\w+).*\n(?:.*\n)*?Binary files (?:.*? and (?P<name>.*) )?differ$"
 MESSAGE = "a commit's message"
 
 
@@ -50,11 +50,15 @@ def _added(root: Path, span: list[str], message: str) -> Iterator[tuple[str, str
     for patch in re.split(r"(?m)^diff --(?:git|cc) ", log(*PATCHES.split())):
         if lines := re.findall(r"(?m)^\+(.*)", patch):
             yield lines[0].removeprefix("++ ").strip('\t"'), "\n".join(lines[1:])
-        elif (found := re.search(BINARY, patch)) and found["blob"].strip("0"):
-            yield (found["name"] or patch.partition("\n")[0]).strip('"'), _text_of(root, found["blob"])
+        elif found := re.search(BINARY, patch):
+            known = {line for blob in found["old"].split(",") for line in _lines_of(root, blob)}
+            added = (line for line in _lines_of(root, found["blob"]) if line not in known)
+            yield (found["name"] or patch.partition("\n")[0]).strip('"'), "\n".join(added)
 
 
-def _text_of(root: Path, blob: str) -> str:
+def _lines_of(root: Path, blob: str) -> list[str]:
     """An attribute can make text pass for binary. Git's own test is for a NUL in the first 8,000 bytes."""
-    content = git(root, "cat-file", "blob", blob) if int(git(root, "cat-file", "-s", blob)) <= MAX_TEXT else b""
-    return "" if b"\0" in content[:8000] else content.decode(errors="replace")
+    if not blob.strip("0") or int(git(root, "cat-file", "-s", blob)) > MAX_TEXT:
+        return []
+    content = git(root, "cat-file", "blob", blob)
+    return [] if b"\0" in content[:8000] else content.decode(errors="replace").split("\n")

@@ -22,7 +22,7 @@ from segue.session.participants import participant_named
 from segue.work.checking.leaks import require_no_secrets
 from segue.work.closing import committing, gating, publishing, tracking
 from segue.work.closing.outlook import Outlook
-from segue.work.closing.result import Closing, Pull
+from segue.work.closing.result import Closing, Commit, Pull
 from segue.work.plan import issue_named, scope_of
 from segue.work.running import state
 from segue.work.running.runs import runnable
@@ -57,7 +57,7 @@ def close(
         if it.journal.closed:  # by a call that was killed before it could let go
             result = msgspec.convert(it.journal.closed, Closing)
         else:
-            if not it.delivered:
+            if not it.is_delivered:
                 _commit(it, allow_secrets)
             leases.held(copy, lease.session_id)  # the gate may have outlasted it
             amend(copy, it.journal, solves=it.solves)
@@ -69,7 +69,8 @@ def close(
             amend(copy, it.journal, closed=json.loads(well_formed(to_json(result, ascii_only=False))))
             log_event(copy, "session_closed", lease.orchestrator, lease.session_id, gate=result.gate)
         shelve(copy)
-        unbind(copy, lease.session_id)
+        for id in it.journal.ids():
+            unbind(copy, id)
         leases.lease_release(lease.session_id, cwd=copy.root)
     return result
 
@@ -92,11 +93,11 @@ def _commit(it: Outlook, allow_secrets: bool) -> None:
         if commit and result.branch:
             since, words = None if result.pushed else it.journal.start, "\n".join(e.message for e in result.commits)
             require_no_secrets(root, commit, step, since=since, message=words, only_context=allow_secrets)
-        gating.require_green(it.copy, commit, bool(it.coming), result, f"nothing was {step}")
+        with noting_litter(it.copy, it.journal):
+            gating.require_green(it.copy, commit, bool(it.coming), result, f"nothing was {step}")
 
     if it.files or it.coming or result.pushed:
         require_writable_git(root)
-    amend(it.copy, it.journal)  # one that was never saved could not note what the checks leave behind
     trial = committing.trial_commit(root, it.files)
     check(whole := trial and gating.joined(it.copy, trial, it.coming), "committed")
     if not (result.branch and whole):
@@ -108,17 +109,26 @@ def _commit(it: Outlook, allow_secrets: bool) -> None:
                 publishing.require_a_base(root)
     _go_to_branch(it)
     for commit in result.commits:
-        with noting_litter(it.copy):
-            taken = set(committing.make_commit(root, commit, _builders(it))).intersection(result.left_out)
-        if taken:
-            it.journal.taken += map(key_of, taken)
-            amend(it.copy, it.journal, taken=it.journal.taken)
-            committing.require_none_taken(root, it.journal, it.include)
+        _make_commit(it, commit)
     if it.coming:
         merged = gating.joined(it.copy, commit_of(root, "HEAD") or "", it.coming) if it.files else whole
         git(root, "merge", "--quiet", "--ff-only", "--no-overwrite-ignore", "--no-autostash", merged)
     if ask(root, "diff", "--name-only", whole, "HEAD", "--"):  # a check or a hook changed files
         check(commit_of(root, "HEAD"), "pushed")
+
+
+def _make_commit(it: Outlook, commit: Commit) -> None:
+    """Until it is known which older edits a hook took, all are noted, in case of a kill."""
+    journal, older = it.journal, set(it.result.left_out)
+    amend(it.copy, journal, taken=[*journal.taken, *map(key_of, older)])
+    try:
+        with noting_litter(it.copy, journal):
+            journal.taken += map(key_of, older.intersection(committing.make_commit(it.root, commit, _builders(it))))
+    except GitError:  # a hook refused it
+        amend(it.copy, journal, taken=journal.taken)
+        raise
+    amend(it.copy, journal, taken=journal.taken)
+    committing.require_none_taken(it.root, journal, it.include)
 
 
 def _go_to_branch(it: Outlook) -> str:
@@ -130,9 +140,9 @@ def _go_to_branch(it: Outlook) -> str:
 
 def _pull_request(it: Outlook) -> PullRequest | None:
     """That of a try that failed later on may since have been merged or closed."""
-    if it.forge and (earlier := it.journal.pull) and earlier[1] in (it.delivered, commit_of(it.root, "HEAD")):
+    if it.forge and (earlier := it.journal.pull) and (it.is_delivered or earlier[1] == commit_of(it.root, "HEAD")):
         pull = it.forge.pull(earlier[0])
-        if it.delivered or pull.state != "open":
+        if it.is_delivered or pull.state != "open":
             return pull
     return _publish(it) if it.result.pushed else None
 

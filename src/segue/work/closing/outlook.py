@@ -14,7 +14,7 @@ from segue.session.lease import Lease
 from segue.tracker.settings import tracker_settings
 from segue.work.closing import committing, publishing, sorting, tracking
 from segue.work.closing.result import Closing
-from segue.work.running.merging import objection
+from segue.work.running.merging import built_in, objection
 from segue.work.running.site import Site
 from segue.work.skeleton import is_untouched
 from segue.work.worktree import commit_of, identity
@@ -23,8 +23,8 @@ from segue.work.worktree import commit_of, identity
 class Outlook:
     """`coming` has the runs to merge in, and `result` is the preview.
 
-    `delivered` is the head that an earlier try put in a pull request, if the user has since deleted its branch, as
-    after a merge. Only the tracker is then left to do.
+    It `is_delivered` if an earlier try made a pull request, whose branch the user has since deleted, as after a
+    merge, and no run has passed since. Only the tracker is then left to do.
     """
 
     def __init__(
@@ -34,27 +34,29 @@ class Outlook:
         self.include = include
         committing.require_calm(self.root)
         is_repeat, pull = publishing.is_on_its_branch(self.root, self.journal), self.journal.pull
-        self.delivered = pull[1] if pull and not is_repeat else None
-        self.solves = solves = solves or self.journal.solves
+        was_dropped = self.journal.branch and not (is_repeat or pull)
+        self.solves = solves = solves or ([] if was_dropped else self.journal.solves)
         self.runs, error = sorting.session_runs(copy, self.journal)
         if error and error.code == "invalid_plan" and not is_untouched(copy):  # it may hold tasks to carry over
             raise SegueError(error.code, error.message, f"{error.hint} Or put it away: segue plan new --replace")
         self.tasks, self.jira = [each.task for run in self.runs for each in run.tasks], tracker_settings(copy)
         tracking.require_known([*solves, *filter(None, (task.issue for task in self.tasks))], self.jira)
-        self.coming, self.trunks = sorting.unmerged(self.root, self.runs), publishing.trunks(self.root)
+        sent = [pull[1]] if pull and not is_repeat else []
+        heads = [head for name in ("HEAD", *sent) if (head := commit_of(self.root, name))]
+        self.coming, self.trunks = sorting.unmerged(self.root, self.runs, heads), publishing.trunks(self.root)
+        self.is_delivered = bool(sent) and not self.coming
         self.files, others = committing.own_files(self.root, self.journal, include)
-        if self.delivered:
-            self.coming, self.files, others = [], [], sorted(self.files + others)
+        if self.is_delivered:
+            self.files, others = [], sorted(self.files + others)
         else:
             committing.require_none_taken(self.root, self.journal, include)
 
-        head = commit_of(self.root, self.delivered or "HEAD") or "HEAD"
-        tasks = sorting.sort_tasks(self.root, self.journal, self.runs, self.files, head, self.coming)
+        tasks = sorting.sort_tasks(self.root, self.journal, self.runs, self.files, heads)
         unfinished = [task for task, it in zip(self.tasks, tasks, strict=True) if it.state != "done"]
         commits = committing.planned_commits(self.files, unfinished, self.journal.type, message)
         merges, solved = [run.branch for run in self.coming], tracking.solved_issues(tasks, self.tasks, solves)
         self.result = result = Closing(False, lease.session_id, tasks, commits, merges, others, solved)
-        if self.delivered:
+        if self.is_delivered:
             result.warnings.append(f"The branch {self.journal.branch} is gone, so nothing more is committed or pushed.")
         elif commits or merges or is_repeat or publishing.own_commits(self.root, self.journal):
             result.branch = publishing.branch_for(self.root, self.journal, self.trunks)
@@ -83,7 +85,7 @@ class Outlook:
             if shared := sorted(set(changed).intersection(self.result.left_out)):
                 message = f"{run.branch} changes files in which you have older edits: {', '.join(shared[:20])}."
                 raise SegueError("blocked", message, "Commit or stash those, or add them with --include.")
-            site, built = Site(self.copy, run), (each for each in run.tasks if each.stage == "done" and each.task.scope)
+            built = built_in(site := Site(self.copy, run))
             if why := next(filter(None, (objection(site, each.task.id, each.verdict) for each in built)), None):
                 if self.result.branch in self.trunks:
                     raise SegueError("blocked", f"{run.branch} may not go into {self.result.branch}.", why)

@@ -1,7 +1,7 @@
 """Sort a session's tasks by what git and the run's state show, never by what an agent says."""
 
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from segue.core.errors import SegueError
@@ -44,21 +44,21 @@ def is_finished(run: RunState) -> bool:
     return all(each.stage == "done" for each in run.tasks)
 
 
-def unmerged(root: Path, runs: list[RunState], head: str = "HEAD") -> list[RunState]:
-    """Those with passed work that `head` lacks. Deleting a run's branch is how the user drops its work."""
-    waiting = (run for run in runs if run.tip != run.start and not _has(root, head, run.tip))
+def unmerged(root: Path, runs: list[RunState], heads: Sequence[str] = ("HEAD",)) -> list[RunState]:
+    """Those with passed work that all `heads` lack. Deleting a run's branch is how the user drops its work."""
+    waiting = (run for run in runs if run.tip != run.start and not _is_in(root, heads, run.tip, run.start))
     return [run for run in waiting if commit_of(root, f"refs/heads/{run.branch}")]
 
 
 def sort_tasks(
-    root: Path, journal: Journal, runs: list[RunState], files: Collection[str], head: str, coming: list[RunState]
+    root: Path, journal: Journal, runs: list[RunState], files: Collection[str], heads: Sequence[str]
 ) -> list[SortedTask]:
-    """The session's work is `head`, its uncommitted `files`, and the runs that are `coming` in."""
-    by_hand = {*files, *_committed_by_hand(root, journal, runs, head)}
+    """The session's work is in `heads`, its uncommitted `files`, and the runs that are still to be merged."""
+    by_hand, coming = {*files, *_committed_by_hand(root, journal, runs, heads)}, unmerged(root, runs, heads)
     tasks = []
     for run, each in [(it, task) for it in runs for task in it.tasks]:
         if each.stage == "done":
-            kind, evidence = _passed(run, each, run in coming or _has(root, head, each.head))
+            kind, evidence = _passed(run, each, run in coming or _is_in(root, heads, each.head, run.start))
         else:
             kind, evidence = _unfinished(root, run, each, by_hand)
         tasks.append(SortedTask(each.task.id, each.task.title(), kind, evidence, each.task.issue))
@@ -86,11 +86,11 @@ def _unfinished(root: Path, run: RunState, it: Progress, by_hand: set[str]) -> t
     return "not_started", "None of its files has changed."
 
 
-def _committed_by_hand(root: Path, journal: Journal, runs: list[RunState], head: str) -> list[str]:
+def _committed_by_hand(root: Path, journal: Journal, runs: list[RunState], heads: Sequence[str]) -> list[str]:
     if not (journal.start and commit_of(root, journal.start)):
         return []
     others = [f"^{journal.start}", *(f"^{run.tip}" for run in runs if run.tip != run.start)]
-    listed = git(root, "log", "--format=", "--name-only", "-z", "--no-merges", head, *others, "--")
+    listed = git(root, "log", "--format=", "--name-only", "-z", "--no-merges", *heads, *others, "--")
     return list(filter(None, os.fsdecode(listed).split("\0")))
 
 
@@ -98,12 +98,13 @@ def _is_its_run(journal: Journal, run: RunState) -> bool:
     return not set(run.sessions).isdisjoint(journal.ids())
 
 
-def _has(root: Path, head: str, commit: str) -> bool:
-    """Also after a rebase, which keeps each commit's author, date and subject."""
+def _is_in(root: Path, heads: Sequence[str], commit: str, start: str) -> bool:
+    """Or what it adds to `start` is there after a rebase, which keeps each commit's author, date and subject."""
 
-    def only_in(one: str, other: str) -> set[str]:
-        return set((ask(root, "log", "--no-merges", "--format=%at %ae %s", one, f"^{other}", "--") or "").splitlines())
+    def commits(*span: str) -> set[str]:
+        return set((ask(root, "log", "--no-merges", "--format=%at %ae %s", *span, "--") or "").splitlines())
 
-    if is_ancestor(root, commit, head):
+    if any(is_ancestor(root, commit, head) for head in heads):
         return True
-    return bool(lacking := only_in(commit, head)) and lacking <= only_in(head, commit)
+    lacking = commits(commit, "--not", start, *heads)
+    return bool(heads and lacking) and lacking <= commits(*heads, "--not", commit)

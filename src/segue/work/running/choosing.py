@@ -49,16 +49,14 @@ def _named(copy: WorkCopy, name: str, cwd: Folder) -> RunState | None:
 
 def _amended(copy: WorkCopy, run: RunState, fresh: RunState) -> RunState:
     """A plan that keeps none of a finished run's tasks is a new one."""
-    if run.status == "done" and {each.task.prompt for each in run.tasks}.isdisjoint(
-        each.task.prompt for each in fresh.tasks
-    ):
+    known = [*(each for each in run.set_aside if each.stage != "done"), *run.tasks]
+    if run.status == "done" and {it.task.prompt for it in known}.isdisjoint(it.task.prompt for it in fresh.tasks):
         return fresh
     builders = {each.task.id: each.task.builder for each in fresh.tasks}
     for each in run.tasks:
         if each.job and each.stage != "done" and builders.get(each.task.id) != each.task.builder:
             run.warnings.append(each.job_warning())
-    earlier = [*run.set_aside, *run.tasks]
-    begun = {each.task.id: each for each in (*(it for it in run.set_aside if it.stage != "done"), *run.tasks)}
+    earlier, begun = [*run.set_aside, *run.tasks], {each.task.id: each for each in known}
     run.tasks = [_edited(begun.get(each.task.id, each), each) for each in fresh.tasks]
     run.set_aside = [each for each in earlier if each.steps and each not in run.tasks]
     if run.status == "done" and any(each.stage != "done" for each in run.tasks):

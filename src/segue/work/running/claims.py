@@ -8,7 +8,8 @@ from segue.core.errors import SegueError, suggestion
 from segue.core.loose import well_formed
 from segue.core.workcopy import WorkCopy
 from segue.mail.names import PERSON, agent_name
-from segue.session.lease import Folder, lease_show
+from segue.session.journal import journal_of
+from segue.session.lease import Folder, lease_show, read_lease
 from segue.session.participants import PARTICIPANTS
 from segue.work.running import state
 from segue.work.running.building import CLAIMED, opening
@@ -42,7 +43,9 @@ def task_claim(id: str, *, agent: str | None = None, session_id: str | None = No
     return _step(id, claim, session_id, cwd)
 
 
-def task_done(id: str, note: str = "", *, session_id: str | None = None, cwd: Folder = None) -> Claim:
+def task_done(
+    id: str, note: str = "", *, agent: str | None = None, session_id: str | None = None, cwd: Folder = None
+) -> Claim:
     """Take the worktree's files through the scope check, the gate and a review. Later tasks are given `note`."""
 
     def report(copy: WorkCopy, run: RunState, progress: Progress) -> None:
@@ -52,6 +55,7 @@ def task_done(id: str, note: str = "", *, session_id: str | None = None, cwd: Fo
             raise SegueError("usage", f"{id} changes no files, so its result is your note.", "Give --note.")
         if (progress.blocked_at if progress.stage == "blocked" else progress.stage) == "building":
             progress.report = withheld(well_formed(note))
+            _credit_reporter(copy, agent, progress)
 
     return _step(id, report, session_id, cwd)
 
@@ -106,6 +110,15 @@ def _host(copy: WorkCopy, given: str | None, progress: Progress) -> str:
     if lease.state == "active" and name != PERSON:  # a name of its own must not hide which tool it is
         progress.writers = list(dict.fromkeys([*progress.writers, lease.orchestrator or name]))
     return name
+
+
+def _credit_reporter(copy: WorkCopy, agent: str | None, progress: Progress) -> None:
+    """One that took the claim over must not review the task. An orchestrator may just report for its helper."""
+    name, lease = _host(copy, agent, progress), read_lease(copy)
+    if lease and name == lease.orchestrator and progress.claimed_by not in journal_of(copy, lease).earlier.values():
+        return
+    if name != PERSON:
+        progress.writers = list(dict.fromkeys([*progress.writers, name]))
 
 
 def _require_its_turn(run: RunState, progress: Progress) -> None:

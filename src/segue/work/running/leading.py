@@ -20,6 +20,7 @@ ORCHESTRATOR = "segue"
 def leading(copy: WorkCopy, settings: SessionSettings, session_id: str | None) -> Iterator[Callable[[], bool]]:
     """Gives a call that says whether the lease is still held, and renews it. The caller holds the run's lock."""
     with leases.changing(copy):
+        before = leases.read_lease(copy)
         lease = callers_lease(copy, session_id) or _take(copy, settings)
 
     def is_held() -> bool:
@@ -36,6 +37,7 @@ def leading(copy: WorkCopy, settings: SessionSettings, session_id: str | None) -
         if lease.orchestrator == ORCHESTRATOR:
             with suppress(SegueError):  # another has taken it
                 leases.lease_release(lease.session_id, cwd=copy.root)
+                _put_back(copy, before)
 
 
 def callers_lease(copy: WorkCopy, session_id: str | None) -> leases.Lease | None:
@@ -47,6 +49,13 @@ def callers_lease(copy: WorkCopy, session_id: str | None) -> leases.Lease | None
         return leases.held(copy, session_id)
     hint = f"If the session is yours, give its id as --session-id, or set {leases.VARIABLE}={lease.session_id}"
     raise SegueError("lease_held", f"Another session has the lease. {lease.summary()}", hint)
+
+
+def _put_back(copy: WorkCopy, expired: leases.Lease | None) -> None:
+    """So that its session can still be carried on."""
+    with leases.changing(copy):
+        if expired and expired.orchestrator != ORCHESTRATOR and not leases.read_lease(copy):
+            leases.write_lease(copy, expired)
 
 
 def _take(copy: WorkCopy, settings: SessionSettings) -> leases.Lease:

@@ -11,6 +11,7 @@ from segue.work.checking.verdicts import Verdict
 from segue.work.running import prompts
 from segue.work.running.preparing import gate_in, prepare
 from segue.work.running.site import Site, Stopped
+from segue.work.running.state import Progress
 from segue.work.worktree import Worktree, commit_of, is_ancestor
 
 
@@ -56,7 +57,7 @@ def _joined(site: Site, worktree: Worktree, head: str, watch: Watch) -> str:
 def _require_review(site: Site, worktree: Worktree, watch: Watch) -> None:
     """If a task's own review is not enough, one who wrote none of the run may still pass the whole of it."""
     run, authority = site.run, site.session.policy.merge_authority
-    built = [each for each in run.tasks if each.task.scope]
+    built = built_in(site)
     objections = (objection(site, each.task.id, each.verdict) for each in built)
     if not (why := next(filter(None, objections), None)):
         return
@@ -75,6 +76,13 @@ def _require_review(site: Site, worktree: Worktree, watch: Watch) -> None:
         raise SegueError("blocked", why)
     if run.verdict.verdict != "pass":
         raise SegueError("blocked", f"The review by {run.verdict.reviewer} blocks it.\n{run.verdict.text()}")
+
+
+def built_in(site: Site) -> list[Progress]:
+    """The tasks whose commits a merge would bring, even if the plan no longer has them."""
+    run = site.run
+    dropped = (each for each in run.set_aside if not is_ancestor(site.copy.root, each.head, run.start))
+    return [each for each in (*dropped, *run.tasks) if each.stage == "done" and each.task.scope]
 
 
 def objection(site: Site, id: str, verdict: Verdict | None) -> str | None:
