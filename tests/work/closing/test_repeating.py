@@ -11,6 +11,12 @@ from tests.support import git
 from tests.work.closing.support import code_of, head, hook, subjects
 
 
+def fail_at_the_push(project, **options):
+    refusing = hook(project, "pre-push", "exit 1")
+    assert code_of(**options) == "push_failed"
+    refusing.unlink()
+
+
 @pytest.mark.parametrize("after", [False, True])
 def test_a_failure_at_any_write_is_mended_by_a_repeat_that_doubles_nothing(after, team, hub, lead, project):
     solved = hub.add_issue("Export")
@@ -58,9 +64,7 @@ def test_a_repeat_on_another_branch_pushes_nothing(team, github, lead, project):
     git(project, "branch", "private")
     lead()
     (project / "x.txt").write_text("work")
-    refusing = hook(project, "pre-push", "exit 1")
-    assert code_of() == "push_failed"
-    refusing.unlink()
+    fail_at_the_push(project)
     git(project, "switch", "-q", "private")
     assert (code_of(), list(github.branches())) == ("blocked", ["main"])
     git(project, "switch", "-q", "-")
@@ -113,16 +117,21 @@ def test_a_run_that_was_rebased_is_not_merged_again(is_adapted, team, github, le
     )
 
 
-@pytest.mark.parametrize("then", ["main", "private"])
-def test_once_its_branch_is_merged_and_deleted_only_the_tracker_is_left(then, team, github, lead, project):
-    git(project, "branch", "private")
-    lead()
+def merged_before_the_tracker_was_told(team, github):
     team.plan(a=f"issue = {github.add_issue('Bug')}")
     segue.go()
     github.fail("PATCH", "issues/", Answer(500))
     assert code_of() == "service_unavailable"
     branch, github.pulls[2].state = github.pulls[2].branch, "merged"
     github.git("branch", "-D", branch)
+    return branch
+
+
+@pytest.mark.parametrize("then", ["main", "private"])
+def test_once_its_branch_is_merged_and_deleted_only_the_tracker_is_left(then, team, github, lead, project):
+    git(project, "branch", "private")
+    lead()
+    branch = merged_before_the_tracker_was_told(team, github)
     git(project, "switch", "-q", then)
     git(project, "branch", "-D", branch)
     team.commit("diary.txt", "mine")
@@ -136,9 +145,7 @@ def test_a_branch_that_was_thrown_away_does_not_make_another_go_in_its_place(tea
     git(project, "branch", "private")
     lead()
     (project / "x.txt").write_text("work")
-    refusing = hook(project, "pre-push", "exit 1")
-    assert code_of(solves=[str(github.add_issue("Bug"))]) == "push_failed"
-    refusing.unlink()
+    fail_at_the_push(project, solves=[str(github.add_issue("Bug"))])
     git(project, "switch", "-q", "private")
     git(project, "branch", "-D", "@{-1}")
     segue.close(apply=True)
@@ -161,9 +168,7 @@ def test_a_commit_that_a_rebase_dropped_does_not_come_back_with_the_run(team, gi
     lead()
     team.plan(a="")
     segue.go()
-    refusing = hook(project, "pre-push", "exit 1")
-    assert code_of() == "push_failed"
-    refusing.unlink()
+    fail_at_the_push(project)
     git(project, "rebase", "-q", "--onto", "main", "HEAD~")
     assert (segue.close(apply=True).tasks[0].state, subjects(project)) == ("done", ["feat: do a"])
 
@@ -181,12 +186,7 @@ def test_a_kill_does_not_hide_what_a_hook_took(team, github, lead, project):
 
 def test_a_run_that_passed_after_the_branch_was_merged_gets_its_own_pull_request(team, github, lead, project):
     lead()
-    team.plan(a=f"issue = {github.add_issue('Bug')}")
-    segue.go()
-    github.fail("PATCH", "issues/", Answer(500))
-    assert code_of() == "service_unavailable"
-    branch, github.pulls[2].state = github.pulls[2].branch, "merged"
-    github.git("branch", "-D", branch)
+    branch = merged_before_the_tracker_was_told(team, github)
     git(project, "switch", "-q", "main")
     team.commit("a.txt", "built\n", "Squashed")
     git(project, "push", "-q", "origin", "main")

@@ -31,41 +31,50 @@ class Outlook:
         self, copy: WorkCopy, lease: Lease, message: str | None, solves: list[str], include: Sequence[str]
     ) -> None:
         self.copy, self.root, self.lease, self.journal = copy, copy.root, lease, journal_of(copy, lease)
-        self.include = include
         committing.require_calm(self.root)
         is_repeat, pull = publishing.is_on_its_branch(self.root, self.journal), self.journal.pull
         was_dropped = self.journal.branch and not (is_repeat or pull)
-        self.solves = solves = solves or ([] if was_dropped else self.journal.solves)
+        self.include, self.solves = include, solves or ([] if was_dropped else self.journal.solves)
         self.runs, error = sorting.session_runs(copy, self.journal)
         if error and error.code == "invalid_plan" and not is_untouched(copy):  # it may hold tasks to carry over
             raise SegueError(error.code, error.message, f"{error.hint} Or put it away: segue plan new --replace")
         self.tasks, self.jira = [each.task for run in self.runs for each in run.tasks], tracker_settings(copy)
-        tracking.require_known([*solves, *filter(None, (task.issue for task in self.tasks))], self.jira)
+        tracking.require_known([*self.solves, *filter(None, (task.issue for task in self.tasks))], self.jira)
+
         sent = [pull[1]] if pull and not is_repeat else []
         heads = [head for name in ("HEAD", *sent) if (head := commit_of(self.root, name))]
         self.coming, self.trunks = sorting.unmerged(self.root, self.runs, heads), publishing.trunks(self.root)
         self.is_delivered = bool(sent) and not self.coming
-        self.files, others = committing.own_files(self.root, self.journal, include)
-        if self.is_delivered:
-            self.files, others = [], sorted(self.files + others)
-        else:
-            committing.require_none_taken(self.root, self.journal, include)
-
-        tasks = sorting.sort_tasks(self.root, self.journal, self.runs, self.files, heads)
-        unfinished = [task for task, it in zip(self.tasks, tasks, strict=True) if it.state != "done"]
-        commits = committing.planned_commits(self.files, unfinished, self.journal.type, message)
-        merges, solved = [run.branch for run in self.coming], tracking.solved_issues(tasks, self.tasks, solves)
-        self.result = result = Closing(False, lease.session_id, tasks, commits, merges, others, solved)
-        if self.is_delivered:
-            result.warnings.append(f"The branch {self.journal.branch} is gone, so nothing more is committed or pushed.")
-        elif commits or merges or is_repeat or publishing.own_commits(self.root, self.journal):
-            result.branch = publishing.branch_for(self.root, self.journal, self.trunks)
-            result.pushed = bool(repository_of(self.root))
-        if result.pushed:
-            publishing.require_plain_upstream(self.root, result.branch or "", self.trunks)
+        self.files, others = self._files()
+        self.result = self._preview(message, heads, others)
+        self._choose_branch(is_repeat)
         self.forge = self._forge()
         self._heed_runs()
         self._warn()
+
+    def _files(self) -> tuple[list[str], list[str]]:
+        own, others = committing.own_files(self.root, self.journal, self.include)
+        if self.is_delivered:
+            return [], sorted(own + others)
+        committing.require_none_taken(self.root, self.journal, self.include)
+        return own, others
+
+    def _preview(self, message: str | None, heads: list[str], left_out: list[str]) -> Closing:
+        tasks = sorting.sort_tasks(self.root, self.journal, self.runs, self.files, heads)
+        unfinished = [task for task, it in zip(self.tasks, tasks, strict=True) if it.state != "done"]
+        commits = committing.planned_commits(self.files, unfinished, self.journal.type, message)
+        merges, solved = [run.branch for run in self.coming], tracking.solved_issues(tasks, self.tasks, self.solves)
+        return Closing(False, self.lease.session_id, tasks, commits, merges, left_out, solved)
+
+    def _choose_branch(self, is_repeat: bool) -> None:
+        result = self.result
+        if self.is_delivered:
+            result.warnings.append(f"The branch {self.journal.branch} is gone, so nothing more is committed or pushed.")
+        elif result.commits or result.merges or is_repeat or publishing.own_commits(self.root, self.journal):
+            result.branch = publishing.branch_for(self.root, self.journal, self.trunks)
+            result.pushed = bool(repository_of(self.root))
+            if result.pushed:
+                publishing.require_plain_upstream(self.root, result.branch, self.trunks)
 
     def _forge(self) -> Forge | None:
         try:
