@@ -29,7 +29,7 @@ def corpus(home, words, scratch):
 
     segue, fast = program("segue", SEGUE), program("fast", PEERS / "fr", "--list")
     migrate = program("migrate", PEERS / "session-migrate", "catalog")
-    ripgrep = program("rg", "rg", "--files-with-matches", "--hidden", "--ignore-case")
+    ripgrep = program("rg", shutil.which("rg") or "rg", "--files-with-matches", "--hidden", "--ignore-case")
     ripgrep(".", home)  # so that the corpus is in memory for all
 
     def compare(work, runs, own, **peers):
