@@ -196,3 +196,14 @@ def test_a_run_that_passed_after_the_branch_was_merged_gets_its_own_pull_request
     segue.go()
     closed = segue.close(apply=True)
     assert (closed.pull_request.number, subjects(project), len(github.issues)) == (3, ["feat: do b"], 1)
+
+
+def test_a_failure_of_git_after_the_commit_does_not_hide_what_a_hook_took(team, github, lead, project):
+    (project / "app.py").write_text("the user's")
+    lead()
+    (project / "x.txt").write_text("work")
+    hook(project, "pre-commit", "git add -u; touch .git/index.lock")  # as an editor's git may hold it
+    assert code_of() == "git_failed"
+    hook(project, "pre-commit", "true")
+    (project / ".git/index.lock").unlink()
+    assert (code_of(), list(github.branches())) == ("blocked", ["main"])

@@ -119,15 +119,14 @@ def _commit(it: Outlook, allow_secrets: bool) -> None:
 
 def _make_commit(it: Outlook, commit: Commit) -> None:
     """Until it is known which older edits a hook took, all are noted, in case of a kill."""
-    journal, older = it.journal, set(it.result.left_out)
+    journal, older, before = it.journal, it.result.left_out, commit_of(it.root, "HEAD")
     amend(it.copy, journal, taken=[*journal.taken, *map(key_of, older)])
     try:
         with noting_litter(it.copy, journal):
-            journal.taken += map(key_of, older.intersection(committing.make_commit(it.root, commit, _builders(it))))
-    except GitError:  # a hook refused it
+            committing.make_commit(it.root, commit, _builders(it))
+    finally:
+        journal.taken += map(key_of, committing.committed_since(it.root, before).intersection(older))
         amend(it.copy, journal, taken=journal.taken)
-        raise
-    amend(it.copy, journal, taken=journal.taken)
     committing.require_none_taken(it.root, journal, it.include)
 
 

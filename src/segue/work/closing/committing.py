@@ -62,11 +62,16 @@ def require_none_taken(root: Path, journal: Journal, include: Sequence[str]) -> 
     """A repeat does not push the older edits that a hook committed, unless the user says so."""
     if not journal.taken:
         return
-    listed = ("diff-tree", "-r", journal.start) if journal.start else ("ls-tree", "-r")
-    changed = (os.fsdecode(name) for name in _names(root, *listed, "--name-only", "HEAD"))
+    changed = committed_since(root, journal.start)
     if taken := sorted(path for path in changed if key_of(path) in journal.taken and not is_in_scope(path, include)):
         hint = "Take them out of that commit, or name them with --include. Then close again."
         raise SegueError("blocked", f"A hook committed your older edits too: {', '.join(taken[:20])}.", hint)
+
+
+def committed_since(root: Path, start: str | None) -> set[str]:
+    """The files in which HEAD differs from `start`. Either may be before the first commit."""
+    listed = ("diff-tree", "-r", start) if start else ("ls-tree", "-r")
+    return set(map(os.fsdecode, _names(root, *listed, "--name-only", "HEAD"))) if commit_of(root, "HEAD") else set()
 
 
 def trial_commit(root: Path, files: list[str]) -> str | None:
@@ -79,8 +84,8 @@ def trial_commit(root: Path, files: list[str]) -> str | None:
         return git(root, "commit-tree", *parents, "-m", "Trial", tree, variables=variables).decode().strip()
 
 
-def make_commit(root: Path, commit: Commit, builders: Sequence[str]) -> list[str]:
-    """With the user's hooks and signature. Gives the files that it holds, to which a hook may have added.
+def make_commit(root: Path, commit: Commit, builders: Sequence[str]) -> None:
+    """With the user's hooks and signature. What a hook adds to it goes into the user's index too.
 
     After a kill it may be there already, and only the index is behind.
     """
@@ -93,7 +98,6 @@ def make_commit(root: Path, commit: Commit, builders: Sequence[str]) -> list[str
             files = [*files, *map(os.fsdecode, added)]
     literal = _listed([f":(literal){path}" for path in files])
     git(root, "reset", "--quiet", "--pathspec-from-file=-", "--pathspec-file-nul", stdin=literal)
-    return files
 
 
 @contextmanager
