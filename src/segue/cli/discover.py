@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 from segue.cli import options
 from segue.cli.output import Result, table
-from segue.cli.plan import issue_note
 from segue.work.discovery.discovering import LIMIT, Discovery, discover
 from segue.work.discovery.findings import Finding
 
@@ -45,7 +44,7 @@ def _lines(found: Discovery) -> Iterator[str]:
     if found.dismissed:
         yield f"{found.dismissed} dismissed. See them with --all."
     for issue in found.issues:
-        yield f"{issue.url or 'Would file:'} {issue.title} [{issue_note(issue)}]"
+        yield f"{issue.url or 'Would file:'} {issue.title} [{issue.remark()}]"
     if found.issues and not found.applied:
         yield "Nothing was filed. Add --apply."
 

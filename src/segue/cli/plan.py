@@ -5,7 +5,7 @@ import argparse
 from segue.cli import options
 from segue.cli.output import Result, table
 from segue.work.plan import plan_check
-from segue.work.requirements import PlannedIssue, plan_issues
+from segue.work.requirements import plan_issues
 from segue.work.skeleton import plan_new
 
 
@@ -34,12 +34,8 @@ def _new(args: argparse.Namespace) -> Result:
 
 def _issues(args: argparse.Namespace) -> Result:
     it = plan_issues(args.file, apply=args.apply)
-    rows = [(each.url or "would file", each.title, issue_note(each)) for each in it.issues]
+    rows = [(each.url or "would file", each.title, each.remark()) for each in it.issues]
     return Result(it, [*table(rows), *["Nothing was filed. To do it, add --apply."] * (not it.applied)])
-
-
-def issue_note(issue: PlannedIssue) -> str:
-    return "filed earlier, and left as it is" if issue.is_new is False else ", ".join(issue.labels)
 
 
 def _check(args: argparse.Namespace) -> Result:

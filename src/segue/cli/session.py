@@ -46,8 +46,8 @@ def run(args: argparse.Namespace) -> Result:
 def _start(args: argparse.Namespace) -> Result:
     from segue.commands.starting import session_start
 
-    names = ("type", "work_item", "repo", "participants", "host", "orchestrator", "dry_run", "force_lease")
-    given = {name: getattr(args, name) for name in (*names, "carry_on")}
+    names = ("type", "work_item", "repo", "participants", "host", "orchestrator", "dry_run", "force_lease", "carry_on")
+    given = {name: getattr(args, name) for name in names}
     brief = session_start(take_lease=not args.no_lease, **given)
     lines = [*_lines(brief), f"Saved as {brief['path']}" if brief["path"] else "Nothing was written."]
     if brief["expires_at"] and sys.stdout.isatty():  # a person's shell is no conversation that the lease could know

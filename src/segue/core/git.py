@@ -67,6 +67,11 @@ def ask(folder: str | Path, *arguments: str, timeout: float | None = None) -> st
         return None
 
 
+def entries(folder: str | Path, command: str, *arguments: str, variables: Mapping[str, str] = {}) -> set[str]:
+    """What a command lists under `-z`, decoded as file names are."""
+    return set(os.fsdecode(git(folder, command, "-z", *arguments, variables=variables)).split("\0")) - {""}
+
+
 def fetch(folder: str | Path, *refspecs: str) -> None:
     git(folder, "fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "origin", *refspecs, timeout=NETWORK_SECONDS)
 

@@ -50,6 +50,9 @@ class Journal(msgspec.Struct):
     def ids(self) -> list[str]:
         return [*self.earlier, self.session_id]
 
+    def is_among(self, session_ids: list[str]) -> bool:
+        return any(id in session_ids for id in self.ids())
+
     def is_its_work(self, root: Path, path: str) -> bool:
         """Whether an uncommitted file has changed since the session began. One that was ignored is the user's."""
         if any(key_of(path) == each or (each.endswith("/") and key_of(path).startswith(each)) for each in self.ignored):

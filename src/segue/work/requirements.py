@@ -31,6 +31,9 @@ class PlannedIssue(NamedTuple):
     url: str | None = None
     is_new: bool | None = None
 
+    def remark(self) -> str:
+        return "filed earlier, and left as it is" if self.is_new is False else ", ".join(self.labels)
+
 
 class PlannedIssues(NamedTuple):
     applied: bool

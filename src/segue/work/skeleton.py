@@ -51,13 +51,15 @@ def plan_new(type: str | None = None, *, replace: bool = False, cwd: Folder = No
     """Write `.segue/plan.toml`. A plan there that is not finished is put away only with `replace`."""
     (copy := WorkCopy.at(cwd)).require_git()
     journal = journal_of(copy, lease) if (lease := read_lease(copy)) and lease.is_live() else None
-    kind, ids = session_type(type or (journal.type if journal else "feature")), {*(journal.ids() if journal else ())}
+    kind = session_type(type or (journal.type if journal else "feature"))
     path, text = state_file(copy.root, FILE, create=True), _text(kind)
     with state.run_lock(copy):
         if is_untouched(copy):
             path.unlink()
         done = (run for run in state.every_run(copy) if run.plan == str(path) and run.status == "done")
-        is_safe = any(ids.intersection(run.sessions) or is_ancestor(copy.root, run.tip, "HEAD") for run in done)
+        is_safe = any(
+            (journal and journal.is_among(run.sessions)) or is_ancestor(copy.root, run.tip, "HEAD") for run in done
+        )
         if path.exists() and not (replace or is_safe):
             hint = "Edit it, carry it on with segue go, or put it away with: segue plan new --replace"
             raise SegueError("plan_exists", f"{path} has a plan that is not finished, or not merged.", hint)

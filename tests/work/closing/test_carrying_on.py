@@ -7,9 +7,8 @@ import pytest
 import segue
 from segue.core.workcopy import WorkCopy
 from segue.session.lease import read_lease, write_lease
-from tests.rig.services.server import Answer
 from tests.support import git, run_json
-from tests.work.closing.support import code_of, head, subjects
+from tests.work.closing.support import code_of, fail_at_the_tracker, head, subjects
 
 
 def expire():
@@ -25,8 +24,7 @@ def test_an_expired_session_is_carried_on_by_a_new_one(was_tried, team, github, 
     segue.go()
     (project / "x.txt").write_text("work")
     if was_tried:
-        github.fail("PATCH", "issues/", Answer(500))
-        assert code_of() == "service_unavailable"
+        fail_at_the_tracker(github)
     expire()
     command = segue.next_step().command
     assert (code_of(), command.endswith("--carry-on")) == ("lease_expired", True)

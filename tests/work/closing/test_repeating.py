@@ -1,20 +1,19 @@
 """Closing again, after a failure or a kill."""
 
-import subprocess
-import sys
-
 import pytest
 
 import segue
 from tests.rig.services.server import DROP, Answer
 from tests.support import git
-from tests.work.closing.support import code_of, head, hook, subjects
-
-
-def fail_at_the_push(project, **options):
-    refusing = hook(project, "pre-push", "exit 1")
-    assert code_of(**options) == "push_failed"
-    refusing.unlink()
+from tests.work.closing.support import (
+    code_of,
+    fail_at_the_push,
+    fail_at_the_tracker,
+    head,
+    hook,
+    kill_in_the_hook,
+    subjects,
+)
 
 
 @pytest.mark.parametrize("after", [False, True])
@@ -42,10 +41,7 @@ def test_a_failure_at_any_write_is_mended_by_a_repeat_that_doubles_nothing(after
 def test_a_kill_at_a_step_of_git_s_loses_and_doubles_nothing(name, team, github, lead, project, home):
     lead()
     (project / "x.txt").write_text("work")
-    killer = hook(project, name, "kill -9 $(cat ~/pid)")
-    command = f"echo $$ > ~/pid; exec {sys.executable} -m segue close --apply"
-    assert subprocess.run(["sh", "-c", command]).returncode == -9
-    killer.unlink()
+    kill_in_the_hook(project, name)
     segue.close(apply=True)
     assert (subjects(project), git(project, "status", "--short")) == (["feat: update x.txt"], "")
     assert [each.head for each in github.pulls.values()] == [head(project)]
@@ -75,8 +71,7 @@ def test_a_repeat_after_the_merge_only_finishes_the_tracker(team, github, lead, 
     number = github.add_issue("Bug")
     lead()
     (project / "x.txt").write_text("work")
-    github.fail("PATCH", "issues/", Answer(500))
-    assert code_of(solves=[str(number)]) == "service_unavailable"
+    fail_at_the_tracker(github, solves=[str(number)])
     github.pulls[2].state = "merged"
     segue.close(apply=True, solves=[str(number)])
     assert (len(github.pulls), github.issues[number].state) == (1, "closed")
@@ -120,8 +115,7 @@ def test_a_run_that_was_rebased_is_not_merged_again(is_adapted, team, github, le
 def merged_before_the_tracker_was_told(team, github):
     team.plan(a=f"issue = {github.add_issue('Bug')}")
     segue.go()
-    github.fail("PATCH", "issues/", Answer(500))
-    assert code_of() == "service_unavailable"
+    fail_at_the_tracker(github)
     branch, github.pulls[2].state = github.pulls[2].branch, "merged"
     github.git("branch", "-D", branch)
     return branch
@@ -156,8 +150,7 @@ def test_a_repeat_solves_what_the_first_try_named(team, github, lead, project):
     number = github.add_issue("Bug")
     lead()
     (project / "x.txt").write_text("work")
-    github.fail("PATCH", "issues/", Answer(500))
-    assert code_of(solves=[str(number)]) == "service_unavailable"
+    fail_at_the_tracker(github, solves=[str(number)])
     segue.close(apply=True)
     assert ("Closes #1" in github.pulls[2].body, github.issues[number].state) == (True, "closed")
 
@@ -178,10 +171,8 @@ def test_a_kill_does_not_hide_what_a_hook_took(team, github, lead, project):
     lead()
     (project / "x.txt").write_text("work")
     hook(project, "pre-commit", "git add -u")
-    killing = hook(project, "post-commit", "kill -9 $(cat ~/pid)")
-    killed = subprocess.run(["sh", "-c", 'echo $$ > ~/pid; exec "$0" -m segue close --apply', sys.executable])
-    killing.unlink()
-    assert (killed.returncode, code_of(), list(github.branches())) == (-9, "blocked", ["main"])
+    kill_in_the_hook(project, "post-commit")
+    assert (code_of(), list(github.branches())) == ("blocked", ["main"])
 
 
 def test_a_run_that_passed_after_the_branch_was_merged_gets_its_own_pull_request(team, github, lead, project):

@@ -50,9 +50,9 @@ def _added(root: Path, span: list[str], message: str) -> Iterator[tuple[str, str
     for patch in re.split(r"(?m)^diff --(?:git|cc) ", log(*PATCHES.split())):
         if lines := re.findall(r"(?m)^\+(.*)", patch):
             yield lines[0].removeprefix("++ ").strip('\t"'), "\n".join(lines[1:])
-        elif found := re.search(BINARY, patch):
+        elif (found := re.search(BINARY, patch)) and (lines := _lines_of(root, found["blob"])):
             known = {line for blob in found["old"].split(",") for line in _lines_of(root, blob)}
-            added = (line for line in _lines_of(root, found["blob"]) if line not in known)
+            added = (line for line in lines if line not in known)
             yield (found["name"] or patch.partition("\n")[0]).strip('"'), "\n".join(added)
 
 

@@ -3,12 +3,12 @@
 import os
 import re
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from segue.core.errors import SegueError
-from segue.core.git import ask, git
+from segue.core.git import ask, entries, git
 from segue.guard.scope import is_in_scope
 from segue.session.journal import Journal, key_of, uncommitted
 from segue.work.checking.gate import TEST_FILE
@@ -71,7 +71,7 @@ def require_none_taken(root: Path, journal: Journal, include: Sequence[str]) -> 
 def committed_since(root: Path, start: str | None) -> set[str]:
     """The files in which HEAD differs from `start`. Either may be before the first commit."""
     listed = ("diff-tree", "-r", start) if start else ("ls-tree", "-r")
-    return set(map(os.fsdecode, _names(root, *listed, "--name-only", "HEAD"))) if commit_of(root, "HEAD") else set()
+    return entries(root, *listed, "--name-only", "HEAD") if commit_of(root, "HEAD") else set()
 
 
 def trial_commit(root: Path, files: list[str]) -> str | None:
@@ -94,8 +94,8 @@ def make_commit(root: Path, commit: Commit, builders: Sequence[str]) -> None:
         if tree != ask(root, "rev-parse", "HEAD^{tree}"):
             message = f"{commit.message}\n\n" + "".join(f"{TRAILER}: {name}\n" for name in builders)
             git(root, "commit", "--quiet", "--file=-", stdin=message.encode(errors="replace"), variables=variables)
-            added = _names(root, "diff-tree", "-r", "--name-only", "--no-renames", tree, "HEAD^{tree}")
-            files = [*files, *map(os.fsdecode, added)]
+            added = entries(root, "diff-tree", "-r", "--name-only", "--no-renames", tree, "HEAD^{tree}")
+            files = [*files, *added]
     literal = _listed([f":(literal){path}" for path in files])
     git(root, "reset", "--quiet", "--pathspec-from-file=-", "--pathspec-file-nul", stdin=literal)
 
@@ -107,30 +107,26 @@ def _index(root: Path, files: list[str]) -> Iterator[tuple[dict[str, str], str]]
     Each starts from its entry in the user's index, which decides its mode and line ends where the disk cannot.
     A file that the user's git does not look at, as in a sparse checkout, is not read from disk here or by a hook.
     """
-    known = _names(root, "ls-files", "--cached", "--others", "--exclude-standard")
-    gone = _names(root, "diff-files", "--name-only", "--diff-filter=D")
-    kept = known.intersection(map(os.fsencode, files)) - gone
-    unseen = {each[2:] for each in _names(root, "ls-files", "-v") if each[:1] in b"Ssh"}
-    entries = (each for each in _names(root, "ls-files", "--stage") if each.partition(b"\t")[2] in kept)
+    known = entries(root, "ls-files", "--cached", "--others", "--exclude-standard")
+    gone = entries(root, "diff-files", "--name-only", "--diff-filter=D")
+    kept = known.intersection(files) - gone
+    unseen = {each[2:] for each in entries(root, "ls-files", "-v") if each[:1] in "Ssh"}
+    staged = (each for each in entries(root, "ls-files", "--stage") if each.partition("\t")[2] in kept)
     with tempfile.TemporaryDirectory() as scratch:
         variables = {"GIT_INDEX_FILE": f"{scratch}/index", **identity(root)}
 
-        def update(options: str, lines: Iterable[str | bytes]) -> None:
+        def update(options: str, lines: Iterable[str]) -> None:
             git(root, "update-index", "-z", *options.split(), stdin=_listed(lines), variables=variables)
 
         git(root, "read-tree", commit_of(root, "HEAD") or "--empty", variables=variables)
         update("--force-remove --stdin", files)
-        update("--replace --index-info", entries)
+        update("--replace --index-info", staged)
         update("--add --remove --replace --stdin", sorted(kept - unseen))
-        update("--skip-worktree --stdin", unseen & _names(root, "ls-files", variables=variables))
+        update("--skip-worktree --stdin", unseen & entries(root, "ls-files", variables=variables))
         yield variables, git(root, "write-tree", variables=variables).decode().strip()
 
 
-def _names(root: Path, command: str, *arguments: str, variables: Mapping[str, str] = {}) -> set[bytes]:
-    return set(git(root, command, "-z", *arguments, variables=variables).split(b"\0")) - {b""}
-
-
-def _listed(paths: Iterable[str | bytes]) -> bytes:
+def _listed(paths: Iterable[str]) -> bytes:
     return b"".join(os.fsencode(path) + b"\0" for path in paths)
 
 

@@ -60,7 +60,7 @@ class Outlook:
         return own, others
 
     def _preview(self, message: str | None, heads: list[str], left_out: list[str]) -> Closing:
-        tasks = sorting.sort_tasks(self.root, self.journal, self.runs, self.files, heads)
+        tasks = sorting.sort_tasks(self.root, self.journal, self.runs, self.files, heads, self.coming)
         unfinished = [task for task, it in zip(self.tasks, tasks, strict=True) if it.state != "done"]
         commits = committing.planned_commits(self.files, unfinished, self.journal.type, message)
         merges, solved = [run.branch for run in self.coming], tracking.solved_issues(tasks, self.tasks, self.solves)
@@ -94,8 +94,8 @@ class Outlook:
             if shared := sorted(set(changed).intersection(self.result.left_out)):
                 message = f"{run.branch} changes files in which you have older edits: {', '.join(shared[:20])}."
                 raise SegueError("blocked", message, "Commit or stash those, or add them with --include.")
-            built = built_in(site := Site(self.copy, run))
-            if why := next(filter(None, (objection(site, each.task.id, each.verdict) for each in built)), None):
+            site = Site(self.copy, run)
+            if why := objection(site, built_in(site)):
                 if self.result.branch in self.trunks:
                     raise SegueError("blocked", f"{run.branch} may not go into {self.result.branch}.", why)
                 self.result.warnings.append(why)

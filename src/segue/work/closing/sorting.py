@@ -1,11 +1,10 @@
 """Sort a session's tasks by what git and the run's state show, never by what an agent says."""
 
-import os
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from segue.core.errors import SegueError
-from segue.core.git import ask, git
+from segue.core.git import ask, entries
 from segue.core.workcopy import FOLDER, WORKTREES, WorkCopy
 from segue.guard.scope import is_in_scope
 from segue.session.journal import Journal, uncommitted
@@ -22,13 +21,13 @@ def session_plan(copy: WorkCopy, journal: Journal) -> Path | None:
     if not (path := default_plan(copy.root)) or path.parent.name == FOLDER:
         return path
     is_written = path.name in uncommitted(copy.root) and journal.is_its_work(copy.root, path.name)
-    is_run = any(run.plan == str(path) and _is_its_run(journal, run) for run in state.every_run(copy))
+    is_run = any(run.plan == str(path) and journal.is_among(run.sessions) for run in state.every_run(copy))
     return path if is_written or is_run else None
 
 
 def session_runs(copy: WorkCopy, journal: Journal) -> tuple[list[RunState], SegueError | None]:
     """Oldest first, with its plan as a run even if that never began. The error is why the plan cannot be read."""
-    runs = {run.id: run for run in reversed(list(state.every_run(copy))) if _is_its_run(journal, run)}
+    runs = {run.id: run for run in reversed(list(state.every_run(copy))) if journal.is_among(run.sessions)}
     try:
         if plan := session_plan(copy, journal):
             run = chosen_run(copy, plan, False, copy.root)
@@ -51,10 +50,15 @@ def unmerged(root: Path, runs: list[RunState], heads: Sequence[str] = ("HEAD",))
 
 
 def sort_tasks(
-    root: Path, journal: Journal, runs: list[RunState], files: Collection[str], heads: Sequence[str]
+    root: Path,
+    journal: Journal,
+    runs: list[RunState],
+    files: Collection[str],
+    heads: Sequence[str],
+    coming: list[RunState],
 ) -> list[SortedTask]:
-    """The session's work is in `heads`, its uncommitted `files`, and the runs that are still to be merged."""
-    by_hand, coming = {*files, *_committed_by_hand(root, journal, runs, heads)}, unmerged(root, runs, heads)
+    """The session's work is in `heads`, its uncommitted `files`, and the runs that are `coming` in."""
+    by_hand = {*files, *_committed_by_hand(root, journal, runs, heads)}
     tasks = []
     for run, each in [(it, task) for it in runs for task in it.tasks]:
         if each.stage == "done":
@@ -86,16 +90,11 @@ def _unfinished(root: Path, run: RunState, it: Progress, by_hand: set[str]) -> t
     return "not_started", "None of its files has changed."
 
 
-def _committed_by_hand(root: Path, journal: Journal, runs: list[RunState], heads: Sequence[str]) -> list[str]:
+def _committed_by_hand(root: Path, journal: Journal, runs: list[RunState], heads: Sequence[str]) -> set[str]:
     if not (journal.start and commit_of(root, journal.start)):
-        return []
+        return set()
     others = [f"^{journal.start}", *(f"^{run.tip}" for run in runs if run.tip != run.start)]
-    listed = git(root, "log", "--format=", "--name-only", "-z", "--no-merges", *heads, *others, "--")
-    return list(filter(None, os.fsdecode(listed).split("\0")))
-
-
-def _is_its_run(journal: Journal, run: RunState) -> bool:
-    return not set(run.sessions).isdisjoint(journal.ids())
+    return entries(root, "log", "--format=", "--name-only", "--no-merges", *heads, *others, "--")
 
 
 def _is_in(root: Path, heads: Sequence[str], commit: str, start: str) -> bool:

@@ -10,9 +10,10 @@ from pathlib import Path
 from segue.conversation.secret_shapes import private_keys
 from segue.conversation.secrets import Redactor
 from segue.core.errors import SegueError
-from segue.core.git import ask, git
+from segue.core.git import ask, entries
 from segue.core.loose import well_formed
 from segue.core.workcopy import FOLDER
+from segue.session.journal import uncommitted
 from segue.work.discovery.findings import Finding, id_of, title_of
 
 MAX_SIZE, MAX_LINE = 1 << 20, 2000
@@ -74,8 +75,8 @@ class Source:
 def listed(root: Path, exclude: Sequence[str] = ()) -> list[str]:
     """All that git does not ignore, tracked or not. `exclude` is read as .gitignore is."""
     patterns = [f"--exclude={each}" for each in (f"/{FOLDER}/", *exclude)]
-    tracked = _names(root, "ls-files", "--cached") - _names(root, "ls-files", "--cached", "--ignored", *patterns)
-    return sorted(tracked | _names(root, "ls-files", "--others", "--exclude-standard", *patterns))
+    tracked = entries(root, "ls-files", "--cached") - entries(root, "ls-files", "--cached", "--ignored", *patterns)
+    return sorted(tracked | entries(root, "ls-files", "--others", "--exclude-standard", *patterns))
 
 
 def changed_since(root: Path, ref: str) -> set[str]:
@@ -84,9 +85,4 @@ def changed_since(root: Path, ref: str) -> set[str]:
         raise SegueError(
             "not_found", f"{ref} is no commit that shares history with HEAD.", "Name a branch, tag or commit."
         )
-    status = _names(root, "--no-optional-locks", "status", "--porcelain", "--no-renames", "--untracked-files=all")
-    return _names(root, "diff-tree", "-r", "--name-only", base, "HEAD") | {entry[3:] for entry in status}
-
-
-def _names(root: Path, *arguments: str) -> set[str]:
-    return {os.fsdecode(name) for name in git(root, *arguments, "-z").split(b"\0") if name}
+    return entries(root, "diff-tree", "-r", "--name-only", base, "HEAD").union(uncommitted(root))

@@ -7,7 +7,6 @@ from segue.core.errors import SegueError, cause
 from segue.core.git import current_branch, git
 from segue.work.agents.supervising import Watch
 from segue.work.checking.review import Review
-from segue.work.checking.verdicts import Verdict
 from segue.work.running import prompts
 from segue.work.running.preparing import gate_in, prepare
 from segue.work.running.site import Site, Stopped
@@ -58,8 +57,7 @@ def _require_review(site: Site, worktree: Worktree, watch: Watch) -> None:
     """If a task's own review is not enough, one who wrote none of the run may still pass the whole of it."""
     run, authority = site.run, site.session.policy.merge_authority
     built = built_in(site)
-    objections = (objection(site, each.task.id, each.verdict) for each in built)
-    if not (why := next(filter(None, objections), None)):
+    if not (why := objection(site, built)):
         return
     writers, last = {name for each in built for name in each.writers}, built[-1]
     able = {who.product for who in site.crew.participants if not authority or who.product in authority} - writers
@@ -85,10 +83,12 @@ def built_in(site: Site) -> list[Progress]:
     return [each for each in (*dropped, *run.tasks) if each.stage == "done" and each.task.scope]
 
 
-def objection(site: Site, id: str, verdict: Verdict | None) -> str | None:
+def objection(site: Site, built: list[Progress]) -> str | None:
+    """To the first whose review is not enough for a trunk."""
     authority = site.session.policy.merge_authority
-    if verdict and not (verdict.independent or site.settings.merge_after_own_review):
-        return "A review was not independent. For one that is, add a tool: segue go --merge --with TOOL"
-    if authority and not (verdict and verdict.reviewer in authority):
-        return f"{id} was not reviewed by one with merge authority ({', '.join(sorted(authority))})."
+    for each in built:
+        if (verdict := each.verdict) and not (verdict.independent or site.settings.merge_after_own_review):
+            return "A review was not independent. For one that is, add a tool: segue go --merge --with TOOL"
+        if authority and not (verdict and verdict.reviewer in authority):
+            return f"{each.task.id} was not reviewed by one with merge authority ({', '.join(sorted(authority))})."
     return None
