@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     from segue.history.archive.setup import archive_init
     from segue.history.archive.teamai import archive_import
     from segue.history.batch import copy_all
-    from segue.history.carrying import carry
+    from segue.history.carry import carry
     from segue.history.copying import Copy, copy
     from segue.history.index.state import index_state
     from segue.history.inventory import list_tools
@@ -55,15 +55,15 @@ if TYPE_CHECKING:
     from segue.tracker.updating import tracker_mutate, tracker_pr_sync
     from segue.work.checking.gate import gate
     from segue.work.checking.review import review
-    from segue.work.closing.closing import close
-    from segue.work.discovery.discovering import discover
+    from segue.work.closing.close import close
+    from segue.work.discovery.discover import discover
     from segue.work.plan import plan_check
     from segue.work.pulls.merge_check import merge_check
     from segue.work.pulls.posting import review_pull
     from segue.work.requirements import plan_issues
     from segue.work.running.claims import task_claim, task_done, task_release
     from segue.work.running.outcome import run_status, stop_run
-    from segue.work.running.runs import go, run
+    from segue.work.running.start import go, run
     from segue.work.skeleton import plan_new
     from segue.work.stats import stats
 
@@ -81,10 +81,10 @@ _MODULES = {
     "archive_pull": "history.archive.pulling",
     "archive_push": "history.archive.pushing",
     "archive_restore": "history.archive.restoring",
-    "carry": "history.carrying",
+    "carry": "history.carry",
     "check_command": "guard.judge",
     "checkpoint": "session.handoff",
-    "close": "work.closing.closing",
+    "close": "work.closing.close",
     "context_attach": "context.attaching",
     "context_connect": "context.connecting",
     "context_deliver": "context.delivering",
@@ -97,10 +97,10 @@ _MODULES = {
     "copy": "history.copying",
     "copy_all": "history.batch",
     "demo": "commands.demo",
-    "discover": "work.discovery.discovering",
+    "discover": "work.discovery.discover",
     "doctor": "commands.doctor",
     "gate": "work.checking.gate",
-    "go": "work.running.runs",
+    "go": "work.running.start",
     "inbox": "mail.mailbox",
     "index_state": "history.index.state",
     "init": "commands.init",
@@ -133,7 +133,7 @@ _MODULES = {
     "review": "work.checking.review",
     "review_pull": "work.pulls.posting",
     "rollback": "history.rollback",
-    "run": "work.running.runs",
+    "run": "work.running.start",
     "run_status": "work.running.outcome",
     "search": "history.searching",
     "send": "mail.mailbox",

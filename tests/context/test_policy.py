@@ -1,7 +1,7 @@
 import pytest
 
 import segue
-from segue.context.policy import Policy, policy_of
+from segue.context.policy import ContextPolicy, policy_of
 from segue.core.workcopy import WorkCopy
 from tests.context.planted import code_of
 from tests.support import run, run_json
@@ -12,8 +12,8 @@ from tests.support import run, run_json
     [
         ("", None),
         ("[context]\n", None),
-        ('[context]\nconnection = "team"\n', Policy("team", False)),
-        ('\ufeff[context]\r\nconnection = " Team "\r\nrequired = true\r\n', Policy("team", True)),
+        ('[context]\nconnection = "team"\n', ContextPolicy("team", False)),
+        ('\ufeff[context]\r\nconnection = " Team "\r\nrequired = true\r\n', ContextPolicy("team", True)),
     ],
 )
 def test_a_policy_is_read(project, text, policy):
@@ -39,9 +39,9 @@ def test_init_changes_that_policy_alone(project):
     done = run_json("init", "--context-connection", "Team", "--context-required", "--apply")
     assert done["context"] == {"connection": "team", "required": True}
     assert file.read_text() == f'{before}\n[context]\nconnection = "team"\nrequired = true\n'
-    assert segue.init(context_connection="other", apply=True).context == Policy("other", True)
+    assert segue.init(context_connection="other", apply=True).context == ContextPolicy("other", True)
     assert run_json("init", "--context-optional", "--apply")["context"] == {"connection": "other", "required": False}
-    assert segue.init(["pi"]).context == Policy("other", False)
+    assert segue.init(["pi"]).context == ContextPolicy("other", False)
     segue.init(without_context=True, apply=True)
     assert file.read_text().strip() == before.strip()
 

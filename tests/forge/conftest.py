@@ -1,7 +1,7 @@
 import pytest
 
 from segue.core.workcopy import WorkCopy
-from segue.forge.finding import forge_of
+from segue.forge.detect import forge_of
 from tests.support import git
 
 

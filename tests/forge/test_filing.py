@@ -1,4 +1,4 @@
-from segue.forge.filing import LABEL, Draft, file_once
+from segue.forge.issues import LABEL, Draft, file_once
 from tests.forge.support import failure
 from tests.rig.services.server import DROP
 

@@ -6,7 +6,7 @@ import pytest
 
 from segue.core.errors import SegueError
 from segue.core.workcopy import WorkCopy
-from segue.forge.finding import forge_of
+from segue.forge.detect import forge_of
 from tests.support import git
 
 NAMES = "GH_TOKEN GITHUB_TOKEN GH_ENTERPRISE_TOKEN GITLAB_TOKEN OAUTH_TOKEN WORK_TOKEN".split()

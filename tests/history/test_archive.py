@@ -14,7 +14,7 @@ import segue
 from segue.core.git import identity
 from segue.history.archive import entry, repository, unpacking
 from segue.history.archive.setup import current
-from segue.history.browsing import Browser
+from segue.history.live_search import Browser
 from tests.rig.model import assert_in_order
 from tests.support import ClaudeFile, answer, call, git, outline, rich_conversation, run, run_json, snapshot, texts
 

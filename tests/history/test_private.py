@@ -10,9 +10,9 @@ from mcp import Client, StdioServerParameters
 
 import segue
 from segue.conversation.private import WITHHELD, private
-from segue.history.browsing import Browser
 from segue.history.copying import Options, copy_found, writable
 from segue.history.index import database
+from segue.history.live_search import Browser
 from segue.history.stores import find
 from tests.support import ClaudeFile, answer, call, git, run, snapshot
 

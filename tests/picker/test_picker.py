@@ -3,7 +3,7 @@ import asyncio
 import pytest
 
 import segue
-from segue.history.browsing import Browser
+from segue.history.live_search import Browser
 from segue.picker import views
 from segue.picker.app import Picker
 from tests.rig.model import Reply

@@ -8,7 +8,7 @@ import time
 import pytest
 
 import segue
-from segue.work.running import building
+from segue.work.running import failover
 from tests.rig.machine import wait_until
 from tests.rig.model import Failure, Reply, UsageLimit
 from tests.support import git, run, run_json
@@ -193,7 +193,7 @@ def test_a_transcript_stands_in_for_a_copy_that_fails(pair, project, model, monk
     def refuse(*args):
         raise segue.SegueError("write_failed", "The disk is full.")
 
-    monkeypatch.setattr(building, "copy_found", refuse)
+    monkeypatch.setattr(failover, "copy_found", refuse)
     model.script(writes(pair[0], "a.txt", "half"), Failure(401, "Expired", "authentication_error"))
     result = segue.run("Add it", review=False)
     assert steps(result) == [

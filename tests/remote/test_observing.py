@@ -3,8 +3,8 @@ import pytest
 from segue.core.paths import data_dir
 from segue.remote import observing
 from segue.remote.collecting import MAX_RESULT, latest_result, remote_result
-from segue.remote.projection import STATES
 from segue.remote.simulating import remote_simulate
+from segue.remote.status import STATES
 from tests.remote.jobs import ALIAS, cancel, collect, dispatch, message, refusal, status
 from tests.rig.services.devin import problem
 from tests.rig.services.server import DROP, Answer

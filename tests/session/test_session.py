@@ -9,7 +9,7 @@ import pytest
 import segue
 from segue.session import showing
 from segue.session.participants import PARTICIPANTS, participant_named, selection
-from segue.session.roles import Policy, decide
+from segue.session.roles import RolePolicy, decide
 from tests.support import git, run, run_json, snapshot
 
 
@@ -50,7 +50,7 @@ def edit(path, **changes):
     ],
 )
 def test_roles(name, role, options, expected):
-    policy = Policy(frozenset({("codex", "builder")}), frozenset({"codex", "devin"}))
+    policy = RolePolicy(frozenset({("codex", "builder")}), frozenset({"codex", "devin"}))
     decision = decide(participant_named(name), role, policy, **options)
     assert (decision.status, decision.code, decision.merge_authority) == expected
 

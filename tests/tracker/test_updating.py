@@ -1,7 +1,7 @@
 import pytest
 
 from segue.core.workcopy import WorkCopy
-from segue.forge.finding import forge_of
+from segue.forge.detect import forge_of
 from segue.tracker.comments import document
 from segue.tracker.updating import tracker_mutate, tracker_pr_sync
 from tests.rig.services.jira import ME, OTHER

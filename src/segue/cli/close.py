@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from segue.cli import options
 from segue.cli.output import Result, table
 from segue.core.terminal import one_line
-from segue.work.closing.closing import close
+from segue.work.closing.close import close
 from segue.work.closing.result import Closing
 
 SHOWN = 20

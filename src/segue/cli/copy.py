@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from segue.cli import options
 from segue.cli.output import Result, progress
 from segue.core.errors import SegueError
-from segue.core.plain import plain
+from segue.core.serialize import plain
 from segue.history.copying import Copy, copy
 from segue.history.stores import find
 

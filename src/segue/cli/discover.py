@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from segue.cli import options
 from segue.cli.output import Result, table
-from segue.work.discovery.discovering import LIMIT, Discovery, discover
+from segue.work.discovery.discover import LIMIT, Discovery, discover
 from segue.work.discovery.findings import Finding
 
 DECISIONS = {

@@ -5,7 +5,7 @@ import argparse
 from segue.cli import runs
 from segue.cli.output import Result
 from segue.work.running.outcome import stop_run
-from segue.work.running.runs import go
+from segue.work.running.start import go
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from segue.core.errors import SegueError
-from segue.core.plain import to_json
+from segue.core.serialize import to_json
 from segue.core.terminal import inert, one_line
 
 

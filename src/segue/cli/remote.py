@@ -15,10 +15,10 @@ from segue.remote.collecting import remote_collect
 from segue.remote.dispatching import remote_dispatch
 from segue.remote.inputs import DEFAULT_ACUS, MAX_ACUS
 from segue.remote.observing import remote_status
-from segue.remote.projection import STATES, JobStatus
 from segue.remote.providers import DEFAULT, PROVIDERS
 from segue.remote.requests import remote_cancel, remote_message
 from segue.remote.simulating import remote_simulate
+from segue.remote.status import STATES, JobStatus
 
 # The complaints of argparse that quote nothing that was typed.
 HARMLESS = r"the following arguments are required: .*|argument \S+: (expected one|not allowed with) argument( \S+)?"

@@ -4,7 +4,7 @@ import argparse
 
 from segue.cli import runs
 from segue.cli.output import Result
-from segue.work.running.runs import run as start
+from segue.work.running.start import run as start
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -6,7 +6,7 @@ from segue.cli import options
 from segue.cli.output import Result
 from segue.conversation.render import render
 from segue.conversation.transcript import transcript
-from segue.core.plain import plain, to_json
+from segue.core.serialize import plain, to_json
 from segue.history.reading import read
 
 

@@ -9,7 +9,7 @@ import sys
 from segue.cli import options
 from segue.cli.copy import describe, next_step
 from segue.cli.output import Result, show
-from segue.history.carrying import carry
+from segue.history.carry import carry
 from segue.history.copying import Copy
 from segue.history.resuming import resume
 from segue.history.stores import find

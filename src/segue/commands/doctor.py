@@ -13,8 +13,8 @@ from segue.core import git
 from segue.core.errors import SegueError
 from segue.core.settings import project_settings
 from segue.core.workcopy import WorkCopy
-from segue.forge.finding import forge_of
-from segue.guard.judge import Policy as GuardPolicy
+from segue.forge.detect import forge_of
+from segue.guard.judge import GuardPolicy as GuardPolicy
 from segue.history.archive.setup import suggestion
 from segue.remote.checks import devin_checks
 from segue.remote.devin_access import PARTICIPANT as HOSTED_DEVIN
@@ -38,12 +38,12 @@ def doctor(participants: Sequence[str] | None = None, *, online: bool = False, d
 
     Only with `online` is anything contacted: the origin, and the services that the repository uses.
     """
-    copy = WorkCopy.at()
+    workcopy = WorkCopy.at()
     try:
-        settings, tools = session_settings(copy), all_tools()
-        GuardPolicy.of(project_settings(copy))
+        settings, tools = session_settings(workcopy), all_tools()
+        GuardPolicy.of(project_settings(workcopy))
         suggestion()
-        services = list(_services(copy, online))
+        services = list(_services(workcopy, online))
     except SegueError as error:
         return _diagnosis([Check("repository", "settings", "fail", error.message, error.hint)])
     if participants is not None:
@@ -52,7 +52,7 @@ def doctor(participants: Sequence[str] | None = None, *, online: bool = False, d
     with ThreadPoolExecutor() as pool:  # programs take a second or two to say their versions
         each = pool.map(lambda who: list(_participant(who, tools, settings, online)), chosen)
         return _diagnosis(
-            [*_repository(copy, settings, online), *services, *(check for checks in each for check in checks)]
+            [*_repository(workcopy, settings, online), *services, *(check for checks in each for check in checks)]
         )
 
 
@@ -66,14 +66,14 @@ def _diagnosis(checks: list[Check]) -> Diagnosis:
     return Diagnosis(all(check.status != "fail" for check in checks), checks)
 
 
-def _repository(copy: WorkCopy, settings: SessionSettings, online: bool) -> Iterator[Check]:
+def _repository(workcopy: WorkCopy, settings: SessionSettings, online: bool) -> Iterator[Check]:
     def check(
         name: str, is_ok: object, good: str, bad: str, fix: str, level: Literal["warn", "fail"] = "warn"
     ) -> Check:
         return Check("repository", name, "ok", good) if is_ok else Check("repository", name, level, bad, fix)
 
     off = "no segue.toml, so mail delivery, checkpoints and the guard are off"
-    yield check("settings", copy.is_set_up(), "valid", off, "segue init --apply")
+    yield check("settings", workcopy.is_set_up(), "valid", off, "segue init --apply")
     gate = ", ".join(name for name, command in settings.gate.items() if command)
     yield check("gate", gate, gate, "no test, lint or type-check command", "Set them under [gate] in segue.toml.")
     able = {
@@ -94,22 +94,22 @@ def _repository(copy: WorkCopy, settings: SessionSettings, online: bool) -> Iter
         "lease", lease.state != "damaged", lease.state, "damaged", "segue session lease release --force", "fail"
     )
     if online:
-        is_reached = _reaches_origin(copy)
+        is_reached = _reaches_origin(workcopy)
         yield check("origin", is_reached, "reachable", "not reachable", "Run git fetch origin to see why.", "fail")
 
 
-def _services(copy: WorkCopy, online: bool) -> Iterator[Check]:
+def _services(workcopy: WorkCopy, online: bool) -> Iterator[Check]:
     """Only of what the repository uses. Offline, only a connection's last known state is read."""
-    if (context := readiness(copy, online)).configured:
+    if (context := readiness(workcopy, online)).configured:
         detail = f"{context.readiness}; dependent work: {context.dependent_work}"
         is_broken = context.dependent_work == "paused" and (online or context.owner_action)
         if context.readiness == "ready":
             yield Check("repository", "context", "ok", detail)
         else:
             yield Check("repository", "context", "fail" if is_broken else "warn", detail, context.next_action)
-    asks: dict[str, Callable[[], object]] = {"forge": lambda: forge_of(copy).default_branch()}
-    if tracker_settings(copy):
-        asks["tracker"] = lambda: tracker_queue(1, cwd=copy.root)
+    asks: dict[str, Callable[[], object]] = {"forge": lambda: forge_of(workcopy).default_branch()}
+    if tracker_settings(workcopy):
+        asks["tracker"] = lambda: tracker_queue(1, cwd=workcopy.root)
     for name, ask in asks.items() if online else ():
         try:
             ask()
@@ -119,9 +119,9 @@ def _services(copy: WorkCopy, online: bool) -> Iterator[Check]:
                 yield Check("repository", name, "warn", error.message, error.hint or "Try again.")
 
 
-def _reaches_origin(copy: WorkCopy) -> bool:
+def _reaches_origin(workcopy: WorkCopy) -> bool:
     try:
-        git.git(copy.root, "ls-remote", "origin", "HEAD", timeout=SECONDS)
+        git.git(workcopy.root, "ls-remote", "origin", "HEAD", timeout=SECONDS)
     except git.GitError:  # whose message may name an account
         return False
     return True

@@ -9,7 +9,7 @@ import tomlkit
 from tomlkit.exceptions import ParseError
 
 from segue.commands.detection import detect_gate
-from segue.context.policy import Policy, alias_of, context_policy
+from segue.context.policy import ContextPolicy, alias_of, context_policy
 from segue.core.errors import SegueError
 from segue.core.files import write_atomically
 from segue.core.settings import VERSION, Settings
@@ -53,7 +53,7 @@ class Initialized(NamedTuple):
     removed_reviewers: list[RemovedReviewer]
     text: str
     next_steps: list[str]
-    context: Policy | None = None
+    context: ContextPolicy | None = None
 
 
 def init(
@@ -69,16 +69,18 @@ def init(
 
     Given a choice about context and no participants, it changes that policy alone.
     """
-    copy = WorkCopy.at(cwd)
-    copy.require_git()
-    saved = session_settings(copy)
+    workcopy = WorkCopy.at(cwd)
+    workcopy.require_git()
+    saved = session_settings(workcopy)
     chosen = saved.participants if participants is None else selection(participants)
-    before = copy.settings_file().read_bytes().decode("utf-8-sig") if copy.is_set_up() else None
+    before = workcopy.settings_file().read_bytes().decode("utf-8-sig") if workcopy.is_set_up() else None
     try:
         document: Any = tomlkit.parse(TEMPLATE if before is None else before)
     except ParseError as error:
-        raise SegueError("invalid_settings", f"{copy.settings_file()}: {error}", "Save it with LF line ends.") from None
-    was_chosen = before is not None or "participants" in session_config(copy.root)
+        raise SegueError(
+            "invalid_settings", f"{workcopy.settings_file()}: {error}", "Save it with LF line ends."
+        ) from None
+    was_chosen = before is not None or "participants" in session_config(workcopy.root)
     removed = _removed(saved, chosen) if was_chosen and participants is not None else []
 
     is_about_context = without_context or context_connection is not None or context_required is not None
@@ -87,10 +89,10 @@ def init(
         _keep_only(document.setdefault("participants", tomlkit.array()), chosen, add=True)
         if participants is not None:
             _keep_only(document.get("merge_authority", []), chosen)
-        new, steps = _add_gate(document, copy, saved), NEXT_STEPS
+        new, steps = _add_gate(document, workcopy, saved), NEXT_STEPS
     if is_about_context:
         _set_context(document, context_connection, context_required, without_context)
-    text, path = tomlkit.dumps(document), copy.root / PROJECT_FILE
+    text, path = tomlkit.dumps(document), workcopy.root / PROJECT_FILE
     policy = context_policy(Settings(path, document.unwrap(), source=text))
     if before and "\r\n" in before:
         text = text.replace("\r\n", "\n").replace("\n", "\r\n")
@@ -101,8 +103,8 @@ def init(
     return Initialized(apply, str(path), is_changed, names, new | saved.gate, removed, text, steps, policy)
 
 
-def _add_gate(document: Any, copy: WorkCopy, saved: SessionSettings) -> dict[str, str]:
-    detected = {} if "gate" in document else detect_gate(copy.root)  # once there, that table is the user's
+def _add_gate(document: Any, workcopy: WorkCopy, saved: SessionSettings) -> dict[str, str]:
+    detected = {} if "gate" in document else detect_gate(workcopy.root)  # once there, that table is the user's
     if new := {check: command for check, command in detected.items() if check not in saved.gate}:
         document["gate"] = new
     return new

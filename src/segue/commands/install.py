@@ -9,7 +9,7 @@ from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from segue.commands.editing import Editor
+from segue.commands.config_editor import Editor
 from segue.core.errors import SegueError, cause
 from segue.core.files import write_atomically
 from segue.core.locks import locked

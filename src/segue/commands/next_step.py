@@ -3,15 +3,15 @@
 from typing import Literal, NamedTuple
 
 from segue.context.sessions import Status, session_status
+from segue.core.git import commit_of
 from segue.core.workcopy import WorkCopy
 from segue.session.journal import Journal, journal_of, last_closed
 from segue.session.lease import Folder, read_lease
-from segue.work.closing.committing import own_files
-from segue.work.closing.sorting import is_finished, session_runs
+from segue.work.closing.commit import own_files
+from segue.work.closing.tasks import is_finished, session_runs
 from segue.work.running import state
-from segue.work.running.leading import ORCHESTRATOR
+from segue.work.running.lease import ORCHESTRATOR
 from segue.work.running.state import RunState
-from segue.work.worktree import commit_of
 
 Name = Literal["start", "survey", "context", "plan", "fill_in_plan", "go", "ask", "wait", "report", "close", "review"]
 
@@ -26,16 +26,16 @@ class NextStep(NamedTuple):
 
 
 def next_step(*, cwd: Folder = None) -> NextStep:
-    (copy := WorkCopy.at(cwd).owner()).require_git()
-    lease = read_lease(copy)
+    (workcopy := WorkCopy.at(cwd).owner()).require_git()
+    lease = read_lease(workcopy)
     id = lease.session_id if lease and lease.is_live() and lease.orchestrator != ORCHESTRATOR else None
-    if state.is_running(copy):
+    if state.is_running(workcopy):
         return NextStep("wait", "segue status --wait 90", "A run is under way.", id)
     if not lease or lease.orchestrator == ORCHESTRATOR:
-        return _between_sessions(copy)
-    step = _in_session(copy, journal := journal_of(copy, lease))
+        return _between_sessions(workcopy)
+    step = _in_session(workcopy, journal := journal_of(workcopy, lease))
     if not id:
-        return _between_sessions(copy) if journal.closed or step.step in ("survey", "plan") else _expired(journal)
+        return _between_sessions(workcopy) if journal.closed or step.step in ("survey", "plan") else _expired(journal)
     needs_id = step.step in ("context", "go", "ask", "report", "close")
     return step._replace(command=step.command + f" --session-id {id}" * needs_id, session_id=id)
 
@@ -48,25 +48,25 @@ def _expired(journal: Journal) -> NextStep:
     return NextStep("start", "segue session start --carry-on", reason)
 
 
-def _between_sessions(copy: WorkCopy) -> NextStep:
+def _between_sessions(workcopy: WorkCopy) -> NextStep:
     reason = "No session holds the lease."
-    if (last := last_closed(copy)) and (pull := (last.closed or {}).get("pull_request")):
+    if (last := last_closed(workcopy)) and (pull := (last.closed or {}).get("pull_request")):
         if not last.verdict:
             reason = "The session is closed, and its pull request has no verdict. If it needs none, start a session."
             return NextStep("review", f"segue review --pr {pull['number']} --apply", reason)
         reason += f" A review blocked the last one's pull request: {pull['url']}" * (last.verdict == "block")
-    if (run := state.latest(copy)) and not (is_finished(run) or run.is_shelved()):
+    if (run := state.latest(workcopy)) and not (is_finished(run) or run.is_shelved()):
         if (step := _of_run(run)).step != "close":
             return step
         reason += f" The run {run.id} is blocked: see segue status."
     return NextStep("start", "segue session start --type feature", reason)
 
 
-def _in_session(copy: WorkCopy, journal: Journal) -> NextStep:
+def _in_session(workcopy: WorkCopy, journal: Journal) -> NextStep:
     if journal.closed:
         return NextStep("close", "segue close --apply", "Closing was cut short.")
-    runs, plan_error = session_runs(copy, journal)
-    has_edits = own_files(copy.root, journal, ())[0] or commit_of(copy.root, "HEAD") != journal.start
+    runs, plan_error = session_runs(workcopy, journal)
+    has_edits = own_files(workcopy.root, journal, ())[0] or commit_of(workcopy.root, "HEAD") != journal.start
     if not (journal.is_surveyed or has_edits or any(run.status != "planned" for run in runs)):
         return NextStep("survey", "segue survey", f"A {journal.type} session has begun. See where things stand.")
     if plan_error:
@@ -74,7 +74,7 @@ def _in_session(copy: WorkCopy, journal: Journal) -> NextStep:
             "fill_in_plan", "segue plan check", f"First fill in the plan, with the user. {plan_error.message}"
         )
     left = [run for run in runs if not is_finished(run)]
-    if left and (step := _of_context(session_status(copy, journal.session_id), left[-1])):
+    if left and (step := _of_context(session_status(workcopy, journal.session_id), left[-1])):
         return step
     if left:
         return _of_run(left[-1])

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 from segue.conversation.overview import Overview
 from segue.core.errors import SegueError
 from segue.core.workcopy import WorkCopy, state_file
-from segue.forge.finding import forge_of
+from segue.forge.detect import forge_of
 from segue.history.index.catalog import Catalog
 from segue.history.stores import Failure, chosen_tools
 from segue.mail import checkpoints
@@ -55,19 +55,19 @@ def status(*, offline: bool = False, cwd: Folder = None) -> Status:
 
     Unless `offline`, the forge is asked how its open pull requests stand.
     """
-    copy, catalog = WorkCopy.at(cwd), Catalog(chosen_tools(None))
-    seen = {each[:2]: each for each in Presence(copy).agents()}
+    workcopy, catalog = WorkCopy.at(cwd), Catalog(chosen_tools(None))
+    seen = {each[:2]: each for each in Presence(workcopy).agents()}
     folder, agents = cwd or ".", list[AgentState]()
     here = {row.key for row in catalog.select(folder, RECENT, subagents=False)}
-    rows = [row for row in catalog.rows.values() if row.key in here or catalog.found[row.key].ref[:2] in seen]
+    rows = [row for row in catalog.rows.values() if row.key in here or catalog.found[row.key].ref.key in seen]
     for row in sorted(rows, key=lambda row: -row.updated_at)[:LOOKED_AT]:
         (tool, ref), about = catalog.found[row.key], catalog.overview(row)
-        agent = seen.get(ref[:2])
+        agent = seen.get(ref.key)
         is_running = tool.host.is_running(ref) or bool(agent and agent.is_running())
         if is_running or ref.tool not in {each.tool for each in agents}:
             agents.append(_state(about, agent, is_running))
     try:
-        names = [agent_name(each.product) for each in session_settings(copy).participants]
+        names = [agent_name(each.product) for each in session_settings(workcopy).participants]
     except SegueError as error:  # the rest is still worth seeing
         names = []
         catalog.failures.append(Failure("settings", None, error.code, error.message))
@@ -76,13 +76,13 @@ def status(*, offline: bool = False, cwd: Folder = None) -> Status:
     except SegueError as error:
         run = None
         catalog.failures.append(Failure("run", None, error.code, f"{error.message} {error.hint}"))
-    pulls, unread = None if offline else _pulls(copy, catalog.failures), Mailbox(copy).counts(names)
-    return Status(lease_show(cwd=cwd), agents, unread, _checkpoint(copy), catalog.failures, run, pulls)
+    pulls, unread = None if offline else _pulls(workcopy, catalog.failures), Mailbox(workcopy).counts(names)
+    return Status(lease_show(cwd=cwd), agents, unread, _checkpoint(workcopy), catalog.failures, run, pulls)
 
 
-def _pulls(copy: WorkCopy, failures: list[Failure]) -> list[MergeCheck] | None:
+def _pulls(workcopy: WorkCopy, failures: list[Failure]) -> list[MergeCheck] | None:
     try:
-        return open_pulls(copy, forge_of(copy), MAX_PULLS)
+        return open_pulls(workcopy, forge_of(workcopy), MAX_PULLS)
     except SegueError as error:
         if error.code not in ("no_forge", "no_credentials"):
             failures.append(Failure("forge", None, error.code, error.message))
@@ -99,8 +99,8 @@ def _state(about: Overview, agent: Agent | None, is_running: bool) -> AgentState
     return AgentState(about.tool, about.id, about.title, state, None, about.updated_at)
 
 
-def _checkpoint(copy: WorkCopy) -> LastCheckpoint | None:
-    if not (path := state_file(copy.root, checkpoints.FILE)).is_file():
+def _checkpoint(workcopy: WorkCopy) -> LastCheckpoint | None:
+    if not (path := state_file(workcopy.root, checkpoints.FILE)).is_file():
         return None
     latest = next(filter(None, path.read_text(errors="replace").split(checkpoints.NOTED)), "")
     text = latest.removeprefix("# ").strip()

@@ -8,10 +8,10 @@ from typing import NamedTuple, TypeVar
 
 from segue.conversation.secrets import Redactor
 from segue.core.errors import SegueError, cause
-from segue.core.git import ask, current_branch
+from segue.core.git import commit_of, current_branch, try_git
 from segue.core.terminal import one_line
 from segue.core.workcopy import WorkCopy
-from segue.forge.finding import forge_of
+from segue.forge.detect import forge_of
 from segue.forge.protocol import Ci, Forge
 from segue.mail.mailbox import Mailbox
 from segue.mail.names import agent_name
@@ -21,12 +21,11 @@ from segue.session.lease import Folder, live_lease, read_lease
 from segue.tracker.queue import tracker_queue
 from segue.tracker.settings import tracker_settings
 from segue.work.checking.gate import Gate, gate
-from segue.work.closing.sorting import unmerged
+from segue.work.closing.tasks import unmerged
 from segue.work.discovery.branches import stale_branches
 from segue.work.discovery.settings import discover_settings
 from segue.work.plan import default_plan
 from segue.work.running import state
-from segue.work.worktree import commit_of
 
 Found = TypeVar("Found")
 FEW, MANY, WIDTH = 10, 20, 160
@@ -59,35 +58,36 @@ class Survey(NamedTuple):
 
 def survey(*, run_gate: bool = True, agent: str | None = None, cwd: Folder = None) -> Survey:
     """`agent` is whose mail is shown, by default the calling tool's. The mail stays unread."""
-    (copy := WorkCopy.at(cwd)).require_git()
-    sources, name = _Sources(copy), agent_name(agent)
-    root, branch = copy.root, current_branch(copy.root)
+    (workcopy := WorkCopy.at(cwd)).require_git()
+    sources, name = _Sources(workcopy), agent_name(agent)
+    root, branch = workcopy.root, current_branch(workcopy.root)
     if not run_gate:
         sources.skipped["gate"] = "It was not asked for."
     result = Survey(
         branch,
-        branch and ask(root, "for-each-ref", "--format=%(upstream:short) %(upstream:track)", f"refs/heads/{branch}"),
+        branch
+        and try_git(root, "for-each-ref", "--format=%(upstream:short) %(upstream:track)", f"refs/heads/{branch}"),
         sources.listed("uncommitted", lambda: [*uncommitted(root)], MANY),
-        sources.listed("commits", lambda: (ask(root, "log", f"-{FEW}", "--format=%h %cs %s") or "").split("\n")),
+        sources.listed("commits", lambda: (try_git(root, "log", f"-{FEW}", "--format=%h %cs %s") or "").split("\n")),
         sources.listed("stale_branches", sources.stale_branches),
         sources.listed("issues", sources.issues, MANY),
         sources.listed("pull_requests", sources.pulls),
         sources.read("ci", sources.ci),
         sources.read("gate", sources.gate) if run_gate else None,
         sources.listed("plans", sources.plans),
-        sources.listed("mail", lambda: [f"{each.from_}: {each.text}" for each in Mailbox(copy).unread(name)]),
-        sources.listed("learnings", lambda: [f"{each.id} {each.text()}" for each in best(copy, FEW + 1)]),
+        sources.listed("mail", lambda: [f"{each.from_}: {each.text}" for each in Mailbox(workcopy).unread(name)]),
+        sources.listed("learnings", lambda: [f"{each.id} {each.text()}" for each in best(workcopy, FEW + 1)]),
         sources.skipped,
     )
     with suppress(SegueError):  # there may be no session, or no right to write
-        amend(copy, journal_of(copy, live_lease(copy)), is_surveyed=True)
+        amend(workcopy, journal_of(workcopy, live_lease(workcopy)), is_surveyed=True)
     return result._replace(upstream=(result.upstream or "").strip() or None)
 
 
 class _Sources:
-    def __init__(self, copy: WorkCopy) -> None:
-        self.copy, self.skipped, self.redactor = copy, dict[str, str](), Redactor(os.environ)
-        self._forge, self._forge_error = cache(lambda: forge_of(copy)), list[SegueError]()
+    def __init__(self, workcopy: WorkCopy) -> None:
+        self.workcopy, self.skipped, self.redactor = workcopy, dict[str, str](), Redactor(os.environ)
+        self._forge, self._forge_error = cache(lambda: forge_of(workcopy)), list[SegueError]()
 
     def read(self, name: str, source: Callable[[], Found]) -> Found | None:
         try:
@@ -102,11 +102,13 @@ class _Sources:
         return Listed([self._line(each) for each in items[:limit] if each], len(items) > limit)
 
     def stale_branches(self) -> list[str]:
-        return [each.name for each in stale_branches(self.copy.root, discover_settings(self.copy).stale_branch_days)]
+        return [
+            each.name for each in stale_branches(self.workcopy.root, discover_settings(self.workcopy).stale_branch_days)
+        ]
 
     def issues(self) -> list[str]:
-        if tracker_settings(self.copy):
-            queue = tracker_queue(MANY + 1, cwd=self.copy.root)
+        if tracker_settings(self.workcopy):
+            queue = tracker_queue(MANY + 1, cwd=self.workcopy.root)
             return [f"{each.key} [{each.status}] {each.title}" for each in queue.items]
         issues = self._ask(lambda forge: forge.issues(MANY + 1))
         return [f"#{each.number} {each.title[:100]}{_tags(each.labels)}" for each in issues]
@@ -119,25 +121,31 @@ class _Sources:
 
     def ci(self) -> Ci:
         """Of the last commit that the origin is known to have."""
-        pushed = ask(self.copy.root, "merge-base", "HEAD", "@{upstream}") or commit_of(self.copy.root, "HEAD")
+        pushed = try_git(self.workcopy.root, "merge-base", "HEAD", "@{upstream}") or commit_of(
+            self.workcopy.root, "HEAD"
+        )
         ci = self._ask(lambda forge: forge.ci(pushed) if pushed else Ci("none", []))
         return ci._replace(failing=[self._line(name) for name in ci.failing[:FEW]])
 
     def gate(self) -> Gate:
-        lease = read_lease(self.copy)
-        with noting_litter(self.copy, journal_of(self.copy, lease)) if lease and lease.is_live() else nullcontext():
-            whole = gate("baseline", cwd=self.copy.root)
+        lease = read_lease(self.workcopy)
+        with (
+            noting_litter(self.workcopy, journal_of(self.workcopy, lease))
+            if lease and lease.is_live()
+            else nullcontext()
+        ):
+            whole = gate("baseline", cwd=self.workcopy.root)
         ends = ("\n".join(line[:WIDTH] for line in each.output.split("\n")[-FEW:]) for each in whole.checks)
         return whole._replace(checks=[each._replace(output=end) for each, end in zip(whole.checks, ends, strict=True)])
 
     def plans(self) -> list[str]:
-        runs, lines = list(state.every_run(self.copy)), []
-        if (plan := default_plan(self.copy.root)) and str(plan) not in {run.plan for run in runs}:
-            lines.append(f"{plan.relative_to(self.copy.root)} has not been run")
+        runs, lines = list(state.every_run(self.workcopy)), []
+        if (plan := default_plan(self.workcopy.root)) and str(plan) not in {run.plan for run in runs}:
+            lines.append(f"{plan.relative_to(self.workcopy.root)} has not been run")
         for run in (each for each in runs if not each.is_shelved()):
             if left := [each.task.id for each in run.tasks if each.stage != "done"]:
                 lines.append(f"segue go {run.id}: {run.status}, with {', '.join(left)} left")
-            elif unmerged(self.copy.root, [run]):
+            elif unmerged(self.workcopy.root, [run]):
                 lines.append(f"segue go {run.id} --merge: done, but {run.branch} is not merged")
         return lines
 

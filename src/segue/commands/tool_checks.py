@@ -6,7 +6,7 @@ import subprocess
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from segue.commands.editing import is_applied
+from segue.commands.config_editor import is_applied
 from segue.commands.install import setup_for
 from segue.core.errors import cause
 from segue.history.stores import Failure, scan

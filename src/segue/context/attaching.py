@@ -54,16 +54,16 @@ def context_attach(
     """With `unavailable`, declare an outage instead, which reads no credential and calls no provider."""
     session = current_session(session_id, cwd)
     with discreetly():
-        bindings.recheck(session.copy, bindings.required(session.lease.session_id), policy_of(session.copy))
-        return _Target(session.copy, pull, apply).attach(session.lease.session_id, unavailable, retry_uncertain)
+        bindings.recheck(session.workcopy, bindings.required(session.lease.session_id), policy_of(session.workcopy))
+        return _Target(session.workcopy, pull, apply).attach(session.lease.session_id, unavailable, retry_uncertain)
 
 
 @discreetly()
-def attach_if_bound(copy: WorkCopy, session_id: str, pull_number: int, apply: bool) -> Attached | None:
+def attach_if_bound(workcopy: WorkCopy, session_id: str, pull_number: int, apply: bool) -> Attached | None:
     """Optional context that is not to be had is `skipped`: only the user declares an outage."""
-    if not (policy_of(copy) and bindings.load(session_id)):
+    if not (policy_of(workcopy) and bindings.load(session_id)):
         return None
-    target = _Target(copy, pull_number, apply)
+    target = _Target(workcopy, pull_number, apply)
     try:
         return target.attach(session_id)
     except SegueError as error:
@@ -78,11 +78,16 @@ def attach_if_bound(copy: WorkCopy, session_id: str, pull_number: int, apply: bo
 class _Target:
     """A pull request, as it was when the command began."""
 
-    def __init__(self, copy: WorkCopy, number: int, apply: bool) -> None:
-        from segue.forge.finding import forge_of
+    def __init__(self, workcopy: WorkCopy, number: int, apply: bool) -> None:
+        from segue.forge.detect import forge_of
 
-        self.copy, self.apply, self.name, self.forge = copy, apply, publications.name_of(copy, number), forge_of(copy)
-        self.pull, self.policy = self.forge.pull(number), policy_of(copy)
+        self.workcopy, self.apply, self.name, self.forge = (
+            workcopy,
+            apply,
+            publications.name_of(workcopy, number),
+            forge_of(workcopy),
+        )
+        self.pull, self.policy = self.forge.pull(number), policy_of(workcopy)
         self.base = base_settings(self.forge, self.pull)
         self.required = any(each and each.required for each in (self.policy, context_policy(self.base)))
 
@@ -135,7 +140,7 @@ class _Target:
         return Publication(InputMark(1, self.pull.head, "", "available"), packet)
 
     def _check_evidence(self, binding: Binding) -> None:
-        evidence = session_evidence(self.copy, binding, self.policy)
+        evidence = session_evidence(self.workcopy, binding, self.policy)
         if self.apply:
             evidence.authorized()
 
@@ -163,7 +168,7 @@ class _Target:
         landed, mark = replace(landed, is_uncertain=False), landed.mark
         if self.apply:
             if binding.search and binding.search.packet == landed.packet:
-                connection = bindings.connection_of(self.copy, binding, self.policy)
+                connection = bindings.connection_of(self.workcopy, binding, self.policy)
                 attachment = Attachment(mark.revision, self.name, mark.head, self.required)
                 packets.attach(connection, binding.search.packet, attachment)
                 bindings.save(replace(binding, pull=self.name))

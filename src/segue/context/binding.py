@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from segue.context import connections
 from segue.context.connections import Connection
-from segue.context.policy import Policy, policy_of
+from segue.context.policy import ContextPolicy, policy_of
 from segue.context.store import PATIENCE, discreetly, repository_key, shelf
 from segue.core.errors import SegueError
 from segue.core.workcopy import WorkCopy
@@ -56,16 +56,16 @@ def work_item_of(typed: str) -> str:
 
 
 @discreetly()
-def bind(copy: WorkCopy, session_id: str, work_item: str) -> None:
-    key, policy, connection_id = work_item_of(work_item), policy_of(copy), None
+def bind(workcopy: WorkCopy, session_id: str, work_item: str) -> None:
+    key, policy, connection_id = work_item_of(work_item), policy_of(workcopy), None
     with suppress(SegueError):  # it may be connected later
         connection_id = connections.enabled(policy.connection).id if policy else None
     with locked(session_id):
-        save(Binding(session_id, repository_key(copy), key, policy.connection if policy else None, connection_id))
+        save(Binding(session_id, repository_key(workcopy), key, policy.connection if policy else None, connection_id))
 
 
 @discreetly()
-def unbind(copy: WorkCopy, session_id: str) -> None:
+def unbind(workcopy: WorkCopy, session_id: str) -> None:
     """Its packet stays until it is evicted, for the review of a pull request that it is attached to."""
     if load(session_id):
         with locked(session_id):
@@ -91,9 +91,9 @@ def required(session_id: str) -> Binding:
     raise SegueError("no_work_item", "This session has no work item.", "Start one: segue session start --work-item KEY")
 
 
-def recheck(copy: WorkCopy, binding: Binding, policy: Policy | None) -> None:
+def recheck(workcopy: WorkCopy, binding: Binding, policy: ContextPolicy | None) -> None:
     """Fail if the repository, the alias or the connection behind it is no longer what was pinned."""
-    if binding.repository != repository_key(copy) or (policy and binding.alias not in (None, policy.connection)):
+    if binding.repository != repository_key(workcopy) or (policy and binding.alias not in (None, policy.connection)):
         raise connections.changed()
     if policy and binding.connection_id:
         now = connections.load(policy.connection)
@@ -101,8 +101,8 @@ def recheck(copy: WorkCopy, binding: Binding, policy: Policy | None) -> None:
             raise connections.changed()
 
 
-def connection_of(copy: WorkCopy, binding: Binding, policy: Policy | None) -> Connection:
-    recheck(copy, binding, policy)
+def connection_of(workcopy: WorkCopy, binding: Binding, policy: ContextPolicy | None) -> Connection:
+    recheck(workcopy, binding, policy)
     if not policy:
         hint = "Select a connection: segue init --context-connection ALIAS --apply"
         raise SegueError("context_not_configured", "This repository uses no context.", hint)

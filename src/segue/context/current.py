@@ -15,18 +15,18 @@ from segue.session.showing import current_brief
 
 
 class Session(NamedTuple):
-    copy: WorkCopy
+    workcopy: WorkCopy
     lease: Lease
     participants: list[Participant]
 
 
 def current_session(session_id: str | None, cwd: Folder) -> Session:
     """The one that holds the lease. A builder is not its holder, so an id is checked only if one is given."""
-    lease, brief = current_brief(copy := WorkCopy.at(cwd).owner())
+    lease, brief = current_brief(workcopy := WorkCopy.at(cwd).owner())
     if session_id or os.environ.get(VARIABLE):
-        held(copy, session_id)
+        held(workcopy, session_id)
     try:
-        return Session(copy, lease, [participant_named(each["name"]) for each in brief["participants"]])
+        return Session(workcopy, lease, [participant_named(each["name"]) for each in brief["participants"]])
     except (LookupError, TypeError, AttributeError):
         raise SegueError("brief_invalid", "The session's brief is damaged.", "Start a new session.") from None
 
@@ -44,12 +44,14 @@ def calling_product(selected: list[Participant]) -> str | None:
     return next((each.product for each in selected if each.product in twins), tool.name)
 
 
-def approved(copy: WorkCopy, selected: list[Participant], product: str, roles: tuple[Role, ...] = ROLES) -> Participant:
+def approved(
+    workcopy: WorkCopy, selected: list[Participant], product: str, roles: tuple[Role, ...] = ROLES
+) -> Participant:
     """It takes part, and may have one of these roles in work that needs context."""
     hint = "Use another participant."
     if not (who := next((each for each in selected if each.product == product), None)):
         raise SegueError("recipient_refused", f"{product} is not a selected participant.", hint)
-    policy = session_settings(copy).policy
+    policy = session_settings(workcopy).policy
     decisions = [decide(who, role, policy, is_bounded=True, needs=["take_context"]) for role in roles]
     if not any(each.status == "eligible" for each in decisions):
         raise SegueError("recipient_refused", decisions[-1].reason, hint)

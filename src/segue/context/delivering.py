@@ -56,18 +56,18 @@ def context_feedback(
 
 
 def _in_session(session_id: str | None, cwd: Folder) -> tuple[Evidence, str]:
-    copy, lease, selected = current_session(session_id, cwd)
+    workcopy, lease, selected = current_session(session_id, cwd)
     binding = bindings.required(lease.session_id)
-    evidence = session_evidence(copy, binding, policy_of(copy))
+    evidence = session_evidence(workcopy, binding, policy_of(workcopy))
     builder = binding.order.builder if binding.order else lease.orchestrator
-    return evidence, approved(copy, selected, calling_product(selected) or builder).product
+    return evidence, approved(workcopy, selected, calling_product(selected) or builder).product
 
 
 def _by_revision(revision: str, cwd: Folder) -> tuple[Evidence, str | None]:
     """With no session there is no builder. So where no agent is calling, the reader is the connection's owner."""
-    copy, evidence = WorkCopy.at(cwd), evidence_for_revision(revision.strip().lower())
-    if packets.usable(evidence.connection, evidence.handle).repository != repository_key(copy):
+    workcopy, evidence = WorkCopy.at(cwd), evidence_for_revision(revision.strip().lower())
+    if packets.usable(evidence.connection, evidence.handle).repository != repository_key(workcopy):
         raise SegueError("context_missing", "That input revision is not this repository's.", "Run this in its own.")
-    selected = session_settings(copy).participants
+    selected = session_settings(workcopy).participants
     caller = calling_product(selected)
-    return evidence, caller and approved(copy, selected, caller).product
+    return evidence, caller and approved(workcopy, selected, caller).product

@@ -7,11 +7,11 @@ from segue.context import connections, packets, providers, publications
 from segue.context.binding import Binding
 from segue.context.connections import Connection
 from segue.context.packets import Feedback, Packet
-from segue.context.policy import Policy, policy_of
+from segue.context.policy import ContextPolicy, policy_of
 from segue.context.store import discreetly
 from segue.conversation.private import private
+from segue.core.coerce import well_formed
 from segue.core.errors import SegueError
-from segue.core.loose import well_formed
 from segue.core.workcopy import WorkCopy
 
 SOURCE = "private context about the work item, which must not be quoted in files, commits, comments or messages"
@@ -61,15 +61,15 @@ class Evidence:
         return packets.usable(providers.reauthorize(self.connection), self.handle)
 
 
-def evidence_for_session(copy: WorkCopy, session_id: str) -> Evidence | None:
+def evidence_for_session(workcopy: WorkCopy, session_id: str) -> Evidence | None:
     """None if work goes on without: no policy, no work item, or optional context that is not to be had."""
-    if not (policy := policy_of(copy)):
+    if not (policy := policy_of(workcopy)):
         return None
     try:
         with discreetly():
             if not (binding := bindings.load(session_id)):
                 return None
-            (evidence := session_evidence(copy, binding, policy)).authorized()
+            (evidence := session_evidence(workcopy, binding, policy)).authorized()
             return evidence
     except SegueError as error:
         if policy.required:
@@ -77,9 +77,9 @@ def evidence_for_session(copy: WorkCopy, session_id: str) -> Evidence | None:
         return None
 
 
-def session_evidence(copy: WorkCopy, binding: Binding, policy: Policy | None) -> Evidence:
+def session_evidence(workcopy: WorkCopy, binding: Binding, policy: ContextPolicy | None) -> Evidence:
     """Contacts nothing."""
-    connection = bindings.connection_of(copy, binding, policy)
+    connection = bindings.connection_of(workcopy, binding, policy)
     if not binding.search:
         raise SegueError("context_not_prepared", "No packet was fetched yet.", "Run segue context prepare.")
     if not (binding.search.is_finished or packets.load(connection, binding.search.packet)):

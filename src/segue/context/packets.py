@@ -136,7 +136,7 @@ def note_read(connection: Connection, handle: str, feedback: Feedback) -> None:
 def _bounded(retrieved: Retrieved) -> Retrieved:
     """Redacted before it is cut, or half a secret could stay."""
     from segue.conversation.secrets import Redactor
-    from segue.core.loose import well_formed
+    from segue.core.coerce import well_formed
     from segue.core.terminal import one_line
 
     clean = Redactor(os.environ).text

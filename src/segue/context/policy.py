@@ -10,25 +10,25 @@ from segue.core.workcopy import WorkCopy
 ALIAS_HINT = "Use up to 64 letters, digits, hyphens and underscores, as in team-context."
 
 
-class Policy(NamedTuple):
+class ContextPolicy(NamedTuple):
     connection: str
     required: bool
 
 
-def context_policy(settings: Settings) -> Policy | None:
+def context_policy(settings: Settings) -> ContextPolicy | None:
     section = settings.section("context", {"connection": str, "required": bool})
     if not section.values:
         return None
     if "connection" not in section.values:
         raise section.invalid("required", "has no connection beside it", 'Add one, as in: connection = "team-context"')
     try:
-        return Policy(alias_of(section.values["connection"]), section.values.get("required", False))
+        return ContextPolicy(alias_of(section.values["connection"]), section.values.get("required", False))
     except SegueError:
         raise section.invalid("connection", "is not an alias", ALIAS_HINT) from None
 
 
-def policy_of(copy: WorkCopy) -> Policy | None:
-    return context_policy(project_settings(copy))
+def policy_of(workcopy: WorkCopy) -> ContextPolicy | None:
+    return context_policy(project_settings(workcopy))
 
 
 def alias_of(typed: str) -> str:
@@ -38,10 +38,10 @@ def alias_of(typed: str) -> str:
     return alias
 
 
-def chosen_alias(copy: WorkCopy, typed: str | None) -> str:
+def chosen_alias(workcopy: WorkCopy, typed: str | None) -> str:
     """The one that was typed, or else the repository's."""
     if typed is not None:
         return alias_of(typed)
-    if policy := policy_of(copy):
+    if policy := policy_of(workcopy):
         return policy.connection
     raise SegueError("usage", "This repository names no connection.", "Give --connection ALIAS.")

@@ -12,7 +12,7 @@ from segue.context import packets, providers, publications, work_orders
 from segue.context.binding import Binding, Order, Search
 from segue.context.current import Session, approved, current_session
 from segue.context.evidence import session_evidence
-from segue.context.policy import Policy, policy_of
+from segue.context.policy import ContextPolicy, policy_of
 from segue.context.readiness import State, Work
 from segue.context.sessions import Stage, Status, context_status
 from segue.context.store import discreetly
@@ -48,7 +48,7 @@ def context_fetch(
     with discreetly():
         bindings.required(session.lease.session_id)
         with bindings.locked(session.lease.session_id):
-            has_searched = _fetch(session, policy_of(session.copy), query, refresh)
+            has_searched = _fetch(session, policy_of(session.workcopy), query, refresh)
     return Prepared(*_status(session), searched=has_searched)
 
 
@@ -67,19 +67,19 @@ def context_prepare(
     An outage is no error here: `dependent_work` says whether work may go on.
     """
     session, query = current_session(session_id, cwd), _query_of(query)
-    copy, body = session.copy, None if body is None else work_orders.body_of(body)
+    workcopy, body = session.workcopy, None if body is None else work_orders.body_of(body)
     with discreetly():
-        output = None if output is None else work_orders.checked_name(copy, output)
-        if not ((policy := policy_of(copy)) and bindings.load(session.lease.session_id)):
+        output = None if output is None else work_orders.checked_name(workcopy, output)
+        if not ((policy := policy_of(workcopy)) and bindings.load(session.lease.session_id)):
             return Prepared(*_status(session))
         with bindings.locked(session.lease.session_id):
             before = bindings.required(session.lease.session_id)
             named = builder or (before.order.builder if before.order else session.lease.orchestrator)
-            builder = approved(copy, session.participants, participant_named(named).product, ("builder",)).product
-            if output and work_orders.is_there(copy, output) and (refresh or not before.search):
+            builder = approved(workcopy, session.participants, participant_named(named).product, ("builder",)).product
+            if output and work_orders.is_there(workcopy, output) and (refresh or not before.search):
                 raise work_orders.in_the_way()
             try:
-                bindings.connection_of(copy, before, policy).admit(builder)
+                bindings.connection_of(workcopy, before, policy).admit(builder)
                 has_searched = _fetch(session, policy, query, refresh)
             except SegueError as error:
                 if error.code not in providers.OUTAGES:
@@ -89,17 +89,17 @@ def context_prepare(
     return Prepared(*_status(session), searched=has_searched, work_order=path)
 
 
-def _fetch(session: Session, policy: Policy | None, query: str | None, refresh: bool) -> bool:
+def _fetch(session: Session, policy: ContextPolicy | None, query: str | None, refresh: bool) -> bool:
     """Whether it searched."""
     binding = bindings.required(session.lease.session_id)
-    connection = bindings.connection_of(session.copy, binding, policy)
+    connection = bindings.connection_of(session.workcopy, binding, policy)
     if binding.pull and (publication := publications.load(binding.pull)) and publication.is_uncertain:
         hint = "Settle that first: segue context attach --pr N --apply"
         raise SegueError("publication_uncertain", "An input may or may not have been posted.", hint)
     if binding.search and not refresh:
         if query is not None and _hash(binding.search.salt, query) != binding.search.query_hash:
             raise SegueError("refresh_required", "The query is not the one that was searched for.", packets.REFRESH)
-        session_evidence(session.copy, binding, policy).authorized()
+        session_evidence(session.workcopy, binding, policy).authorized()
         _finish(binding, binding.search)
         return False
 
@@ -112,7 +112,7 @@ def _fetch(session: Session, policy: Policy | None, query: str | None, refresh: 
     binding = replace(binding, alias=connection.alias, connection_id=connection.id, search=search, pull=None)
     bindings.save(binding)
     own = frozenset(filter(None, (session.lease.conversation, sole_conversation())))
-    retrieved = providers.search(connection, providers.Request(query, session.copy, own))
+    retrieved = providers.search(connection, providers.Request(query, session.workcopy, own))
     packets.add(connection, search.packet, binding.repository, binding.work_item, retrieved)
     _finish(binding, search)
     return True
@@ -123,9 +123,9 @@ def _finish(binding: Binding, search: Search) -> None:
         bindings.save(replace(binding, search=replace(search, is_finished=True)))
 
 
-def _write_order(session: Session, policy: Policy, builder: str, body: str | None, output: str | None) -> str:
+def _write_order(session: Session, policy: ContextPolicy, builder: str, body: str | None, output: str | None) -> str:
     binding = bindings.required(session.lease.session_id)
-    evidence, last = session_evidence(session.copy, binding, policy), binding.order
+    evidence, last = session_evidence(session.workcopy, binding, policy), binding.order
     body = body or (last.body if last else None)
     default = work_orders.default_name(evidence.handle, builder, body)
     order = Order(output or default, evidence.handle, builder, body)
@@ -134,15 +134,15 @@ def _write_order(session: Session, policy: Policy, builder: str, body: str | Non
     reviewers = []
     for product in (each.product for each in session.participants if each.product in evidence.allowed - {builder}):
         with suppress(SegueError):
-            reviewers.append(approved(session.copy, session.participants, product, ("reviewer",)).product)
-    work_orders.write(session.copy, order, reviewers, is_ours=order == last or order.path == default)
+            reviewers.append(approved(session.workcopy, session.participants, product, ("reviewer",)).product)
+    work_orders.write(session.workcopy, order, reviewers, is_ours=order == last or order.path == default)
     bindings.save(replace(binding, order=order))
     return order.path
 
 
 def _status(session: Session) -> Status:
     """Which checks the lease again, since a search takes time."""
-    return context_status(session.lease.session_id, cwd=session.copy.root)
+    return context_status(session.lease.session_id, cwd=session.workcopy.root)
 
 
 def _query_of(typed: str | None) -> str | None:

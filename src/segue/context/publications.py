@@ -23,8 +23,8 @@ class Publication(Struct, frozen=True):
     is_replaced: bool = False
 
 
-def name_of(copy: WorkCopy, pull_number: int) -> str:
-    return f"{hashlib.sha256(repository_key(copy).encode(errors='replace')).hexdigest()[:16]}-{pull_number}"
+def name_of(workcopy: WorkCopy, pull_number: int) -> str:
+    return f"{hashlib.sha256(repository_key(workcopy).encode(errors='replace')).hexdigest()[:16]}-{pull_number}"
 
 
 def load(name: str) -> Publication | None:

@@ -45,8 +45,8 @@ def context_doctor(
     return readiness(WorkCopy.at(cwd), online, None if connection is None else alias_of(connection))
 
 
-def readiness(copy: WorkCopy, online: bool = False, alias: str | None = None) -> Readiness:
-    policy = policy_of(copy)
+def readiness(workcopy: WorkCopy, online: bool = False, alias: str | None = None) -> Readiness:
+    policy = policy_of(workcopy)
     alias = alias or (policy and policy.connection)
     required = bool(policy and policy.required and policy.connection == alias)
     state: State = _state(alias, online) if alias else "not_configured"

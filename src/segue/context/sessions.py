@@ -7,7 +7,7 @@ from segue.context import connections, packets, publications
 from segue.context.binding import Binding
 from segue.context.current import current_session
 from segue.context.packets import Packet
-from segue.context.policy import Policy, policy_of
+from segue.context.policy import ContextPolicy, policy_of
 from segue.context.readiness import NEEDS_OWNER, State, Work, readiness
 from segue.context.store import discreetly, is_in_use
 from segue.core.errors import SegueError
@@ -70,17 +70,17 @@ class Status(NamedTuple):
 def context_status(session_id: str | None = None, *, cwd: Folder = None) -> Status:
     """Of the session that holds the lease. It contacts nothing, and reads no credential."""
     session = current_session(session_id, cwd)
-    if (status := session_status(session.copy, session.lease.session_id)).stage == "changed":
+    if (status := session_status(session.workcopy, session.lease.session_id)).stage == "changed":
         raise connections.changed()
     return status
 
 
-def session_status(copy: WorkCopy, session_id: str) -> Status:
+def session_status(workcopy: WorkCopy, session_id: str) -> Status:
     """For a caller that has checked the lease. A change or a broken store is a stage here, and no error."""
-    policy, ready, binding = policy_of(copy), readiness(copy), None
+    policy, ready, binding = policy_of(workcopy), readiness(workcopy), None
     try:
         binding = bindings.load(session_id)
-        stage: Stage = _stage(copy, binding, policy) if binding else "not_selected"
+        stage: Stage = _stage(workcopy, binding, policy) if binding else "not_selected"
     except (SegueError, OSError) as error:
         stage = "changed" if isinstance(error, SegueError) and error.code == "context_changed" else "store_unreadable"
     has_evidence, action = STAGES[stage]
@@ -99,24 +99,24 @@ def session_status(copy: WorkCopy, session_id: str) -> Status:
 
 
 @discreetly()
-def local_obstacle(copy: WorkCopy, pull: PullRequest, input: InputMark | None) -> str | None:
+def local_obstacle(workcopy: WorkCopy, pull: PullRequest, input: InputMark | None) -> str | None:
     """Why no review of it can count, for a reason that only this machine knows."""
     if not is_in_use():
         return None
-    if last := publications.load(publications.name_of(copy, pull.number)):
+    if last := publications.load(publications.name_of(workcopy, pull.number)):
         if last.is_uncertain:
             return "Its context may or may not be attached."
         if last.is_replaced and last.mark == input:
             return "A new packet was fetched. Attach it."
-    lease = lease_show(cwd=copy.root)
-    if not input and lease.state == "active" and lease.session_id and current_branch(copy.root) == pull.branch:
-        status = session_status(copy, lease.session_id)
+    lease = lease_show(cwd=workcopy.root)
+    if not input and lease.state == "active" and lease.session_id and current_branch(workcopy.root) == pull.branch:
+        status = session_status(workcopy, lease.session_id)
         return "This session requires its context. Attach it." if status.selected and status.required else None
     return None
 
 
-def _stage(copy: WorkCopy, binding: Binding, policy: Policy | None) -> Stage:
-    bindings.recheck(copy, binding, policy)
+def _stage(workcopy: WorkCopy, binding: Binding, policy: ContextPolicy | None) -> Stage:
+    bindings.recheck(workcopy, binding, policy)
     publication = publications.load(binding.pull) if binding.pull else None
     if publication and publication.is_uncertain:
         return "publication_uncertain"

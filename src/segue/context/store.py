@@ -20,8 +20,8 @@ def is_in_use() -> bool:
     return (data_dir() / "context").exists()
 
 
-def repository_key(copy: WorkCopy) -> str:
-    return git.repository_of(copy.root) or str(copy.main)
+def repository_key(workcopy: WorkCopy) -> str:
+    return git.repository_of(workcopy.root) or str(workcopy.main)
 
 
 @contextmanager

@@ -41,30 +41,30 @@ def default_name(packet: str, builder: str, body: str | None) -> str:
     return f"{FOLDER}/work-orders/{digest[:12]}.md"
 
 
-def checked_name(copy: WorkCopy, typed: str) -> str:
+def checked_name(workcopy: WorkCopy, typed: str) -> str:
     path = PurePosixPath(typed.strip())
     is_inside = path.parts and not path.is_absolute() and path.parts[0] != "~" and typed.isprintable()
     if not is_inside or {"..", ".git"} & {part.lower() for part in path.parts}:
         hint = "Give it from the repository's root, as in notes/order.md."
         raise SegueError("unsafe_path", "The work order's path must be relative, and within the working copy.", hint)
-    if any((copy.root / each).is_symlink() for each in (path, *path.parents)):
+    if any((workcopy.root / each).is_symlink() for each in (path, *path.parents)):
         raise SegueError("unsafe_path", "The work order's path leads through a link.", "Name another.")
-    if any((copy.root / each).is_file() for each in path.parents):
+    if any((workcopy.root / each).is_file() for each in path.parents):
         raise SegueError("unsafe_path", "The work order's path leads through a file.", "Name another.")
     return str(path)
 
 
-def is_there(copy: WorkCopy, name: str) -> bool:
-    return os.path.lexists(copy.root / name)
+def is_there(workcopy: WorkCopy, name: str) -> bool:
+    return os.path.lexists(workcopy.root / name)
 
 
-def write(copy: WorkCopy, order: Order, reviewers: list[str], is_ours: bool) -> None:
+def write(workcopy: WorkCopy, order: Order, reviewers: list[str], is_ours: bool) -> None:
     """One that `is_ours` is kept however it was edited, and no file is ever replaced."""
     fields = {"builder": order.builder, "reviewers": ", ".join(reviewers) or "none", "packet": order.packet}
     text = TEMPLATE.format(body=order.body or GENERIC, **fields).encode(errors="replace")
-    path = copy.root / checked_name(copy, order.path)
+    path = workcopy.root / checked_name(workcopy, order.path)
     if not path.exists():
-        state_file(copy.root, "work-orders", create=True)  # which makes sure that git ignores the folder
+        state_file(workcopy.root, "work-orders", create=True)  # which makes sure that git ignores the folder
         write_new(path, [text])
     elif not (path.is_file() and (is_ours or (path.stat().st_size == len(text) and path.read_bytes() == text))):
         raise in_the_way()

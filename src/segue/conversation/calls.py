@@ -4,8 +4,8 @@ import shlex
 from typing import Any, NamedTuple
 
 from segue.conversation.model import CallKind, ToolCall
+from segue.core.coerce import as_text, check_nesting, dicts
 from segue.core.jsonl import loads
-from segue.core.loose import as_text, check_nesting, dicts
 
 NAMES: dict[CallKind, str] = {
     "shell": "bash shell exec_command shell_command local_shell run_shell_command run_terminal_cmd"

@@ -15,7 +15,7 @@ from segue.conversation.fit import Fitted, fit
 from segue.conversation.images import valid_image
 from segue.conversation.model import Context, Image, Message, Part, Text, ToolCall, ToolResult
 from segue.conversation.repair import Step, repair
-from segue.core.loose import well_formed
+from segue.core.coerce import well_formed
 
 SAFE_ID = re.compile(r"[A-Za-z0-9_-]{1,40}")
 CARRIED_OVER = "This conversation was carried over from another coding agent."

@@ -4,7 +4,7 @@ import hashlib
 import os
 import re
 import subprocess
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
@@ -14,6 +14,7 @@ from segue.core.errors import SegueError
 # Set by git for its hooks. They would turn a command on one repository against another.
 REDIRECTING = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR", "GIT_PREFIX")
 NETWORK_SECONDS = 600
+USUAL_TRUNKS = ("main", "master", "trunk", "develop")
 NO_PROMPTS = {"GIT_TERMINAL_PROMPT": "0", "GIT_ASKPASS": "", "SSH_ASKPASS_REQUIRE": "never", "GCM_INTERACTIVE": "never"}
 
 
@@ -59,7 +60,7 @@ def reading(folder: str | Path, *arguments: str, stdin: IO[bytes]) -> Iterator[I
         yield process.stdout
 
 
-def ask(folder: str | Path, *arguments: str, timeout: float | None = None) -> str | None:
+def try_git(folder: str | Path, *arguments: str, timeout: float | None = None) -> str | None:
     """Git's answer to a question, or None if it has none."""
     try:
         return git(folder, *arguments, timeout=timeout).decode(errors="replace").rstrip("\n") or None
@@ -69,7 +70,7 @@ def ask(folder: str | Path, *arguments: str, timeout: float | None = None) -> st
 
 def entries(folder: str | Path, command: str, *arguments: str, variables: Mapping[str, str] = {}) -> set[str]:
     """What a command lists under `-z`, decoded as file names are."""
-    return set(os.fsdecode(git(folder, command, "-z", *arguments, variables=variables)).split("\0")) - {""}
+    return set(split_entries(git(folder, command, "-z", *arguments, variables=variables)))
 
 
 def fetch(folder: str | Path, *refspecs: str) -> None:
@@ -83,16 +84,61 @@ def push(folder: str | Path, refspec: str, *options: str) -> None:
 
 
 def current_branch(folder: str | Path) -> str | None:
-    return (ask(folder, "symbolic-ref", "-q", "HEAD") or "").removeprefix("refs/heads/") or None
+    return (try_git(folder, "symbolic-ref", "-q", "HEAD") or "").removeprefix("refs/heads/") or None
+
+
+def commit_of(folder: str | Path, name: str) -> str | None:
+    """Return the id of the commit that a branch, tag or other name points at, or None if there is no such commit."""
+    return try_git(folder, "rev-parse", "-q", "--verify", "--end-of-options", f"{name}^{{commit}}")
+
+
+def is_ancestor(folder: str | Path, older: str, newer: str) -> bool:
+    """Say whether the commit with the full id `older` is `newer` or is in its history."""
+    return try_git(folder, "merge-base", older, newer) == older
+
+
+def default_branch(folder: str | Path) -> str | None:
+    """Return the origin's default branch, if this clone has recorded it. The origin is not contacted."""
+    target = try_git(folder, "symbolic-ref", "-q", "refs/remotes/origin/HEAD")
+    return target and target.removeprefix("refs/remotes/origin/")
+
+
+def trunk_names(folder: str | Path) -> list[str]:
+    """Return the names that a trunk may have here, the likeliest first. The branches need not exist."""
+    default = default_branch(folder)
+    names = [default, *USUAL_TRUNKS] if default else USUAL_TRUNKS
+    return list(dict.fromkeys(names))
+
+
+@contextmanager
+def scratch_index(parent: Path | None = None) -> Iterator[dict[str, str]]:
+    """Yield the variables that make git use a temporary index, so that the user's own index is left alone.
+
+    The index is kept in a new folder under `parent`, by default the system's folder for temporary files.
+    """
+    import tempfile
+
+    with tempfile.TemporaryDirectory(dir=parent) as folder:
+        yield {"GIT_INDEX_FILE": os.path.join(folder, "index")}
+
+
+def split_entries(listing: str | bytes) -> list[str]:
+    """Split what git printed under `-z` into its entries, in order. Bytes are decoded as file names are."""
+    return [entry for entry in os.fsdecode(listing).split("\0") if entry]
+
+
+def join_entries(names: Iterable[str]) -> bytes:
+    """Join entries into the input that git reads under `-z`."""
+    return b"".join(os.fsencode(name) + b"\0" for name in names)
 
 
 def top_level(folder: str | Path) -> str | None:
-    top = ask(folder, "rev-parse", "--show-toplevel")
+    top = try_git(folder, "rev-parse", "--show-toplevel")
     return top and os.path.realpath(top)
 
 
 def repository_of(folder: str | Path) -> str | None:
-    url = ask(folder, "config", "--get", "remote.origin.url")
+    url = try_git(folder, "config", "--get", "remote.origin.url")
     return url and identity(url)
 
 

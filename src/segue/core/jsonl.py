@@ -13,8 +13,8 @@ from typing import IO, Any, TypeVar
 import msgspec
 from msgspec.json import Decoder
 
+from segue.core.coerce import well_formed
 from segue.core.errors import SegueError
-from segue.core.loose import well_formed
 
 T = TypeVar("T")
 

@@ -36,12 +36,12 @@ def opened(path: Path, schema: str, version: int, write: bool = False) -> Iterat
 
 
 def shared(
-    copy: WorkCopy, name: str, schema: str, version: int, write: bool = False
+    workcopy: WorkCopy, name: str, schema: str, version: int, write: bool = False
 ) -> AbstractContextManager[sqlite3.Connection]:
     """The same, on a file in the main worktree's `.segue/`, which all worktrees share."""
     try:
-        path = state_file(copy.main, name, create=write)
+        path = state_file(workcopy.main, name, create=write)
     except OSError as error:
         hint = "In an agent's sandbox, use Segue's MCP tool of the same name."
-        raise SegueError("write_failed", f"Cannot write in {copy.main}: {error.strerror}.", hint) from None
+        raise SegueError("write_failed", f"Cannot write in {workcopy.main}: {error.strerror}.", hint) from None
     return opened(path, schema, version, write)

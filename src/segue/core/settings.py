@@ -81,8 +81,8 @@ def user_settings() -> Settings:
     return load(config_dir() / "config.toml").checked(USER_SECTIONS)
 
 
-def project_settings(copy: WorkCopy) -> Settings:
-    settings = load(copy.settings_file())
+def project_settings(workcopy: WorkCopy) -> Settings:
+    settings = load(workcopy.settings_file())
     if isinstance(version := settings.values.get("version"), int) and version > VERSION:
         raise settings.invalid("version", "is that of a newer Segue", "Upgrade Segue.")
     return settings.checked(PROJECT_SECTIONS)

@@ -12,9 +12,9 @@ from urllib.parse import parse_qsl, quote
 
 import msgspec
 
+from segue.core.coerce import well_formed
 from segue.core.errors import SegueError
 from segue.core.http import Reply, Service, ServiceError
-from segue.core.loose import well_formed
 from segue.core.terminal import one_line
 from segue.forge.labels import COLOURS
 from segue.forge.protocol import Ci, Comment, Forge, Issue

@@ -7,7 +7,7 @@ from typing import TypeVar
 import msgspec
 
 from segue.conversation.secrets import Redactor
-from segue.core.loose import well_formed
+from segue.core.coerce import well_formed
 from segue.core.terminal import inert, one_line
 
 Facts = TypeVar("Facts")

@@ -16,14 +16,14 @@ from segue.guard.wrappers import every_command
 MAX_LENGTH = 1 << 20
 
 
-class Policy(NamedTuple):
+class GuardPolicy(NamedTuple):
     """Patterns from the settings, as words that may have wildcards."""
 
     allow: tuple[list[str], ...] = ()
     deny: tuple[list[str], ...] = ()
 
     @classmethod
-    def of(cls, settings: Settings) -> "Policy":
+    def of(cls, settings: Settings) -> "GuardPolicy":
         section = settings.section("guard", {"allow": list, "deny": list})
 
         def patterns(key: str) -> tuple[list[str], ...]:
@@ -37,16 +37,18 @@ class Policy(NamedTuple):
 
 def check_command(command: str, *, cwd: str | os.PathLike[str] | None = None) -> str | None:
     """Why the guard would deny this shell command in `cwd`, with a safer way. None if it may run."""
-    copy = WorkCopy.at(cwd)
-    return judge(command, os.path.abspath(cwd or "."), copy, Policy.of(project_settings(copy)))
+    workcopy = WorkCopy.at(cwd)
+    return judge(command, os.path.abspath(cwd or "."), workcopy, GuardPolicy.of(project_settings(workcopy)))
 
 
-def judge(script: str, cwd: str, copy: WorkCopy | None, policy: Policy) -> str | None:
+def judge(script: str, cwd: str, workcopy: WorkCopy | None, policy: GuardPolicy) -> str | None:
     """With no `copy`, only the commands that reach into a repository which is set up are judged."""
     if len(script) > MAX_LENGTH:
-        return copy and "The command is over the limit of 1 MiB, and cannot be checked. Write files with an edit tool."
+        return (
+            workcopy and "The command is over the limit of 1 MiB, and cannot be checked. Write files with an edit tool."
+        )
     for command in every_command(script, Scope(cwd)):
-        if (own := copy or _reached(command)) and not any(_is_exactly(command, each) for each in policy.allow):
+        if (own := workcopy or _reached(command)) and not any(_is_exactly(command, each) for each in policy.allow):
             if pattern := next((each for each in policy.deny if _contains(command, each)), None):
                 return f"This repository's settings deny `{shlex.join(pattern)}`. Ask the user to run it."
             if reason := _built_in(command, own):
@@ -56,13 +58,13 @@ def judge(script: str, cwd: str, copy: WorkCopy | None, policy: Policy) -> str |
 
 def _reached(command: Command) -> WorkCopy | None:
     folder = folder_of(command) if command.words[0] == "git" else command.cwd
-    return copy if UNKNOWN not in folder and (copy := WorkCopy.at(folder)).is_set_up() else None
+    return workcopy if UNKNOWN not in folder and (workcopy := WorkCopy.at(folder)).is_set_up() else None
 
 
-def _built_in(command: Command, copy: WorkCopy) -> str | None:
+def _built_in(command: Command, workcopy: WorkCopy) -> str | None:
     if command.words[0] == "git":
         return judge_git(command)
-    return judge_removal(command, copy) if command.words[0] == "rm" else judge_sql(command)
+    return judge_removal(command, workcopy) if command.words[0] == "rm" else judge_sql(command)
 
 
 def _is_exactly(command: Command, pattern: list[str]) -> bool:

@@ -4,8 +4,8 @@ from segue.guard.shell import UNKNOWN
 
 
 def ask_git(cwd: str, *arguments: str) -> str | None:
-    from segue.core.git import ask
+    from segue.core.git import try_git
 
     if UNKNOWN in cwd + "".join(arguments):
         return None
-    return ask(cwd, "-c", "core.fsmonitor=false", *arguments, timeout=2)
+    return try_git(cwd, "-c", "core.fsmonitor=false", *arguments, timeout=2)

@@ -18,12 +18,12 @@ DISPOSABLE = (
 NEVER = {".git", ".segue"}
 
 
-def judge_removal(command: Command, copy: WorkCopy) -> str | None:
+def judge_removal(command: Command, workcopy: WorkCopy) -> str | None:
     given = Arguments(command.words[1:])
     if not (given.has("-r", "-R", "--recursive") and given.has("-f", "--force")):
         return None
     for target in filter(None, given.operands):
-        if not all(_is_disposable(target, cwd, copy) for cwd in filter(None, (command.cwd, command.if_cd_failed))):
+        if not all(_is_disposable(target, cwd, workcopy) for cwd in filter(None, (command.cwd, command.if_cd_failed))):
             return (
                 f"{target.replace(UNKNOWN, '…')} is not known to be a temporary, dependency, build or git-ignored "
                 "folder, so it may hold work. Use git rm -r for tracked files, or move it to a temporary folder."
@@ -31,27 +31,30 @@ def judge_removal(command: Command, copy: WorkCopy) -> str | None:
     return None
 
 
-def _is_disposable(target: str, cwd: str, copy: WorkCopy) -> bool:
+def _is_disposable(target: str, cwd: str, workcopy: WorkCopy) -> bool:
     known, unknown, rest = os.path.join(cwd, target).partition(UNKNOWN)
     if unknown and (target.startswith(UNKNOWN) or ".." in rest or UNKNOWN in cwd):
         return ".." not in rest and _has_disposable_name(Path(rest.replace(UNKNOWN, "x")).parts[1:])
     folder, name = os.path.split(known + "*" * bool(unknown))
     # Removing a link leaves what it points to, unless a slash follows its name.
     path = Path(os.path.realpath(folder), name) if name not in ("", ".", "..") else Path(os.path.realpath(known))
-    worktrees = _worktrees(copy)
+    worktrees = _worktrees(workcopy)
     if any(_covers(path, each) for each in worktrees):
         return False
     if root := max((each for each in worktrees if path.is_relative_to(each)), default=None):
         return not NEVER & set(path.relative_to(root).parts) and _is_output(path.relative_to(root), root)
-    climbs_out = not os.path.isabs(target) and Path(os.path.realpath(cwd)).is_relative_to(copy.root)
+    climbs_out = not os.path.isabs(target) and Path(os.path.realpath(cwd)).is_relative_to(workcopy.root)
     is_cache = ".cache" in path.parts or (len(path.parts) > 2 and _has_disposable_name(path.parts[-1:]))
     return is_cache or (_is_temporary(path) and not climbs_out)
 
 
-def _worktrees(copy: WorkCopy) -> list[Path]:
+def _worktrees(workcopy: WorkCopy) -> list[Path]:
     """Another agent may be at work in one, even in an ignored or a temporary folder."""
-    rows = (ask_git(str(copy.root), "worktree", "list", "--porcelain") or "").split("\n")
-    return [copy.root, *(Path(row.removeprefix("worktree ")).resolve() for row in rows if row.startswith("worktree "))]
+    rows = (ask_git(str(workcopy.root), "worktree", "list", "--porcelain") or "").split("\n")
+    return [
+        workcopy.root,
+        *(Path(row.removeprefix("worktree ")).resolve() for row in rows if row.startswith("worktree ")),
+    ]
 
 
 def _covers(pattern: Path, folder: Path) -> bool:

@@ -17,11 +17,11 @@ from segue.conversation.overview import UNTITLED, Overview, Source
 from segue.conversation.private import withheld
 from segue.conversation.redact import redact
 from segue.conversation.secrets import Redactor
+from segue.core.coerce import MAX_NESTING, well_formed
 from segue.core.errors import SegueError, cause
 from segue.core.jsonl import DAMAGED, TORN
-from segue.core.loose import MAX_NESTING, well_formed
 from segue.history import lineage
-from segue.history.starts import start_of
+from segue.history.start_commits import start_of
 from segue.history.stores import Found, find
 from segue.tools.reader import Reading, StartOver
 
@@ -86,7 +86,7 @@ def overview(found: Found, redactor: Redactor | None) -> Overview:
 
 def source_of(found: Found) -> Source | None:
     with suppress(SegueError):  # `list` reports a damaged lineage, and reading must not depend on it
-        if record := lineage.of_copy(*found.ref[:2]):
+        if record := lineage.of_copy(*found.ref.key):
             return Source(record.source_tool, record.source_id)
     return None
 
@@ -95,7 +95,7 @@ def start_state(found: Found, reading: Reading) -> GitState | None:
     """What the start hook saw, unless the conversation itself names an earlier commit."""
     own, seen = reading.git_at_start, None
     with suppress(SegueError):
-        seen = start_of(*found.ref[:2])
+        seen = start_of(*found.ref.key)
     return GitState(*seen) if seen and not (own and own.commit and own.commit != seen[0]) else own
 
 

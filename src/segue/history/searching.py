@@ -101,7 +101,7 @@ class Searcher:
         matches = rank(self.index, terms)
         families: dict[tuple[str, str], list[Row]] = {}
         for row in sorted((row for row in rows if row.key in matches), key=lambda row: -row.updated_at):
-            families.setdefault(self._root(self.catalog.found[row.key].ref[:2]), []).append(row)
+            families.setdefault(self._root(self.catalog.found[row.key].ref.key), []).append(row)
         scores = {root: max(matches[row.key].score for row in family) for root, family in families.items()}
         best = sorted(scores, key=scores.__getitem__, reverse=True)[:limit]
         relatives = self._relatives()
@@ -127,7 +127,7 @@ class Searcher:
 
     def _freshness(self, row: Row) -> float:
         """The one that went on longest stands for its family. A copy's times may run a moment past its source's."""
-        return row.updated_at - 5 * (self.catalog.found[row.key].ref[:2] in self.catalog.sources)
+        return row.updated_at - 5 * (self.catalog.found[row.key].ref.key in self.catalog.sources)
 
     def _root(self, name: tuple[str, str]) -> tuple[str, str]:
         seen = set()
@@ -141,6 +141,6 @@ class Searcher:
         related = {*self.catalog.sources, *self.catalog.sources.values()}
         relatives: dict[tuple[str, str], list[Source]] = {}
         for _, ref in self.catalog.found.values() if related else ():
-            if ref[:2] in related:
-                relatives.setdefault(self._root(ref[:2]), []).append(Source(*ref[:2]))
+            if ref.key in related:
+                relatives.setdefault(self._root(ref.key), []).append(Source(*ref.key))
         return relatives

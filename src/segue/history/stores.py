@@ -48,8 +48,8 @@ def scan(tools: Iterable[Tool], failures: list[Failure]) -> list[Found]:
         try:
             refs = tool.store.scan(problems)
             if isinstance(tool, Archive) and tool.store.exists():
-                here = {each.ref[:2] for each in found}
-                refs = (ref for ref in refs if ref[:2] not in here)
+                here = {each.ref.key for each in found}
+                refs = (ref for ref in refs if ref.key not in here)
             found.extend(Found(tool, ref) for ref in refs)
         except Exception as error:
             problems.append(cause(error))

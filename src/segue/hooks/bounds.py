@@ -11,9 +11,9 @@ def objection(event: Event, bounds: Bounds) -> str | None:
     if event.command:
         import shlex
 
-        from segue.guard.judge import Policy, judge
+        from segue.guard.judge import GuardPolicy, judge
 
-        policy = Policy(tuple(map(shlex.split, bounds.allow)), tuple(map(shlex.split, bounds.deny)))
+        policy = GuardPolicy(tuple(map(shlex.split, bounds.allow)), tuple(map(shlex.split, bounds.deny)))
         if reason := judge(event.command, os.path.join(event.cwd, event.folder), WorkCopy.at(bounds.root), policy):
             return reason
     paths = (os.path.join(event.cwd, event.folder, os.path.expanduser(path)) for path in event.writes)

@@ -12,13 +12,13 @@ from segue.tools.wiring import Event
 MAIL_ROOM = 5000  # bytes
 
 
-def note_presence(tool: Tool, event: Event, copy: WorkCopy) -> None:
+def note_presence(tool: Tool, event: Event, workcopy: WorkCopy) -> None:
     if event.id:
-        Presence(copy).begin(tool.name, event.id, starter())
+        Presence(workcopy).begin(tool.name, event.id, starter())
 
 
-def mail(tool: Tool, event: Event, copy: WorkCopy) -> str:
-    mailbox, name = Mailbox(copy), agent_name(None, tool.name)
+def mail(tool: Tool, event: Event, workcopy: WorkCopy) -> str:
+    mailbox, name = Mailbox(workcopy), agent_name(None, tool.name)
     letters = mailbox.take(name, MAIL_ROOM)
     lines = [fenced(as_text(letters), f"mail for {name} from others who work on this repository")] if letters else []
     if letters:
@@ -28,9 +28,9 @@ def mail(tool: Tool, event: Event, copy: WorkCopy) -> str:
     return "\n".join(lines)
 
 
-def unfinished(tool: Tool, event: Event, copy: WorkCopy) -> str:
+def unfinished(tool: Tool, event: Event, workcopy: WorkCopy) -> str:
     """Once at the start of each conversation."""
-    presence = Presence(copy)
+    presence = Presence(workcopy)
     others = [
         each for each in presence.agents() if not each.is_settled and (each.tool, each.id) != (tool.name, event.id)
     ]

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from segue.conversation.overview import Source
 from segue.conversation.secrets import Redactor
+from segue.core.coerce import well_formed
 from segue.core.errors import SegueError
 from segue.core.files import write_atomically
 from segue.core.locks import locked
-from segue.core.loose import well_formed
 from segue.core.terminal import inert, one_line
 from segue.core.workcopy import WorkCopy, state_file
 from segue.history.caller import callers, calling_conversation
@@ -39,13 +39,17 @@ class Checkpoint(NamedTuple):
 
 
 def make_checkpoint(
-    copy: WorkCopy, participants: list[str], note: str | None, sender: str | None, conversation: Source | None = None
+    workcopy: WorkCopy,
+    participants: list[str],
+    note: str | None,
+    sender: str | None,
+    conversation: Source | None = None,
 ) -> Checkpoint:
     """Snapshot uncommitted work, mail the state to the other participants, and write `.segue/CHECKPOINT.md`."""
-    copy.require_set_up()
+    workcopy.require_set_up()
     if len(note or "") > MAX_TEXT:
         raise SegueError("usage", f"A note has at most {MAX_TEXT:,} characters.", "Name a file in it instead.")
-    name, snapshots, warnings = agent_name(sender), Snapshots(copy), []
+    name, snapshots, warnings = agent_name(sender), Snapshots(workcopy), []
     commit, branch, files = snapshots.git.status()
     try:
         snapshot = snapshots.take("at a checkpoint")
@@ -55,7 +59,7 @@ def make_checkpoint(
     if snapshots.left_out:
         warnings.append(f"Not in the snapshot, as secret, huge or a repository: {', '.join(snapshots.left_out[:5])}")
     if not conversation and (found := calling_conversation(callers())):
-        conversation = Source(*found.ref[:2])
+        conversation = Source(*found.ref.key)
     others = [each for each in dict.fromkeys(map(agent_name, participants)) if each != name]
     subject = snapshots.git("log", "-1", "--format=%s") if commit else None
     redactor = Redactor(os.environ)
@@ -66,12 +70,15 @@ def make_checkpoint(
 
     text = well_formed(describe(made))
     for other in others:  # one that says nothing of its own is outdated by the next
-        Mailbox(copy).post(
-            text, name, other, topic=None if note else f"checkpoint of {conversation} in {well_formed(str(copy.root))}"
+        Mailbox(workcopy).post(
+            text,
+            name,
+            other,
+            topic=None if note else f"checkpoint of {conversation} in {well_formed(str(workcopy.root))}",
         )
     busy = SegueError("busy", "Another checkpoint is being written.", "Try again in a moment.")
-    with locked(state_file(copy.root, "checkpoint.lock", create=True), 10, busy):
-        path = state_file(copy.root, FILE)
+    with locked(state_file(workcopy.root, "checkpoint.lock", create=True), 10, busy):
+        path = state_file(workcopy.root, FILE)
         # The latest note stays in the file, under any later checkpoints that have none.
         noted = path.read_text(errors="replace").partition(NOTED)[2] if path.exists() else ""
         page = f"{NOTED}# {text}\n" if note else f"# {text}\n" + (f"\n{NOTED}{noted}" if noted else "")

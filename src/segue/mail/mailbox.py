@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from segue.conversation.secrets import Redactor
 from segue.core import records
+from segue.core.coerce import well_formed
 from segue.core.errors import SegueError
-from segue.core.loose import well_formed
 from segue.core.workcopy import WorkCopy
 from segue.mail.names import EVERYONE, agent_name
 
@@ -67,8 +67,8 @@ def inbox(
 
 
 class Mailbox:
-    def __init__(self, copy: WorkCopy) -> None:
-        self._copy = copy
+    def __init__(self, workcopy: WorkCopy) -> None:
+        self._copy = workcopy
 
     def post(self, text: str, sender: str, recipient: str, topic: str | None = None) -> Letter:
         """A message with a `topic` takes the place of the sender's earlier ones on it."""

@@ -2,8 +2,8 @@
 
 import os
 
+from segue.core.coerce import well_formed
 from segue.core.errors import SegueError
-from segue.core.loose import well_formed
 from segue.core.terminal import one_line
 from segue.tools.registry import ENTRIES
 

@@ -35,8 +35,8 @@ class Agent(NamedTuple):
 
 
 class Presence:
-    def __init__(self, copy: WorkCopy) -> None:
-        self._root = copy.root
+    def __init__(self, workcopy: WorkCopy) -> None:
+        self._root = workcopy.root
 
     def agents(self) -> list[Agent]:
         """Newest first."""

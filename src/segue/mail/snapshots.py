@@ -10,9 +10,9 @@ from datetime import UTC, datetime
 from fnmatch import fnmatch
 from typing import NamedTuple
 
-from segue.core.changes import QuietGit, Status
 from segue.core.errors import SegueError
 from segue.core.locks import locked
+from segue.core.safe_git import QuietGit, Status
 from segue.core.workcopy import FOLDER, WorkCopy, state_file
 
 REFS = "refs/segue/snapshots"
@@ -62,11 +62,11 @@ def restore_snapshot(id: str | None = None, *, cwd: str | os.PathLike[str] | Non
 
 
 class Snapshots:
-    def __init__(self, copy: WorkCopy) -> None:
-        copy.require_git()
-        self.copy, self.git = copy, QuietGit(copy.root)
+    def __init__(self, workcopy: WorkCopy) -> None:
+        workcopy.require_git()
+        self.workcopy, self.git = workcopy, QuietGit(workcopy.root)
         self.left_out: list[str] = []
-        self._worktree = hashlib.sha256(os.fsencode(copy.root)).hexdigest()[:8]
+        self._worktree = hashlib.sha256(os.fsencode(workcopy.root)).hexdigest()[:8]
 
     def stored(self) -> list[tuple[str, str, Snapshot]]:
         """Each with its ref and its tree."""
@@ -89,13 +89,13 @@ class Snapshots:
                 "\0"
             )
             states = dict(zip(changes[1::2], changes[::2], strict=False))
-            if folders := [path for path in states if (self.copy.root / path).is_dir() and not self._is_file(path)]:
+            if folders := [path for path in states if (self.workcopy.root / path).is_dir() and not self._is_file(path)]:
                 message = f"{folders[0]} is now a folder, and restoring the file of that name would delete it."
                 raise SegueError("write_failed", message, "Move it away first.")
             saved = self._take("before a restore", also=[path for path in states if self._is_file(path)])
             self.git("read-tree", snapshot, variables=index)
             for path in (path for path, state in states.items() if state == "D" and self._is_file(path)):
-                (self.copy.root / path).unlink()
+                (self.workcopy.root / path).unlink()
             kept = [path for path, state in states.items() if state != "D"]
             self.git("checkout-index", "--force", "-z", "--stdin", stdin=_joined(kept), variables=index)
         return Restored(snapshot, list(states), saved)
@@ -137,7 +137,7 @@ class Snapshots:
 
     def _is_file(self, path: str) -> bool:
         """And not one that lies behind a link, out of the working copy."""
-        full = self.copy.root / path
+        full = self.workcopy.root / path
         return (full.is_symlink() or full.is_file()) and full.parent.resolve() == full.parent
 
     def _is_wanted(self, path: str) -> bool:
@@ -146,17 +146,17 @@ class Snapshots:
         if any(fnmatch(name, each) for each in SECRET_FILES) and not name.endswith((".example", ".sample")):
             return False
         if self._is_file(path):
-            return (self.copy.root / path).lstat().st_size <= MAX_FILE
-        return not os.path.lexists(self.copy.root / path)
+            return (self.workcopy.root / path).lstat().st_size <= MAX_FILE
+        return not os.path.lexists(self.workcopy.root / path)
 
     @contextmanager
     def _own_index(self) -> Iterator[dict[str, str]]:
-        with tempfile.TemporaryDirectory(dir=self.copy.root / FOLDER) as folder:
+        with tempfile.TemporaryDirectory(dir=self.workcopy.root / FOLDER) as folder:
             yield {"GIT_INDEX_FILE": os.path.join(folder, "index")}
 
     def _locked(self) -> AbstractContextManager[int]:
         busy = SegueError("busy", "Another snapshot is being taken.", "Try again in a moment.")
-        return locked(state_file(self.copy.root, "snapshot.lock", create=True), 30, busy)
+        return locked(state_file(self.workcopy.root, "snapshot.lock", create=True), 30, busy)
 
 
 def _joined(paths: list[str]) -> bytes:

@@ -13,8 +13,8 @@ from mcp.types import ToolAnnotations
 from segue.conversation.private import withheld
 from segue.core.errors import SegueError
 from segue.core.fence import fenced
-from segue.core.plain import to_json
-from segue.mcp_server import loop
+from segue.core.serialize import to_json
+from segue.mcp_server import session_tools
 from segue.mcp_server.tools import READ_ONLY, WRITING, Tools
 
 INSTRUCTIONS = (
@@ -33,9 +33,9 @@ def serve(words: list[str]) -> int:
 def build(tool: str | None) -> MCPServer:
     """A tool that runs the repository's commands or reaches a service says so, for hosts that ask first."""
     server = MCPServer("segue", instructions=INSTRUCTIONS, version=version("segue"), log_level="WARNING")
-    history, steps = Tools(tool), loop.Loop(tool)
-    for name in (*READ_ONLY, *WRITING, *loop.READ_ONLY, *loop.WRITING, *loop.REACHING):
-        is_read_only, reaches = name in (*READ_ONLY, *loop.READ_ONLY), name in loop.REACHING
+    history, steps = Tools(tool), session_tools.Loop(tool)
+    for name in (*READ_ONLY, *WRITING, *session_tools.READ_ONLY, *session_tools.WRITING, *session_tools.REACHING):
+        is_read_only, reaches = name in (*READ_ONLY, *session_tools.READ_ONLY), name in session_tools.REACHING
         hints = ToolAnnotations(read_only_hint=is_read_only, destructive_hint=False, open_world_hint=reaches)
         function = getattr(history, name, None) or getattr(steps, name)
         server.add_tool(_answering(function), annotations=hints, structured_output=False)

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from segue.conversation.render import render
 from segue.core.workcopy import WorkCopy
-from segue.history.carrying import carry
+from segue.history.carry import carry
 from segue.history.listing import list_conversations
 from segue.history.reading import read
 from segue.history.searching import search

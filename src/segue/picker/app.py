@@ -14,8 +14,8 @@ from textual.worker import get_current_worker
 from segue.conversation.labels import project
 from segue.core.errors import SegueError
 from segue.core.terminal import inert, one_line
-from segue.history.browsing import Browser, Cancelled, Item
 from segue.history.index.tokens import Term, parse
+from segue.history.live_search import Browser, Cancelled, Item
 from segue.picker import views
 from segue.picker.chooser import Chooser
 

@@ -4,7 +4,7 @@ import sys
 
 from segue.core.errors import SegueError
 from segue.core.terminal import inert
-from segue.history.browsing import Browser
+from segue.history.live_search import Browser
 from segue.history.resuming import resume
 from segue.picker.app import Picker
 

@@ -5,10 +5,10 @@ import msgspec
 from segue.core.errors import SegueError
 from segue.remote.inputs import Folder, plain_name
 from segue.remote.observing import look
-from segue.remote.projection import JobStatus, projection
 from segue.remote.provider import JobResult
 from segue.remote.providers import connect, provider_named
 from segue.remote.record import Job, Slot
+from segue.remote.status import JobStatus, projection
 
 MAX_RESULT = 256 << 10
 

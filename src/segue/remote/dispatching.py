@@ -6,10 +6,10 @@ from segue.core.http import ServiceError
 from segue.remote import inputs
 from segue.remote.inputs import Folder
 from segue.remote.observing import look
-from segue.remote.projection import JobStatus, projection
 from segue.remote.provider import Order, Provider
 from segue.remote.providers import admitted, connect, never_happened, provider_named, require_allowed
 from segue.remote.record import Job, Slot, changed
+from segue.remote.status import JobStatus, projection
 
 
 def remote_dispatch(

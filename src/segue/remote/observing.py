@@ -7,10 +7,10 @@ import msgspec
 
 from segue.core.http import ServiceError
 from segue.remote.inputs import Folder, plain_name
-from segue.remote.projection import JobStatus, projection
 from segue.remote.provider import JobResult, Observation, Phase, Provider
 from segue.remote.providers import connect, provider_named
 from segue.remote.record import Job, Slot
+from segue.remote.status import JobStatus, projection
 
 WAKING_SECONDS = 120
 WITHOUT_RESULT: dict[Phase, str] = {

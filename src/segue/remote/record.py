@@ -14,8 +14,8 @@ import msgspec
 from segue.core.errors import SegueError
 from segue.core.vault import Vault
 from segue.remote.inputs import Folder, plain_name
-from segue.remote.projection import REASONS, Counters, JobStatus, projection
 from segue.remote.provider import JobResult
+from segue.remote.status import REASONS, Counters, JobStatus, projection
 
 Kind = Literal["message", "cancel"]
 

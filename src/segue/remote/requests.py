@@ -8,10 +8,10 @@ from segue.core.http import ServiceError
 from segue.remote import inputs
 from segue.remote.inputs import Folder
 from segue.remote.observing import Sight, look
-from segue.remote.projection import JobStatus, projection
 from segue.remote.provider import Provider
 from segue.remote.providers import admitted, connect, never_happened, provider_named, require_allowed
 from segue.remote.record import Job, Kind, Request, Slot
+from segue.remote.status import JobStatus, projection
 
 MAX_KEYS = 128
 

@@ -7,9 +7,9 @@ from segue.core.errors import SegueError
 from segue.remote.fake import Fake
 from segue.remote.inputs import Folder
 from segue.remote.observing import look
-from segue.remote.projection import STATES, JobStatus
 from segue.remote.provider import Phase
 from segue.remote.record import Slot
+from segue.remote.status import STATES, JobStatus
 
 PHASES: dict[str, Phase] = {"uncertain": "working", "running": "working", "complete": "finished"}
 

@@ -4,11 +4,11 @@ from pathlib import Path
 from typing import Any
 
 from segue.core.files import write_new
-from segue.core.plain import plain, to_json
+from segue.core.serialize import plain, to_json
 from segue.core.workcopy import WorkCopy
 from segue.session.lease import Lease
 from segue.session.participants import CAPABILITIES, ROLES, Participant
-from segue.session.roles import Policy, decide
+from segue.session.roles import RolePolicy, decide
 from segue.session.settings import SessionSettings
 from segue.session.showing import VERSION, brief_file
 
@@ -44,12 +44,12 @@ def brief_of(
     return dict(plain(brief | {"text": _text(brief)}))
 
 
-def save_brief(copy: WorkCopy, brief: dict[str, Any]) -> Path:
-    write_new(path := brief_file(copy, brief["session_id"], create=True), [to_json(brief, indent=2).encode()])
+def save_brief(workcopy: WorkCopy, brief: dict[str, Any]) -> Path:
+    write_new(path := brief_file(workcopy, brief["session_id"], create=True), [to_json(brief, indent=2).encode()])
     return path
 
 
-def _participant(who: Participant, policy: Policy) -> dict[str, Any]:
+def _participant(who: Participant, policy: RolePolicy) -> dict[str, Any]:
     roles = {role: decide(who, role, policy, is_bounded=True) for role in ROLES}
     return {
         "name": who.product,

@@ -12,10 +12,10 @@ def checkpoint(
     note: str | None = None, *, sender: str | None = None, conversation: Source | None = None, cwd: Folder = None
 ) -> Checkpoint:
     """Snapshot uncommitted work, mail the state to the other participants, and write `.segue/CHECKPOINT.md`."""
-    copy = WorkCopy.at(cwd)
+    workcopy = WorkCopy.at(cwd)
     try:
-        names = [each.product for each in session_settings(copy).participants if each.transport != "review service"]
+        names = [each.product for each in session_settings(workcopy).participants if each.transport != "review service"]
     except SegueError as error:  # a mistake in the settings must not cost the snapshot
-        made = make_checkpoint(copy, [], note, sender, conversation)
+        made = make_checkpoint(workcopy, [], note, sender, conversation)
         return made._replace(warnings=[*made.warnings, f"It was mailed to nobody. {error.message}"])
-    return make_checkpoint(copy, names, note, sender, conversation)
+    return make_checkpoint(workcopy, names, note, sender, conversation)

@@ -13,7 +13,7 @@ import msgspec
 
 from segue.core.errors import SegueError, suggestion
 from segue.core.files import write_atomically
-from segue.core.git import ask, git
+from segue.core.git import git, try_git
 from segue.core.workcopy import FOLDER, WorkCopy, state_file
 from segue.session.lease import Lease, changing
 
@@ -69,10 +69,10 @@ def session_type(name: str) -> str:
     return kind
 
 
-def new_journal(copy: WorkCopy, lease: Lease, type: str) -> Journal:
-    dirty = {key_of(path): _print(copy.root / path) for path in uncommitted(copy.root)}
-    ignored = [key_of(each[3:]) for each in _status(copy.root, "--ignored=matching") if each.startswith("!!")]
-    start = ask(copy.root, "rev-parse", "-q", "--verify", "HEAD")
+def new_journal(workcopy: WorkCopy, lease: Lease, type: str) -> Journal:
+    dirty = {key_of(path): _print(workcopy.root / path) for path in uncommitted(workcopy.root)}
+    ignored = [key_of(each[3:]) for each in _status(workcopy.root, "--ignored=matching") if each.startswith("!!")]
+    start = try_git(workcopy.root, "rev-parse", "-q", "--verify", "HEAD")
     return Journal(VERSION, lease.session_id, type, lease.acquired_at, start, dirty, ignored)
 
 
@@ -82,38 +82,38 @@ def carried_on(old: Journal, leader: str, lease: Lease, type: str) -> Journal:
     return msgspec.structs.replace(old, session_id=lease.session_id, type=type, earlier=earlier)
 
 
-def journal_of(copy: WorkCopy, lease: Lease) -> Journal:
+def journal_of(workcopy: WorkCopy, lease: Lease) -> Journal:
     """A session that a run or an earlier Segue began has none saved, so times tell what was there before it."""
-    if (path := _file(copy, lease.session_id)).exists():
+    if (path := _file(workcopy, lease.session_id)).exists():
         return _load(path)
-    older = (path for path in uncommitted(copy.root) if not _is_newer(copy.root / path, lease.acquired_at))
-    start = ask(copy.root, "rev-list", "-1", f"--before={lease.acquired_at.isoformat()}", "HEAD")
-    dirty = {key_of(path): _print(copy.root / path) for path in older}
+    older = (path for path in uncommitted(workcopy.root) if not _is_newer(workcopy.root / path, lease.acquired_at))
+    start = try_git(workcopy.root, "rev-list", "-1", f"--before={lease.acquired_at.isoformat()}", "HEAD")
+    dirty = {key_of(path): _print(workcopy.root / path) for path in older}
     return Journal(VERSION, lease.session_id, "feature", lease.acquired_at, start, dirty)
 
 
-def last_closed(copy: WorkCopy) -> Journal | None:
+def last_closed(workcopy: WorkCopy) -> Journal | None:
     """The latest session's, if it was closed."""
-    paths = (copy.root / FOLDER).glob("journals/*.json")
+    paths = (workcopy.root / FOLDER).glob("journals/*.json")
     journal = (path := max(paths, key=os.path.getmtime, default=None)) and _load(path)
     return journal if journal and journal.closed else None
 
 
-def save_journal(copy: WorkCopy, journal: Journal) -> None:
+def save_journal(workcopy: WorkCopy, journal: Journal) -> None:
     """The caller holds the lease's lock."""
-    write_atomically(_file(copy, journal.session_id, create=True), [msgspec.json.encode(journal)])
+    write_atomically(_file(workcopy, journal.session_id, create=True), [msgspec.json.encode(journal)])
 
 
-def amend(copy: WorkCopy, journal: Journal, **changes: object) -> None:
-    with changing(copy):
-        saved = _load(path) if (path := _file(copy, journal.session_id)).exists() else journal
-        save_journal(copy, msgspec.structs.replace(saved, **changes))
+def amend(workcopy: WorkCopy, journal: Journal, **changes: object) -> None:
+    with changing(workcopy):
+        saved = _load(path) if (path := _file(workcopy, journal.session_id)).exists() else journal
+        save_journal(workcopy, msgspec.structs.replace(saved, **changes))
 
 
 @contextmanager
-def noting_litter(copy: WorkCopy, journal: Journal) -> Iterator[None]:
+def noting_litter(workcopy: WorkCopy, journal: Journal) -> Iterator[None]:
     """A file that a check leaves behind, or an older edit that it reformats, must not pass for the session's work."""
-    root, before = copy.root, uncommitted(copy.root)
+    root, before = workcopy.root, uncommitted(workcopy.root)
     older = [path for path in before if journal.was_dirty(path) and not journal.is_its_work(root, path)]
     try:
         yield
@@ -122,7 +122,7 @@ def noting_litter(copy: WorkCopy, journal: Journal) -> Iterator[None]:
         dirty = journal.dirty | {key_of(path): _print(root / path) for path in older}
         if made or dirty != journal.dirty:
             journal.ignored, journal.dirty = [*journal.ignored, *made], dirty
-            amend(copy, journal, ignored=journal.ignored, dirty=dirty)
+            amend(workcopy, journal, ignored=journal.ignored, dirty=dirty)
 
 
 def uncommitted(root: Path) -> dict[str, str]:
@@ -156,8 +156,8 @@ def _is_newer(path: Path, moment: datetime) -> bool:
     return os.path.lexists(path) and path.lstat().st_mtime >= moment.timestamp()
 
 
-def _file(copy: WorkCopy, session_id: str, create: bool = False) -> Path:
-    return state_file(copy.root, f"journals/{session_id}.json", create)
+def _file(workcopy: WorkCopy, session_id: str, create: bool = False) -> Path:
+    return state_file(workcopy.root, f"journals/{session_id}.json", create)
 
 
 def _load(path: Path) -> Journal:

@@ -14,8 +14,9 @@ from typing import NamedTuple
 
 from segue.conversation.secrets import Redactor
 from segue.core import records
+from segue.core.coerce import well_formed
 from segue.core.errors import SegueError
-from segue.core.loose import well_formed
+from segue.core.ids import full_id
 from segue.core.terminal import one_line
 from segue.core.workcopy import WorkCopy
 from segue.guard.scope import EVERYTHING, Bounds, overlap
@@ -64,17 +65,17 @@ def learn_add(
     cwd: Folder = None,
 ) -> Learning:
     """Keep a learning, with secrets redacted. The same type and subject again confirms it, with the new insight."""
-    copy = WorkCopy.at(cwd)
+    workcopy = WorkCopy.at(cwd)
     type, subject = re.sub("[ _]", "-", _tidy("type", type).lower()), _tidy("subject", subject)
     insight, evidence = _tidy("insight", insight), _tidy("evidence", evidence) if evidence else None
     if days is not None and not 0 < days <= MAX_DAYS:
         raise SegueError("usage", f"A learning lasts from 1 to {MAX_DAYS} days.", "Give a number in that range.")
     if len(files := [files] if isinstance(files, str) else files) > MAX_FILES:
         raise SegueError("usage", f"A learning names at most {MAX_FILES} files.", "Name a folder, or use *.")
-    patterns = [_pattern(each, copy.root, Path(os.path.expanduser(cwd or ".")).resolve()) for each in files]
+    patterns = [_pattern(each, workcopy.root, Path(os.path.expanduser(cwd or ".")).resolve()) for each in files]
     id = hashlib.sha256(f"{type}\n{subject.casefold()}".encode()).hexdigest()[:8]
     new = Learning(id, type, subject, insight, evidence, patterns, START, days or DAYS, datetime.now(UTC))
-    with _writing(copy) as database:
+    with _writing(workcopy) as database:
         if old := next((each for each in _alive(database) if each.id == id), None):
             new = new._replace(evidence=evidence or old.evidence, files=patterns or old.files, days=days or old.days)
             new = _moved(new._replace(confidence=old.confidence), CONFIRMED)
@@ -98,14 +99,14 @@ def learn_list(*, cwd: Folder = None) -> list[Learning]:
     return _read(WorkCopy.at(cwd))
 
 
-def best(copy: WorkCopy, limit: int) -> list[Learning]:
-    return [each for each in _read(copy) if each.confidence > DOUBTFUL][:limit]
+def best(workcopy: WorkCopy, limit: int) -> list[Learning]:
+    return [each for each in _read(workcopy) if each.confidence > DOUBTFUL][:limit]
 
 
-def relevant(copy: WorkCopy, prompt: str, scope: Sequence[str], limit: int = 5) -> list[Learning]:
+def relevant(workcopy: WorkCopy, prompt: str, scope: Sequence[str], limit: int = 5) -> list[Learning]:
     """Those that bear on a task, the closest first."""
     words = _telling(" ".join([prompt, *scope]))
-    scored = [(_closeness(each, words, scope), each) for each in best(copy, MAX_KEPT)]
+    scored = [(_closeness(each, words, scope), each) for each in best(workcopy, MAX_KEPT)]
     return [each for score, each in sorted(scored, key=lambda pair: -pair[0]) if score][:limit]
 
 
@@ -150,26 +151,15 @@ def _named(database: sqlite3.Connection, id: str) -> Learning:
     return known[full_id(id, list(known), "learning", "segue learn list")]
 
 
-def full_id(typed: str, ids: Sequence[str], noun: str, listing: str) -> str:
-    """The one id that starts or ends so."""
-    part = typed.strip().lower()
-    found = sorted(each for each in ids if part and (each.startswith(part) or each.endswith(part)))
-    if len(found) > 1:
-        raise SegueError("ambiguous", f"{typed} could be {', '.join(found[:10])}.", "Give more of the id.")
-    if not found:
-        raise SegueError("not_found", f"No {noun} has the id {typed}.", f"Run {listing}.")
-    return found[0]
-
-
-def _read(copy: WorkCopy) -> list[Learning]:
-    with records.shared(copy, "learnings.db", SCHEMA, VERSION) as database:
+def _read(workcopy: WorkCopy) -> list[Learning]:
+    with records.shared(workcopy, "learnings.db", SCHEMA, VERSION) as database:
         return _alive(database)
 
 
-def _writing(copy: WorkCopy) -> AbstractContextManager[sqlite3.Connection]:
+def _writing(workcopy: WorkCopy) -> AbstractContextManager[sqlite3.Connection]:
     if Bounds.current():  # it would be writing other builders' prompts
         raise SegueError("role_ineligible", "A builder may not change learnings.", "Put it in your last message.")
-    return records.shared(copy, "learnings.db", SCHEMA, VERSION, write=True)
+    return records.shared(workcopy, "learnings.db", SCHEMA, VERSION, write=True)
 
 
 def _alive(database: sqlite3.Connection) -> list[Learning]:

@@ -12,8 +12,8 @@ from typing import Literal, NamedTuple
 from segue.core.errors import SegueError, cause
 from segue.core.files import write_atomically
 from segue.core.locks import locked
-from segue.core.plain import plain, to_json
 from segue.core.processes import is_gone
+from segue.core.serialize import plain, to_json
 from segue.core.times import parse_time
 from segue.core.workcopy import WorkCopy, state_file
 from segue.session.events import log_event
@@ -79,29 +79,29 @@ def lease_show(*, cwd: Folder = None) -> LeaseState:
 
 def lease_renew(session_id: str | None = None, *, cwd: Folder = None) -> LeaseState:
     """For as long again as it was first taken. An expired lease cannot be renewed."""
-    with changing(copy := WorkCopy.at(cwd)):
-        lease, now = held(copy, session_id), datetime.now(UTC)
-        write_lease(copy, lease._replace(renewed_at=now, expires_at=now + (lease.expires_at - lease.renewed_at)))
-        log_event(copy, "lease_renewed", lease.orchestrator, lease.session_id)
+    with changing(workcopy := WorkCopy.at(cwd)):
+        lease, now = held(workcopy, session_id), datetime.now(UTC)
+        write_lease(workcopy, lease._replace(renewed_at=now, expires_at=now + (lease.expires_at - lease.renewed_at)))
+        log_event(workcopy, "lease_renewed", lease.orchestrator, lease.session_id)
         return lease_show(cwd=cwd)
 
 
 def lease_release(session_id: str | None = None, *, force: bool = False, cwd: Folder = None) -> LeaseState:
     """With `force`, whoever holds it, and even if its file is damaged. It stops no agent."""
-    copy = WorkCopy.at(cwd)
+    workcopy = WorkCopy.at(cwd)
     if lease_show(cwd=cwd).state != "absent":
-        with changing(copy):
+        with changing(workcopy):
             before = lease_show(cwd=cwd)
             if not force and before.state in ("active", "damaged"):
-                held(copy, session_id)
-            _cleared(copy).unlink(missing_ok=True)
-            log_event(copy, "lease_released", before.orchestrator, before.session_id, forced=force)
+                held(workcopy, session_id)
+            _cleared(workcopy).unlink(missing_ok=True)
+            log_event(workcopy, "lease_released", before.orchestrator, before.session_id, forced=force)
     return LeaseState("absent", "The lease is free.")
 
 
-def held(copy: WorkCopy, session_id: str | None) -> Lease:
+def held(workcopy: WorkCopy, session_id: str | None) -> Lease:
     """The live lease, if the caller holds it: by the id given, by SEGUE_SESSION, or as the starting conversation."""
-    lease = live_lease(copy)
+    lease = live_lease(workcopy)
     given = (session_id or os.environ.get(VARIABLE) or "").strip()
     if given and len(given) >= 4 and (lease.session_id.startswith(given) or lease.session_id.endswith(given)):
         return lease
@@ -122,18 +122,18 @@ def sole_conversation() -> str | None:
     return f"{tool.name}:{conversation_id}" if tool and conversation_id else None
 
 
-def live_lease(copy: WorkCopy) -> Lease:
+def live_lease(workcopy: WorkCopy) -> Lease:
     """Its errors hold no id and no path."""
     hint = "Start a session with: segue session start"
-    if not (lease := read_lease(copy)):
+    if not (lease := read_lease(workcopy)):
         raise SegueError("no_lease", "No session holds the lease in this working copy.", hint)
     if not lease.is_live():
         raise SegueError("lease_expired", f"The lease of {lease.orchestrator} has expired.", f"{hint}\n{CARRY_ON}")
     return lease
 
 
-def require_free(copy: WorkCopy) -> None:
-    if (lease := read_lease(copy)) and lease.is_live():
+def require_free(workcopy: WorkCopy) -> None:
+    if (lease := read_lease(workcopy)) and lease.is_live():
         if lease.conversation and lease.conversation == sole_conversation():
             hint = "Read its brief: segue session show --current\nOr end it: segue session lease release"
             raise SegueError("lease_held", f"This conversation has a session already. {lease.summary()}", hint)
@@ -147,9 +147,9 @@ def new_lease(orchestrator: str, repo: str | None, hours: int, conversation: str
     )
 
 
-def read_lease(copy: WorkCopy) -> Lease | None:
+def read_lease(workcopy: WorkCopy) -> Lease | None:
     try:
-        with state_file(copy.root, FILE).open("rb") as file:
+        with state_file(workcopy.root, FILE).open("rb") as file:
             stored = json.loads(file.read(1 << 16))
         if stored["version"] != VERSION:
             raise SegueError("lease_damaged", "The lease was written by another version of Segue.", WAY_OUT)
@@ -169,15 +169,15 @@ def read_lease(copy: WorkCopy) -> Lease | None:
     raise SegueError("lease_damaged", "The lease's file is damaged, or is a link.", WAY_OUT)
 
 
-def write_lease(copy: WorkCopy, lease: Lease) -> None:
-    write_atomically(_cleared(copy), [to_json({"version": VERSION} | plain(lease), indent=2).encode()])
+def write_lease(workcopy: WorkCopy, lease: Lease) -> None:
+    write_atomically(_cleared(workcopy), [to_json({"version": VERSION} | plain(lease), indent=2).encode()])
 
 
 @contextmanager
-def changing(copy: WorkCopy) -> Iterator[None]:
+def changing(workcopy: WorkCopy) -> Iterator[None]:
     busy = SegueError("busy", "Another command is changing the lease.", "Try again in a moment.")
     try:
-        with locked(state_file(copy.root, "lease.lock", create=True), 30, busy):
+        with locked(state_file(workcopy.root, "lease.lock", create=True), 30, busy):
             yield
     except OSError as error:
         hint = "The working copy must be writable. In Codex, that takes the workspace-write sandbox."
@@ -193,9 +193,9 @@ def _is_whole(lease: Lease) -> bool:
     )
 
 
-def _cleared(copy: WorkCopy) -> Path:
+def _cleared(workcopy: WorkCopy) -> Path:
     """The lease's path, to replace or remove, which follows no link. A folder in its place is moved aside."""
-    path = state_file(copy.root, "lease.lock").with_name(FILE)
+    path = state_file(workcopy.root, "lease.lock").with_name(FILE)
     if path.is_dir() and not path.is_symlink():
         path.rename(path.with_name(f"lease.damaged-{os.urandom(4).hex()}"))
     return path

@@ -8,7 +8,7 @@ from segue.session.participants import Participant, Role
 NEEDS: dict[Role, str] = {"orchestrator": "coordinate", "builder": "build", "reviewer": "review"}
 
 
-class Policy(NamedTuple):
+class RolePolicy(NamedTuple):
     """The repository's say: (product, role) pairs that it has turned off, and whose verdicts it lets gate a merge."""
 
     denied: frozenset[tuple[str, str]] = frozenset()
@@ -25,7 +25,7 @@ class Decision(NamedTuple):
 
 
 def decide(
-    who: Participant, role: Role, policy: Policy, *, is_bounded: bool = False, needs: Iterable[str] = ()
+    who: Participant, role: Role, policy: RolePolicy, *, is_bounded: bool = False, needs: Iterable[str] = ()
 ) -> Decision:
     """The first objection, if any. Settings can take a role away but never grant one."""
     if (who.product, role) in policy.denied:

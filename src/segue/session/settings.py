@@ -8,7 +8,7 @@ from segue.core.settings import Settings, project_settings
 from segue.core.workcopy import WorkCopy
 from segue.session.markdown_settings import Value, session_config
 from segue.session.participants import PARTICIPANTS, ROLES, Participant, selection
-from segue.session.roles import Policy
+from segue.session.roles import RolePolicy
 from segue.tools.registry import DEFAULT_PARTICIPANTS
 
 CHECKS = ("test", "lint", "typecheck")
@@ -19,13 +19,13 @@ class SessionSettings(NamedTuple):
     """`gate` has the commands that are set, by check. An empty one is a check that is turned off."""
 
     participants: list[Participant]
-    policy: Policy
+    policy: RolePolicy
     gate: dict[str, str]
     lease_hours: int
 
 
-def session_settings(copy: WorkCopy) -> SessionSettings:
-    toml, typed = project_settings(copy), session_config(copy.root)
+def session_settings(workcopy: WorkCopy) -> SessionSettings:
+    toml, typed = project_settings(workcopy), session_config(workcopy.root)
     gate = {check: typed[f"{check}-command"].text for check in CHECKS if f"{check}-command" in typed}
     gate |= toml.section("gate", dict.fromkeys(CHECKS, str)).values
     return SessionSettings(_participants(toml, typed.get("participants")), _policy(toml), gate, _hours(toml, typed))
@@ -51,7 +51,7 @@ def _selected(toml: Settings, key: str) -> list[Participant]:
         raise toml.invalid(key, f"is wrong: {error.message.rstrip('.')}", error.hint or "") from None
 
 
-def _policy(toml: Settings) -> Policy:
+def _policy(toml: Settings) -> RolePolicy:
     products = list(dict.fromkeys(each.product for each in PARTICIPANTS))
     roles = toml.section("roles", dict.fromkeys(products, dict))
     denied = {
@@ -63,7 +63,7 @@ def _policy(toml: Settings) -> Policy:
     gating = _selected(toml, "merge_authority") if toml.values.get("merge_authority") else []
     if advisers := [each.name for each in gating if each.only_advises]:
         raise toml.invalid("merge_authority", f"names {advisers[0]}, which may only advise", "Take it off the list.")
-    return Policy(frozenset(denied), frozenset(each.product for each in gating))
+    return RolePolicy(frozenset(denied), frozenset(each.product for each in gating))
 
 
 def _hours(toml: Settings, typed: dict[str, Value]) -> int:

@@ -15,22 +15,22 @@ MAX_SIZE = 1 << 20
 
 def session_show(file: str | os.PathLike[str] | None = None, *, cwd: Folder = None) -> dict[str, Any]:
     """The brief in `file`, or else the one that the live lease names. `active` says whether it holds the lease now."""
-    copy = WorkCopy.at(cwd)
+    workcopy = WorkCopy.at(cwd)
     if file is None:
-        lease, brief = current_brief(copy)
+        lease, brief = current_brief(workcopy)
         return brief | {"active": True, "expires_at": lease.expires_at}
-    places = (Path(cwd or ".", file), copy.root / file)
+    places = (Path(cwd or ".", file), workcopy.root / file)
     brief, state = _load(next(filter(os.path.lexists, places), places[0])), lease_show(cwd=cwd)
     is_active = state.state == "active" and state.session_id == brief["session_id"]
     return brief | {"active": is_active, "expires_at": state.expires_at if is_active else None}
 
 
-def current_brief(copy: WorkCopy) -> tuple[Lease, dict[str, Any]]:
+def current_brief(workcopy: WorkCopy) -> tuple[Lease, dict[str, Any]]:
     """Its errors hold no id and no path, so that they can be shown anywhere."""
-    lease = live_lease(copy)
+    lease = live_lease(workcopy)
     hint = "If that session is over: segue session lease release --force"
     try:
-        brief = _load(brief_file(copy, lease.session_id))
+        brief = _load(brief_file(workcopy, lease.session_id))
     except SegueError as error:
         code, problem = (
             ("brief_missing", "is missing")
@@ -40,13 +40,13 @@ def current_brief(copy: WorkCopy) -> tuple[Lease, dict[str, Any]]:
         raise SegueError(code, f"{lease.orchestrator} holds the lease, but its brief {problem}.", hint) from None
     if any(brief.get(name) != getattr(lease, name) for name in ("session_id", "orchestrator", "repo")):
         raise SegueError("brief_mismatch", "The brief is not that of the lease's session.", hint)
-    if (again := live_lease(copy))._replace(renewed_at=lease.renewed_at, expires_at=lease.expires_at) != lease:
+    if (again := live_lease(workcopy))._replace(renewed_at=lease.renewed_at, expires_at=lease.expires_at) != lease:
         raise SegueError("lease_changed", "The lease changed while its brief was being read.", "Run this again.")
     return again, brief
 
 
-def brief_file(copy: WorkCopy, session_id: str, create: bool = False) -> Path:
-    return state_file(copy.root, f"sessions/{session_id}.json", create)
+def brief_file(workcopy: WorkCopy, session_id: str, create: bool = False) -> Path:
+    return state_file(workcopy.root, f"sessions/{session_id}.json", create)
 
 
 def _load(path: Path) -> dict[str, Any]:

@@ -48,8 +48,8 @@ class Host(ABC):
 
 def has_live_session(root: Path, conversation_id: str) -> bool:
     """Claude Code and CodeBuddy keep a `sessions/<pid>.json` for each of their processes."""
+    from segue.core.coerce import as_dict, as_int
     from segue.core.jsonl import loads  # only here, since every command that asks who called it imports this module
-    from segue.core.loose import as_dict, as_int
 
     for path in root.glob("sessions/*.json"):
         with suppress(OSError):  # it ended just now

@@ -19,6 +19,11 @@ class Ref(NamedTuple):
     modified: float
     size: int = 0
 
+    @property
+    def key(self) -> tuple[str, str]:
+        """The tool and the id, which together name a conversation wherever its file is."""
+        return self.tool, self.id
+
 
 class Store(ABC):
     """Finds conversations. It never starts the tool and never changes a file."""

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, ClassVar, Literal, NamedTuple
 
-from segue.core.loose import as_dict, as_text
+from segue.core.coerce import as_dict, as_text
 from segue.tools.edits import Block, Edit, Hook, Member, OwnFile
 from segue.tools.plugin import PLUGIN as PLUGIN
 from segue.tools.plugin import Forms, agents, commands, skills

@@ -6,9 +6,9 @@ from base64 import b64encode
 import msgspec
 
 from segue.conversation.secrets import Redactor
+from segue.core.coerce import well_formed
 from segue.core.errors import SegueError
 from segue.core.http import Service, safe_address
-from segue.core.loose import well_formed
 from segue.core.paths import config_dir
 from segue.core.settings import user_settings
 from segue.tracker.settings import SITE_HINT, origin

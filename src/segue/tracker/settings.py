@@ -27,9 +27,9 @@ class TrackerSettings(NamedTuple):
     transitions: dict[str, str]
 
 
-def tracker_settings(copy: WorkCopy) -> TrackerSettings | None:
+def tracker_settings(workcopy: WorkCopy) -> TrackerSettings | None:
     """None where the forge is the tracker."""
-    table = project_settings(copy).section("tracker", KEYS)
+    table = project_settings(workcopy).section("tracker", KEYS)
     if not table.values:
         return None
     if "kind" not in table.values:
@@ -52,8 +52,8 @@ def tracker_settings(copy: WorkCopy) -> TrackerSettings | None:
     return TrackerSettings(site, project, query.strip(), table.values.get("writes", False), _transitions(table))
 
 
-def required_settings(copy: WorkCopy) -> TrackerSettings:
-    if settings := tracker_settings(copy):
+def required_settings(workcopy: WorkCopy) -> TrackerSettings:
+    if settings := tracker_settings(workcopy):
         return settings
     hint = 'Add [tracker] to segue.toml, with kind = "jira", a site and a project.'
     raise SegueError("no_tracker", "Jira is not this repository's tracker.", hint)

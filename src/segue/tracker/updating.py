@@ -6,7 +6,7 @@ import re
 from segue.core.errors import SegueError, suggestion
 from segue.core.git import git
 from segue.core.workcopy import WorkCopy
-from segue.forge.finding import forge_of
+from segue.forge.detect import forge_of
 from segue.forge.protocol import PullRequest
 from segue.tracker.applying import Change, Notes, TrackerUpdate, update
 from segue.tracker.changes import claiming, commenting, linking
@@ -52,12 +52,12 @@ def tracker_pr_sync(
     cwd: str | os.PathLike[str] | None = None,
 ) -> TrackerUpdate:
     """Link a pull request, by default the current branch's, and take the issue to the milestone that it has reached."""
-    settings = required_settings(copy := WorkCopy.at(cwd))
+    settings = required_settings(workcopy := WorkCopy.at(cwd))
     _checked(settings, key, milestone, apply)
-    forge = forge_of(copy)
+    forge = forge_of(workcopy)
     if pr is not None:
         return sync_pull(settings, key, forge.pull(pr), milestone=milestone, apply=apply)
-    branch = os.fsdecode(git(copy.root, "branch", "--show-current")).strip()
+    branch = os.fsdecode(git(workcopy.root, "branch", "--show-current")).strip()
     return sync_pull(settings, key, forge.pull_from(branch) if branch else None, milestone=milestone, apply=apply)
 
 

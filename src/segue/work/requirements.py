@@ -11,7 +11,7 @@ from segue.core.errors import SegueError, cause
 from segue.core.terminal import inert, one_line
 from segue.core.workcopy import WorkCopy
 from segue.forge import text
-from segue.forge.filing import LABEL, Draft, file_once
+from segue.forge.issues import LABEL, Draft, file_once
 from segue.forge.labels import label_named
 from segue.session.lease import Folder
 from segue.tracker.settings import tracker_settings
@@ -51,22 +51,22 @@ class Heading(NamedTuple):
 
 def plan_issues(file: str | os.PathLike[str], *, apply: bool = False, cwd: Folder = None) -> PlannedIssues:
     """The issues under `## Issues` in a Markdown file. With `apply`, each is filed, unless it was before."""
-    copy, path = WorkCopy.at(cwd), Path(cwd or ".", os.path.expanduser(file)).resolve()
+    workcopy, path = WorkCopy.at(cwd), Path(cwd or ".", os.path.expanduser(file)).resolve()
     # From its own working copy's root, so that it is one document in every worktree and clone.
     name = path.relative_to(WorkCopy.at(path.parent).root).as_posix()
-    return PlannedIssues(apply, issues_of(copy, _drafts(name, _read(path)), apply))
+    return PlannedIssues(apply, issues_of(workcopy, _drafts(name, _read(path)), apply))
 
 
-def issues_of(copy: WorkCopy, drafts: Sequence[Draft], apply: bool) -> list[PlannedIssue]:
+def issues_of(workcopy: WorkCopy, drafts: Sequence[Draft], apply: bool) -> list[PlannedIssue]:
     """Without `apply`, nothing is contacted."""
-    if apply and drafts and tracker_settings(copy):
+    if apply and drafts and tracker_settings(workcopy):
         raise SegueError("unsupported", "Jira is the tracker, and Segue files no issues there.", "File them in Jira.")
     planned = [PlannedIssue(text.title(each.title), [*each.labels, LABEL]) for each in drafts]
     if not apply:
         return planned
-    from segue.forge.finding import forge_of
+    from segue.forge.detect import forge_of
 
-    filed = zip(planned, file_once(forge_of(copy), drafts), strict=True)
+    filed = zip(planned, file_once(forge_of(workcopy), drafts), strict=True)
     return [each._replace(number=issue.number, url=issue.url, is_new=is_new) for each, (issue, is_new) in filed]
 
 

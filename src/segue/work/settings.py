@@ -29,8 +29,8 @@ class RunSettings(NamedTuple):
     max_acu_limit: int = 10
 
 
-def run_settings(copy: WorkCopy) -> RunSettings:
-    table = project_settings(copy).section("run", NUMBERS | OTHERS)
+def run_settings(workcopy: WorkCopy) -> RunSettings:
+    table = project_settings(workcopy).section("run", NUMBERS | OTHERS)
     for key in NUMBERS.keys() & table.values.keys():
         if not table.values[key] > 0:
             raise table.invalid(key, "must be more than 0", "Raise it, or leave it out.")

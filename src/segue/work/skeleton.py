@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 from segue.core.errors import SegueError
 from segue.core.files import write_new
+from segue.core.git import is_ancestor
 from segue.core.workcopy import WorkCopy, state_file
 from segue.session.journal import journal_of, session_type
 from segue.session.lease import Folder, read_lease
 from segue.work.plan import VERSION
 from segue.work.running import state
-from segue.work.worktree import is_ancestor
 
 FILE = "plan.toml"
 HEADING = f"""\
@@ -49,38 +49,38 @@ class Skeleton(NamedTuple):
 
 def plan_new(type: str | None = None, *, replace: bool = False, cwd: Folder = None) -> Skeleton:
     """Write `.segue/plan.toml`. A plan there that is not finished is put away only with `replace`."""
-    (copy := WorkCopy.at(cwd)).require_git()
-    journal = journal_of(copy, lease) if (lease := read_lease(copy)) and lease.is_live() else None
+    (workcopy := WorkCopy.at(cwd)).require_git()
+    journal = journal_of(workcopy, lease) if (lease := read_lease(workcopy)) and lease.is_live() else None
     kind = session_type(type or (journal.type if journal else "feature"))
-    path, text = state_file(copy.root, FILE, create=True), _text(kind)
-    with state.run_lock(copy):
-        if is_untouched(copy):
+    path, text = state_file(workcopy.root, FILE, create=True), _text(kind)
+    with state.run_lock(workcopy):
+        if is_untouched(workcopy):
             path.unlink()
-        done = (run for run in state.every_run(copy) if run.plan == str(path) and run.status == "done")
+        done = (run for run in state.every_run(workcopy) if run.plan == str(path) and run.status == "done")
         is_safe = any(
-            (journal and journal.is_among(run.sessions)) or is_ancestor(copy.root, run.tip, "HEAD") for run in done
+            (journal and journal.is_among(run.sessions)) or is_ancestor(workcopy.root, run.tip, "HEAD") for run in done
         )
         if path.exists() and not (replace or is_safe):
             hint = "Edit it, carry it on with segue go, or put it away with: segue plan new --replace"
             raise SegueError("plan_exists", f"{path} has a plan that is not finished, or not merged.", hint)
-        shelved = shelve(copy)
+        shelved = shelve(workcopy)
         write_new(path, [text.encode()])
     return Skeleton(str(path), kind, text, str(shelved) if shelved else None)
 
 
-def is_untouched(copy: WorkCopy) -> bool:
-    path = state_file(copy.root, FILE)
+def is_untouched(workcopy: WorkCopy) -> bool:
+    path = state_file(workcopy.root, FILE)
     return path.is_file() and path.read_bytes() in (_text(each).encode() for each in SKELETONS)
 
 
-def shelve(copy: WorkCopy) -> Path | None:
+def shelve(workcopy: WorkCopy) -> Path | None:
     """Its runs follow it, so they can still be taken up by id. The caller holds the run's lock."""
-    if not (path := state_file(copy.root, FILE)).exists():
+    if not (path := state_file(workcopy.root, FILE)).exists():
         return None
-    shelf = state_file(copy.root, f"{state.SHELF}/{time.strftime('%Y-%m-%d')}-{time.time_ns():x}.toml", create=True)
-    for run in (each for each in state.every_run(copy) if each.plan == str(path)):
+    shelf = state_file(workcopy.root, f"{state.SHELF}/{time.strftime('%Y-%m-%d')}-{time.time_ns():x}.toml", create=True)
+    for run in (each for each in state.every_run(workcopy) if each.plan == str(path)):
         run.plan = str(shelf)
-        state.save(copy, run)
+        state.save(workcopy, run)
     return path.rename(shelf)
 
 

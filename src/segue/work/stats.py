@@ -17,8 +17,8 @@ from segue.session.lease import Folder, Lease
 from segue.session.participants import participant_named
 from segue.session.showing import session_show
 from segue.work.running import state
-from segue.work.running.leading import ORCHESTRATOR
-from segue.work.running.state import Progress, RunState
+from segue.work.running.lease import ORCHESTRATOR
+from segue.work.running.state import RunState, TaskProgress
 
 VERSION = 1
 
@@ -62,12 +62,12 @@ class Metrics(msgspec.Struct):
 
 def stats(*, cwd: Folder = None) -> Stats:
     """Of every closed session of the repository, and all else in this working copy. A run counts once, by its id."""
-    copy = WorkCopy.at(cwd).owner()
-    closed = sorted(_recorded(copy), key=lambda each: each.closed_at)
+    workcopy = WorkCopy.at(cwd).owner()
+    closed = sorted(_recorded(workcopy), key=lambda each: each.closed_at)
     runs = {id: tallies for each in closed for id, tallies in each.runs.items()}
-    runs |= {run.id: _tallies(run) for run in state.every_run(copy)}
+    runs |= {run.id: _tallies(run) for run in state.every_run(workcopy)}
     tools = defaultdict[str, Tally](Tally)
-    for leader in (dict(_leaders(copy)) | {each.session_id: each.orchestrator for each in closed}).values():
+    for leader in (dict(_leaders(workcopy)) | {each.session_id: each.orchestrator for each in closed}).values():
         tools[leader].sessions += 1
     for name, tally in (item for tallies in runs.values() for item in tallies.items()):
         tools[name] += tally
@@ -75,25 +75,27 @@ def stats(*, cwd: Folder = None) -> Stats:
     return Stats(sum(tools.values(), Tally()), dict(sorted(tools.items())), len(closed), carried)
 
 
-def record_metrics(copy: WorkCopy, lease: Lease, journal: Journal, runs: list[RunState], tasks: Sequence[str]) -> None:
+def record_metrics(
+    workcopy: WorkCopy, lease: Lease, journal: Journal, runs: list[RunState], tasks: Sequence[str]
+) -> None:
     times, tallies = (lease.acquired_at, datetime.now(UTC)), {run.id: _tallies(run) for run in runs}
     metrics = Metrics(VERSION, lease.session_id, journal.type, lease.orchestrator, *times, list(tasks), tallies)
-    path = state_file(copy.main, f"metrics/{lease.session_id}.json", create=True)
+    path = state_file(workcopy.main, f"metrics/{lease.session_id}.json", create=True)
     write_atomically(path, [msgspec.json.encode(metrics)])
 
 
-def _recorded(copy: WorkCopy) -> Iterator[Metrics]:
-    for path in (copy.main / FOLDER).glob("metrics/*.json"):
+def _recorded(workcopy: WorkCopy) -> Iterator[Metrics]:
+    for path in (workcopy.main / FOLDER).glob("metrics/*.json"):
         with suppress(OSError, msgspec.DecodeError):
             if (metrics := msgspec.json.decode(Path(path).read_bytes(), type=Metrics)).version == VERSION:
                 yield metrics
 
 
-def _leaders(copy: WorkCopy) -> Iterator[tuple[str, str]]:
+def _leaders(workcopy: WorkCopy) -> Iterator[tuple[str, str]]:
     """A lease that a run took for itself is no session of a tool's."""
-    for path in (copy.root / FOLDER).glob("sessions/*.json"):
+    for path in (workcopy.root / FOLDER).glob("sessions/*.json"):
         with suppress(SegueError):
-            brief = session_show(path, cwd=copy.root)
+            brief = session_show(path, cwd=workcopy.root)
             if not brief.get("read_only") and brief.get("orchestrator", ORCHESTRATOR) != ORCHESTRATOR:
                 yield brief["session_id"], brief["orchestrator"]
 
@@ -106,7 +108,7 @@ def _tallies(run: RunState) -> dict[str, Tally]:
     return dict(tools)
 
 
-def _of_task(it: Progress) -> Iterator[tuple[str, Tally]]:
+def _of_task(it: TaskProgress) -> Iterator[tuple[str, Tally]]:
     """A failover counts for the tool that could not go on."""
     for step in it.steps:
         is_review = step.role == "reviewer" and step.outcome == "finished"

@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 from tempfile import TemporaryFile
 
 from segue.core.errors import SegueError
-from segue.core.git import GitError, ask, git
+from segue.core.git import GitError, commit_of, git, try_git
 from segue.core.workcopy import WORKTREES, WorkCopy, state_file
 from segue.mail.snapshots import IDENTITY
 
@@ -18,7 +18,7 @@ CACHES = {"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", "node_mo
 
 def identity(root: Path) -> dict[str, str]:
     """Variables for a commit: none if git knows the user."""
-    return {} if ask(root, "var", "GIT_COMMITTER_IDENT") else IDENTITY
+    return {} if try_git(root, "var", "GIT_COMMITTER_IDENT") else IDENTITY
 
 
 def require_writable_git(root: Path) -> None:
@@ -34,13 +34,13 @@ def require_writable_git(root: Path) -> None:
 class Worktree:
     """`prepared` has the files, and ignored folders, that the set-up command made. They are never committed."""
 
-    def __init__(self, copy: WorkCopy, name: str, branch: str | None, prepared: Collection[str] = ()) -> None:
-        self.copy, self.branch, self.prepared = copy, branch, set(prepared)
-        self.path = state_file(copy.root, f"{WORKTREES}/{name}", create=True)
+    def __init__(self, workcopy: WorkCopy, name: str, branch: str | None, prepared: Collection[str] = ()) -> None:
+        self.workcopy, self.branch, self.prepared = workcopy, branch, set(prepared)
+        self.path = state_file(workcopy.root, f"{WORKTREES}/{name}", create=True)
         # Named outright: were the `.git` file here lost or edited, git would act on the user's own working copy.
-        self._own = _git_folder(copy.root) / "worktrees" / name
+        self._own = _git_folder(workcopy.root) / "worktrees" / name
         self._variables = {"GIT_DIR": str(self._own), "GIT_WORK_TREE": str(self.path), "GIT_LITERAL_PATHSPECS": "1"}
-        self._variables |= identity(copy.root)
+        self._variables |= identity(workcopy.root)
 
     def git(self, *arguments: str, paths: Iterable[str] = ()) -> str:
         stdin = b"".join(os.fsencode(path) + b"\0" for path in paths)
@@ -53,11 +53,11 @@ class Worktree:
         """Any earlier try is removed, so call this only while no agent has worked here."""
         self.remove()
         which = ["-B", self.branch] if self.branch else ["--detach"]
-        if self.branch and (tip := commit_of(self.copy.root, f"refs/heads/{self.branch}")) not in (None, commit):
-            git(self.copy.root, "update-ref", self._new_ref(), tip or "")
+        if self.branch and (tip := commit_of(self.workcopy.root, f"refs/heads/{self.branch}")) not in (None, commit):
+            git(self.workcopy.root, "update-ref", self._new_ref(), tip or "")
         # Without hooks, which no keeper would end.
         git(
-            self.copy.root,
+            self.workcopy.root,
             "-c",
             f"core.hooksPath={os.devnull}",
             "worktree",
@@ -167,14 +167,6 @@ class Worktree:
 
     def _new_ref(self) -> str:
         return f"{SET_ASIDE}/{self.path.name}-{time.time_ns()}"
-
-
-def is_ancestor(root: Path, older: str, newer: str) -> bool:
-    return ask(root, "merge-base", older, newer) == older
-
-
-def commit_of(root: Path, name: str) -> str | None:
-    return ask(root, "rev-parse", "-q", "--verify", "--end-of-options", f"{name}^{{commit}}")
 
 
 def _git_folder(root: Path) -> Path:

@@ -6,7 +6,7 @@ import pytest
 
 from segue.conversation.private import private
 from segue.core.errors import SegueError
-from segue.core.plain import to_json
+from segue.core.serialize import to_json
 from segue.guard.scope import VARIABLE, Bounds
 from segue.work.discovery import discover, stale_branches
 from tests.support import git, run, run_json, snapshot

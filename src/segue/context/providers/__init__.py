@@ -24,7 +24,7 @@ class Request(NamedTuple):
     """`own` has the conversations that are asking, as `tool:id`."""
 
     query: str
-    copy: WorkCopy
+    workcopy: WorkCopy
     own: frozenset[str]
 
 

@@ -47,7 +47,7 @@ class Source(Provider):
 
 def _rows(catalog: Catalog, request: Request) -> Iterator[Row]:
     """Of any folder or worktree of the repository. Those who ask have named the work item, and know what they said."""
-    origin, main = repository_of(request.copy.root), workspace_key(str(request.copy.main))
+    origin, main = repository_of(request.workcopy.root), workspace_key(str(request.workcopy.main))
 
     @cache
     def is_here(workspace: str) -> bool:

@@ -109,4 +109,4 @@ def _place(workspace: str | None) -> tuple[str | None, str]:
     """A workspace's repository, and its folder in that."""
     if not (workspace and os.path.isdir(workspace) and (repository := git.repository_of(workspace))):
         return None, ""
-    return repository, (git.ask(workspace, "rev-parse", "--show-prefix") or "").rstrip("/")
+    return repository, (git.try_git(workspace, "rev-parse", "--show-prefix") or "").rstrip("/")

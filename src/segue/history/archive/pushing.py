@@ -85,9 +85,9 @@ def archive_push(
         return push(repository, [each for each in scan([wanted.tool], []) if each.ref.id == wanted.ref.id], options)
     catalog = Catalog(chosen_tools(tool))
     rows = [row for row in catalog.select(cwd, None) if row.ending or row.unreadable]
-    everything = {found.ref[:2] for found in scan(every_tool(), [])} if catalog.sources else set()
+    everything = {found.ref.key for found in scan(every_tool(), [])} if catalog.sources else set()
     sources = [catalog.found[row.key] for row in rows]
-    sources = [each for each in sources if each.ref[:2] not in catalog.sources or not is_echo(each, everything)]
+    sources = [each for each in sources if each.ref.key not in catalog.sources or not is_echo(each, everything)]
     return push(repository, sources, options, catalog.failures)
 
 

@@ -10,8 +10,8 @@ from msgspec.structs import astuple, replace
 from segue.conversation.model import Message, ToolCall
 from segue.conversation.overview import Ending, Source
 from segue.core import git, jsonl
+from segue.core.coerce import check_nesting
 from segue.core.errors import SegueError
-from segue.core.loose import check_nesting
 from segue.core.paths import real_workspace
 from segue.core.times import parse_time
 from segue.history.archive.entry import MAX_HEADER, Header, parse_header

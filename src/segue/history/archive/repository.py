@@ -46,7 +46,7 @@ class Repository:
 
     @cached_property
     def url(self) -> str | None:
-        return git.ask(self.path, "--git-dir=.", "config", "--local", "remote.origin.url")
+        return git.try_git(self.path, "--git-dir=.", "config", "--local", "remote.origin.url")
 
     @property
     def branch(self) -> str:
@@ -54,13 +54,13 @@ class Repository:
 
     @cached_property
     def author(self) -> str:
-        return git.ask(self.path, "config", "user.name") or getpass.getuser()
+        return git.try_git(self.path, "config", "user.name") or getpass.getuser()
 
     def run(self, *arguments: str, stdin: bytes | IO[bytes] = b"") -> bytes:
         return git.git(self.path, "--git-dir=.", *arguments, stdin=stdin)
 
     def commit_at(self, name: str) -> str | None:
-        return git.ask(self.path, "--git-dir=.", "rev-parse", "--quiet", "--verify", f"{name}^{{commit}}")
+        return git.try_git(self.path, "--git-dir=.", "rev-parse", "--quiet", "--verify", f"{name}^{{commit}}")
 
     def files(self, commit: str | None) -> dict[str, File]:
         listing = self.run("ls-tree", "-r", "-l", "-z", commit, "--", FOLDER) if commit else b""
@@ -170,6 +170,6 @@ class Repository:
         git.git(self.path, "--git-dir=.", *arguments, timeout=timeout, may_prompt=self.may_prompt)
 
     def _committer(self) -> str:
-        name, email = self.author, git.ask(self.path, "config", "user.email") or ""
+        name, email = self.author, git.try_git(self.path, "config", "user.email") or ""
         clean = str.maketrans("", "", "<>\n")
         return f"{name.translate(clean)} <{email.translate(clean)}> {int(time.time())} +0000"

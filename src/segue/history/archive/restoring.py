@@ -25,7 +25,7 @@ def _entry(wanted: str, cwd: str | os.PathLike[str] | None) -> Found:
     if not matches:
         hint = "Run segue archive pull, then segue archive list."
         raise SegueError("not_found", f"The archive has no conversation with the id {wanted}.", hint)
-    if len(matches) > 1 and len({each.ref[:2] for each in matches}) == 1:
+    if len(matches) > 1 and len({each.ref.key for each in matches}) == 1:
         here = git.repository_of(os.fspath(cwd or "."))
         matches = [each for each in matches if here and header_of(each.ref)[0].repository == here] or matches
     if len(matches) > 1:

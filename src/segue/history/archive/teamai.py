@@ -10,8 +10,8 @@ from segue.conversation.marks import NO_IMAGE
 from segue.conversation.model import Context, Image, Message, Part, Reasoning, Text, ToolResult
 from segue.conversation.overview import Ending
 from segue.core import jsonl
+from segue.core.coerce import as_dict, as_text, dicts
 from segue.core.errors import SegueError
-from segue.core.loose import as_dict, as_text, dicts
 from segue.core.times import parse_time
 from segue.history.archive.entry import MAX_HEADER, MAX_SIZE
 from segue.history.archive.pushing import Push, PushOptions, push

@@ -101,7 +101,7 @@ class Catalog:
     @cached_property
     def sources(self) -> dict[tuple[str, str], Source]:
         copies = (row for row in self.rows.values() if row.source_tool)  # made on other machines, and archived
-        archived = {self.found[row.key].ref[:2]: Source(row.source_tool or "", row.source_id or "") for row in copies}
+        archived = {self.found[row.key].ref.key: Source(row.source_tool or "", row.source_id or "") for row in copies}
         try:
             return archived | lineage.sources()
         except SegueError as error:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from segue.conversation.model import GitState, Message
 from segue.core import jsonl
-from segue.core.loose import as_dict, as_list, as_text
+from segue.core.coerce import as_dict, as_list, as_text
 from segue.core.sqlite import read_only
 from segue.core.times import parse_time
 from segue.tools.antigravity import steps

@@ -11,7 +11,7 @@ from typing import Any
 
 from segue.conversation.model import Image, ToolCall
 from segue.core import jsonl
-from segue.core.loose import as_dict, as_int, as_text, dicts
+from segue.core.coerce import as_dict, as_int, as_text, dicts
 from segue.core.times import parse_time
 from segue.tools.antigravity.steps import Header, Kind, Step, step_call
 from segue.tools.antigravity.store import SHORT, transcripts

@@ -6,7 +6,7 @@ from pathlib import Path
 from segue.conversation.model import GitState, Message, Part, Text, ToolResult
 from segue.conversation.overview import Ending
 from segue.core import jsonl
-from segue.core.loose import as_dict, as_int, as_text
+from segue.core.coerce import as_dict, as_int, as_text
 from segue.core.times import parse_time
 from segue.tools.claude.records import NOTICES, RECORDS, Record, parts_of
 from segue.tools.claude.tree import Node, Tree

@@ -9,7 +9,7 @@ from msgspec.json import Decoder
 
 from segue.conversation.calls import tool_call
 from segue.conversation.model import Context, Image, Part, Reasoning, Summary, Text, ToolResult
-from segue.core.loose import as_dict, as_text, dicts
+from segue.core.coerce import as_dict, as_text, dicts
 from segue.tools.reader import Reading, spilled_output, tagged_output, user_parts
 
 FOREIGN = "mcp__copied__"

@@ -2,9 +2,9 @@ import json
 from contextlib import suppress
 from typing import Any
 
+from segue.core.coerce import as_dict, as_int, as_text, dicts
 from segue.core.errors import SegueError
 from segue.core.jsonl import OBJECTS, tail
-from segue.core.loose import as_dict, as_int, as_text, dicts
 from segue.core.times import parse_time
 from segue.tools.runner import Launch, Outcome, Report, Runner, Turn
 from segue.tools.store import Ref

@@ -6,7 +6,7 @@ from itertools import accumulate
 from msgspec import Struct
 
 from segue.core import jsonl
-from segue.core.loose import as_dict, as_list, as_text
+from segue.core.coerce import as_dict, as_list, as_text
 from segue.tools.chain import HELD
 from segue.tools.claude.records import KNOWN_TYPES, RECORDS, Record
 from segue.tools.reader import Reading, StartOver

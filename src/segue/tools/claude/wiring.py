@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from segue.core.loose import as_dict
+from segue.core.coerce import as_dict
 from segue.tools.edits import Edit
 from segue.tools.wiring import Event, Setup, Wiring
 

@@ -1,6 +1,6 @@
 """Where each record hangs in the tree, in which ids need not be unique."""
 
-from segue.core.loose import as_text
+from segue.core.coerce import as_text
 from segue.tools.chain import Link
 from segue.tools.codebuddy.records import BOOKKEEPING, REWIND, SAID, Record
 from segue.tools.reader import Reading

@@ -4,7 +4,7 @@ from pathlib import Path
 from segue.conversation.model import Image, Message, Text, ToolResult
 from segue.conversation.overview import Ending
 from segue.core import jsonl
-from segue.core.loose import as_dict, as_int, as_text, dicts
+from segue.core.coerce import as_dict, as_int, as_text, dicts
 from segue.core.times import parse_time
 from segue.tools.chain import live_branch
 from segue.tools.codebuddy.links import Links

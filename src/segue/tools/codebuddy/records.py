@@ -9,8 +9,8 @@ from msgspec.json import Decoder
 from segue.conversation.calls import tool_call
 from segue.conversation.images import from_url
 from segue.conversation.model import Context, Image, Part, Reasoning, Summary, Text, ToolResult
+from segue.core.coerce import as_dict, as_int, as_text, dicts
 from segue.core.jsonl import loads
-from segue.core.loose import as_dict, as_int, as_text, dicts
 from segue.tools.codebuddy.content import SUMMARY_OPENING, as_typed, prompt_parts, stored_image, summary
 from segue.tools.codebuddy.store import Location
 from segue.tools.reader import Reading, spilled_output, tagged_output

@@ -2,7 +2,7 @@ import json
 import shlex
 from typing import Any
 
-from segue.core.loose import as_dict, as_int, as_list, as_text, dicts
+from segue.core.coerce import as_dict, as_int, as_list, as_text, dicts
 from segue.tools.claude.runner import ClaudeRunner
 from segue.tools.codebuddy.reader import LIMIT_CODES
 from segue.tools.runner import Outcome, Report, Turn

@@ -6,8 +6,8 @@ from typing import Any
 
 from segue.conversation.model import Message, Part, Summary, ToolResult
 from segue.conversation.overview import Ending
+from segue.core.coerce import as_dict, as_int, as_text, dicts
 from segue.core.jsonl import loads
-from segue.core.loose import as_dict, as_int, as_text, dicts
 from segue.core.times import parse_time
 from segue.tools.codebuddy_ide.records import Folder, Record, parts_of
 from segue.tools.codebuddy_ide.store import INDEX

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 from segue.conversation.calls import tool_call
 from segue.conversation.images import from_url
 from segue.conversation.model import Context, Image, Part, Reasoning, Text, ToolResult
+from segue.core.coerce import as_dict, as_int, as_list, as_text, dicts
 from segue.core.jsonl import DAMAGED, loads
-from segue.core.loose import as_dict, as_int, as_list, as_text, dicts
 from segue.core.times import parse_time
 from segue.tools.codebuddy.content import SUMMARY_OPENING, prompt_parts, stored_image, summary
 from segue.tools.reader import Reading

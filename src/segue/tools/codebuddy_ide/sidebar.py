@@ -6,10 +6,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from segue.core.coerce import as_dict, as_text, dicts
 from segue.core.errors import SegueError
 from segue.core.files import write_atomically
 from segue.core.locks import locked
-from segue.core.loose import as_dict, as_text, dicts
 from segue.core.paths import state_dir
 from segue.tools.codebuddy_ide.store import INDEX
 

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import platformdirs
 
+from segue.core.coerce import as_dict, as_text
 from segue.core.jsonl import loads
-from segue.core.loose import as_dict, as_text
 from segue.core.sqlite import read_only
 from segue.tools.codebuddy_ide.records import Folder
 from segue.tools.codebuddy_ide.store import INDEX

@@ -7,8 +7,8 @@ from urllib.parse import unquote
 from segue.conversation.calls import command_line, tool_call
 from segue.conversation.images import from_url
 from segue.conversation.model import ToolCall, ToolResult
+from segue.core.coerce import as_dict, as_text, dicts
 from segue.core.jsonl import loads
-from segue.core.loose import as_dict, as_text, dicts
 from segue.tools.codex.records import Payload, texts
 
 SCRIPT = "exec"

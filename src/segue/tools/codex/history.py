@@ -8,7 +8,7 @@ from typing import NamedTuple
 from segue.conversation.marks import unmark
 from segue.conversation.model import Message, is_prompt
 from segue.core import jsonl
-from segue.core.loose import as_dict, as_int, as_text
+from segue.core.coerce import as_dict, as_int, as_text
 from segue.tools.codex.records import RECORDS, Payload, Record, prompt_parts
 from segue.tools.codex.store import rollouts
 from segue.tools.reader import StartOver

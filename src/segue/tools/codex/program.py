@@ -9,9 +9,9 @@ import threading
 from contextlib import suppress
 from pathlib import Path
 
+from segue.core.coerce import as_dict, as_text, dicts
 from segue.core.errors import cause
 from segue.core.jsonl import loads
-from segue.core.loose import as_dict, as_text, dicts
 from segue.tools.tool import Tool
 
 PATIENCE = 8  # seconds; under the ten that a rival waits for the copy's lock

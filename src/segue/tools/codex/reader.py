@@ -7,7 +7,7 @@ from itertools import islice
 from segue.conversation.model import GitState, Message, Text
 from segue.conversation.overview import Ending
 from segue.core import jsonl
-from segue.core.loose import as_dict, as_int, as_text
+from segue.core.coerce import as_dict, as_int, as_text
 from segue.core.times import parse_time
 from segue.tools.codex import history
 from segue.tools.codex.records import RECORDS, Payload, prompt_parts, texts

@@ -8,7 +8,7 @@ from msgspec.json import Decoder
 
 from segue.conversation.images import from_url
 from segue.conversation.model import Context, Part, Text
-from segue.core.loose import as_dict, as_list, as_text, dicts
+from segue.core.coerce import as_dict, as_list, as_text, dicts
 from segue.tools.reader import user_parts
 
 INJECTED = frozenset(

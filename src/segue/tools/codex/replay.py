@@ -16,7 +16,7 @@ from segue.conversation.model import (
     ToolResult,
     is_prompt,
 )
-from segue.core.loose import as_dict, as_text, dicts
+from segue.core.coerce import as_dict, as_text, dicts
 from segue.tools.codex import calls
 from segue.tools.codex.records import Payload, prompt_parts, said_by_user, texts
 from segue.tools.reader import Reading

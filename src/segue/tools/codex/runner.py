@@ -3,9 +3,9 @@ import json
 from contextlib import suppress
 from typing import Any
 
+from segue.core.coerce import as_dict, as_int, as_text
 from segue.core.errors import SegueError
 from segue.core.jsonl import OBJECTS, tail
-from segue.core.loose import as_dict, as_int, as_text
 from segue.tools.codex.program import servers
 from segue.tools.runner import Launch, Report, Runner, Turn
 from segue.tools.store import Ref

@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from segue.core.loose import as_dict, as_text
+from segue.core.coerce import as_dict, as_text
 from segue.tools.edits import Edit
 from segue.tools.plugin import PLUGIN, Forms
 from segue.tools.wiring import STEP_TIMEOUT, Setup, Wiring

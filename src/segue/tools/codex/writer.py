@@ -12,10 +12,10 @@ from segue.conversation.dialect import Dialect, Form
 from segue.conversation.images import to_url
 from segue.conversation.model import Image, Message, Part, Text, ToolCall, ToolResult
 from segue.conversation.prepare import Limits
+from segue.core.coerce import as_dict, as_text
 from segue.core.errors import SegueError, cause
 from segue.core.files import write_new
 from segue.core.jsonl import encode_lines
-from segue.core.loose import as_dict, as_text
 from segue.core.times import iso
 from segue.tools.codex import history, picker
 from segue.tools.codex.store import rollouts

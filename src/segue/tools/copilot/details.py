@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from segue.core.loose import well_formed
+from segue.core.coerce import well_formed
 
 FIELD = re.compile(r"^(\w+):(.*(?:\n(?: .*)?$)*)", re.MULTILINE)
 ESCAPE = re.compile(r"\\(x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|U000[0-9a-fA-F]{5}|.)")

@@ -10,7 +10,7 @@ from msgspec.json import Decoder
 from segue.conversation.calls import tool_call
 from segue.conversation.model import Context, Image, Message, Part, Reasoning, Summary, Text, ToolResult
 from segue.core import jsonl
-from segue.core.loose import as_dict, as_text, dicts
+from segue.core.coerce import as_dict, as_text, dicts
 from segue.core.times import parse_time
 from segue.tools.reader import Reading
 

@@ -8,7 +8,7 @@ from typing import Any
 from segue.conversation.model import GitState, Message, Text
 from segue.conversation.overview import Ending
 from segue.core import jsonl
-from segue.core.loose import as_dict, as_int, as_text
+from segue.core.coerce import as_dict, as_int, as_text
 from segue.core.times import parse_time
 from segue.tools.copilot.details import read_details
 from segue.tools.copilot.events import EVENTS, Event, Replay, is_prompt

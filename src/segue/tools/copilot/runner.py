@@ -6,8 +6,8 @@ import sys
 from contextlib import suppress
 from typing import Any
 
+from segue.core.coerce import as_dict, as_int, as_text
 from segue.core.jsonl import loads
-from segue.core.loose import as_dict, as_int, as_text
 from segue.tools.copilot import approval
 from segue.tools.runner import Launch, Outcome, Report, Runner, Turn
 

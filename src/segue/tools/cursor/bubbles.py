@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from segue.conversation.calls import tool_call
 from segue.conversation.marks import NO_IMAGE
 from segue.conversation.model import Context, Message, Part, Reasoning, Text, ToolResult
+from segue.core.coerce import as_dict, as_int, as_list, as_text
 from segue.core.jsonl import loads
-from segue.core.loose import as_dict, as_int, as_list, as_text
 from segue.core.times import parse_time
 from segue.tools.cursor_cli.records import Record, as_output
 from segue.tools.reader import Reading

@@ -4,8 +4,8 @@ import sqlite3
 from collections.abc import Iterator
 from functools import cached_property
 
+from segue.core.coerce import as_dict, as_text, dicts
 from segue.core.jsonl import DAMAGED, loads
-from segue.core.loose import as_dict, as_text, dicts
 from segue.tools.cursor.store import COMPOSER, key_range
 from segue.tools.cursor_cli.records import Record
 from segue.tools.reader import Reading

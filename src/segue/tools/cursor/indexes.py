@@ -8,8 +8,8 @@ import sqlite3
 from pathlib import Path
 from typing import Any
 
+from segue.core.coerce import as_dict, as_list, dicts
 from segue.core.errors import SegueError
-from segue.core.loose import as_dict, as_list, dicts
 from segue.core.sqlite import columns, required_columns
 from segue.tools.cursor.workspaces import WORKSPACE_LIST
 from segue.tools.cursor_cli.records import Record

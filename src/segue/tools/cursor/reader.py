@@ -8,8 +8,8 @@ from pathlib import Path
 
 from segue.conversation.model import Message
 from segue.conversation.overview import Ending
+from segue.core.coerce import as_dict, as_text, dicts
 from segue.core.jsonl import loads
-from segue.core.loose import as_dict, as_text, dicts
 from segue.core.sqlite import columns, read_only
 from segue.core.times import parse_time
 from segue.tools.cursor import transcripts

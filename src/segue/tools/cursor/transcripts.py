@@ -8,7 +8,7 @@ from pathlib import Path
 from segue.conversation.model import Message
 from segue.conversation.overview import Ending
 from segue.core import jsonl
-from segue.core.loose import as_dict, as_text
+from segue.core.coerce import as_dict, as_text
 from segue.tools.cursor_cli.exports import FOLDER
 from segue.tools.cursor_cli.records import Record, ending_of, failure, messages_of
 from segue.tools.reader import Glance, Reading, first_prompt

@@ -2,7 +2,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, ClassVar
 
-from segue.core.loose import as_list
+from segue.core.coerce import as_list
 from segue.tools.edits import Edit, Hook, Member, OwnFile
 from segue.tools.plugin import PLUGIN, Forms
 from segue.tools.wiring import TIMEOUT, Event, Kind, Setup, Wiring

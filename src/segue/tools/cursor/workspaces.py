@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import unquote, urlsplit
 
+from segue.core.coerce import as_dict, as_list, as_text, dicts
 from segue.core.jsonl import loads
-from segue.core.loose import as_dict, as_list, as_text, dicts
 from segue.core.sqlite import read_only
 from segue.tools.cursor.composer import stored
 from segue.tools.store import files

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from segue.conversation.model import Message
+from segue.core.coerce import as_dict, as_text
 from segue.core.jsonl import DAMAGED, loads
-from segue.core.loose import as_dict, as_text
 from segue.core.protobuf import Fields
 from segue.tools.cursor_cli.records import Record, messages_of
 from segue.tools.cursor_cli.turns import read_turn

@@ -6,8 +6,8 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from segue.conversation.model import Context, Message
+from segue.core.coerce import as_dict, as_text
 from segue.core.jsonl import loads
-from segue.core.loose import as_dict, as_text
 from segue.core.sqlite import read_only
 from segue.core.times import parse_time
 from segue.tools.cursor_cli.chat import Chat

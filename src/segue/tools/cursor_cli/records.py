@@ -14,7 +14,7 @@ from segue.conversation.calls import tool_call
 from segue.conversation.images import from_url
 from segue.conversation.model import Context, Image, Message, Part, Reasoning, Summary, Text, ToolCall, ToolResult
 from segue.conversation.overview import Ending
-from segue.core.loose import as_dict, as_text, dicts
+from segue.core.coerce import as_dict, as_text, dicts
 from segue.tools.reader import Reading, user_parts
 
 Record = dict[str, Any]

@@ -3,8 +3,8 @@ import os
 from pathlib import Path
 from typing import Any
 
+from segue.core.coerce import as_dict, as_int, as_text, dicts
 from segue.core.errors import SegueError
-from segue.core.loose import as_dict, as_int, as_text, dicts
 from segue.tools.runner import Launch, Report, Runner, Turn
 
 TOKENS = ("inputTokens", "cacheWriteTokens", "cacheReadTokens", "outputTokens")

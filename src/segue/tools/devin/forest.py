@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import Any, NamedTuple
 
+from segue.core.coerce import as_dict
 from segue.core.jsonl import loads
-from segue.core.loose import as_dict
 from segue.core.times import parse_time
 
 DAMAGED = "damaged message"

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from segue.conversation.calls import tool_call
 from segue.conversation.model import Context, Image, Message, Part, Reasoning, Summary, Text, ToolCall, ToolResult
 from segue.conversation.overview import Ending
-from segue.core.loose import as_dict, as_int, as_text, dicts
+from segue.core.coerce import as_dict, as_int, as_text, dicts
 from segue.core.sqlite import read_only
 from segue.core.times import parse_time
 from segue.tools.devin.forest import Forest, Node

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from segue.conversation.model import Text, Usage
+from segue.core.coerce import as_dict, as_list
 from segue.core.errors import SegueError
 from segue.core.jsonl import loads
-from segue.core.loose import as_dict, as_list
 from segue.tools.devin.store import main_id
 from segue.tools.reader import Reading
 from segue.tools.runner import Launch, Report, Runner, Turn

@@ -8,7 +8,7 @@ from typing import Any
 from msgspec import Struct
 
 from segue.core import jsonl
-from segue.core.loose import as_dict, as_list, as_text, dicts
+from segue.core.coerce import as_dict, as_list, as_text, dicts
 from segue.tools.chain import HELD
 from segue.tools.gemini.parts import NEEDS_GUARD, SNAPSHOT, THANKS, blocks_of, text_of
 from segue.tools.reader import Reading, StartOver

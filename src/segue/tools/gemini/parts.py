@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from segue.conversation.calls import tool_call
 from segue.conversation.model import Context, Image, Message, Part, Reasoning, Text, ToolCall, ToolResult
 from segue.conversation.overview import Ending
-from segue.core.loose import as_dict, as_text
+from segue.core.coerce import as_dict, as_text
 from segue.tools.reader import Reading, spilled_output, user_parts
 
 SHELL = "run_shell_command"

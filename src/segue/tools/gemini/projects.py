@@ -10,11 +10,11 @@ from contextlib import contextmanager, suppress
 from itertools import count, islice
 from pathlib import Path
 
+from segue.core.coerce import as_dict, as_text
 from segue.core.errors import SegueError
 from segue.core.files import write_new
 from segue.core.jsonl import loads
 from segue.core.locks import locked
-from segue.core.loose import as_dict, as_text
 from segue.core.paths import state_dir
 
 MARKER = ".project_root"

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from segue.conversation.calls import tool_call
 from segue.conversation.model import Message, Part, Reasoning, Summary, Text, ToolCall, ToolResult, is_prompt
 from segue.conversation.overview import Ending
-from segue.core.loose import as_dict, as_int, as_text, dicts
+from segue.core.coerce import as_dict, as_int, as_text, dicts
 from segue.core.times import parse_time
 from segue.tools.gemini.log import Log, Record, is_summary
 from segue.tools.gemini.parts import THANKS, as_typed, ending_at, reply_parts, sent_parts, text_of

@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from segue.core import jsonc
-from segue.core.loose import as_dict, as_int, as_list, as_text
+from segue.core.coerce import as_dict, as_int, as_list, as_text
 from segue.tools.runner import Launch, Outcome, Report, Runner, Turn
 
 PLAN_CALLS = ["enter_plan_mode", "exit_plan_mode"]  # headless, both are approved, and the way out leads to YOLO mode

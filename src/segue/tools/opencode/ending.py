@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from datetime import datetime
 
 from segue.conversation.overview import Ending
+from segue.core.coerce import as_dict, as_int, as_text
 from segue.core.jsonl import loads
-from segue.core.loose import as_dict, as_int, as_text
 from segue.core.times import parse_time
 from segue.tools.opencode.session import Json, Row
 

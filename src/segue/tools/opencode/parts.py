@@ -8,7 +8,7 @@ from pathlib import Path
 from segue.conversation.calls import tool_call
 from segue.conversation.images import from_url
 from segue.conversation.model import Context, Image, Part, Reasoning, Text, ToolResult
-from segue.core.loose import as_dict, as_int, as_text, dicts
+from segue.core.coerce import as_dict, as_int, as_text, dicts
 from segue.tools.opencode.session import Json, Session
 from segue.tools.reader import Reading, spilled_output
 

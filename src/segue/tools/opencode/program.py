@@ -7,9 +7,9 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
+from segue.core.coerce import as_dict, as_text
 from segue.core.errors import SegueError, cause
 from segue.core.jsonl import loads
-from segue.core.loose import as_dict, as_text
 
 PATIENCE = 120  # seconds; version 2 may first take over all of version 1's conversations
 COLOURS = re.compile(r"\x1b\[[0-9;]*m")

@@ -3,7 +3,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from segue.conversation.model import Context, Message, Part, Summary, ToolResult
-from segue.core.loose import as_dict, as_int, as_text
+from segue.core.coerce import as_dict, as_int, as_text
 from segue.core.times import parse_time
 from segue.tools.opencode.ending import ending
 from segue.tools.opencode.parts import Parts

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from segue.core import jsonc
+from segue.core.coerce import as_dict, as_int, as_list, as_text
 from segue.core.errors import SegueError
-from segue.core.loose import as_dict, as_int, as_list, as_text
 from segue.core.times import parse_time
 from segue.tools.opencode.ending import reset_time
 from segue.tools.opencode.program import Program

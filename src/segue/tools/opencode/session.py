@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from sqlite3 import Connection
 from typing import Any, ClassVar, NamedTuple
 
+from segue.core.coerce import as_dict, as_text, dicts
 from segue.core.jsonl import DAMAGED, loads
-from segue.core.loose import as_dict, as_text, dicts
 from segue.core.sqlite import columns, read_only
 from segue.tools.opencode.store import listed
 from segue.tools.store import Ref

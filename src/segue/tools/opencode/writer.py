@@ -5,10 +5,10 @@ from functools import cached_property
 from pathlib import Path
 
 from segue.conversation.prepare import Limits
+from segue.core.coerce import as_dict, as_text
 from segue.core.errors import SegueError
 from segue.core.files import make_private_dirs, write_atomically
 from segue.core.jsonl import encode_lines, loads
-from segue.core.loose import as_dict, as_text
 from segue.core.paths import state_dir
 from segue.core.sqlite import columns, read_only
 from segue.core.times import milliseconds

@@ -6,7 +6,7 @@ from itertools import count, islice
 from segue.conversation.model import Message
 from segue.conversation.overview import Ending
 from segue.core import jsonl
-from segue.core.loose import as_dict, as_int, as_text
+from segue.core.coerce import as_dict, as_int, as_text
 from segue.core.times import parse_time
 from segue.tools.chain import Link, live_branch
 from segue.tools.pi.entries import ENTRIES, Entry, message_of

@@ -2,7 +2,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from segue.core.loose import as_dict, as_int, as_text, dicts
+from segue.core.coerce import as_dict, as_int, as_text, dicts
 from segue.tools.pi.reader import LIMIT
 from segue.tools.runner import Launch, Report, Runner, Turn
 from segue.tools.wiring import Setup

@@ -5,7 +5,7 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
-from segue.core.loose import as_text
+from segue.core.coerce import as_text
 from segue.tools.store import Ref, Store, files
 
 FOLDER_VARIABLE = "PI_CODING_AGENT_SESSION_DIR"

@@ -1,8 +1,8 @@
 import platform
 from pathlib import Path
 
+from segue.core.coerce import as_dict, as_int
 from segue.core.jsonl import loads
-from segue.core.loose import as_dict, as_int
 from segue.tools.host import Host, is_alive
 from segue.tools.store import Ref
 

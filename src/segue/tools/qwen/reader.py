@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from segue.conversation.model import GitState, Message, Summary
 from segue.conversation.overview import Ending
 from segue.core import jsonl
-from segue.core.loose import as_dict, as_int, as_text
+from segue.core.coerce import as_dict, as_int, as_text
 from segue.core.times import parse_time
 from segue.tools.chain import Link, live_branch
 from segue.tools.gemini.parts import ending_at

@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.json import Decoder
 
 from segue.conversation.model import Message
-from segue.core.loose import as_dict, as_text
+from segue.core.coerce import as_dict, as_text
 from segue.core.times import parse_time
 from segue.tools.chain import Link
 from segue.tools.gemini.parts import as_injected, as_typed, blocks_of, reply_parts, sent_parts

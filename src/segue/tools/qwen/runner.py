@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from segue.core import jsonc
+from segue.core.coerce import as_dict, as_int, as_list, as_text, dicts
 from segue.core.errors import SegueError
 from segue.core.jsonl import last_bytes, loads
-from segue.core.loose import as_dict, as_int, as_list, as_text, dicts
 from segue.tools.qwen.wiring import QwenWiring
 from segue.tools.runner import Launch, Report, Runner, Turn
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from typing import Any
 
-from segue.core.loose import as_text, dicts
+from segue.core.coerce import as_text, dicts
 from segue.tools.gemini.parts import SNAPSHOT, THANKS, text_of
 from segue.tools.qwen.records import Record
 

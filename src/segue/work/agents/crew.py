@@ -9,10 +9,10 @@ from pathlib import Path
 from segue.core.errors import SegueError
 from segue.core.files import write_atomically
 from segue.core.paths import state_dir
-from segue.core.plain import to_json
+from segue.core.serialize import to_json
 from segue.core.times import parse_time
 from segue.session.participants import Participant, Role
-from segue.session.roles import Policy, decide
+from segue.session.roles import RolePolicy, decide
 from segue.tools.registry import all_tools
 from segue.tools.runner import Report
 
@@ -28,7 +28,7 @@ class AllLimited(SegueError):
 
 
 class Crew:
-    def __init__(self, participants: list[Participant], policy: Policy) -> None:
+    def __init__(self, participants: list[Participant], policy: RolePolicy) -> None:
         self.participants, self.policy, self.tools = participants, policy, all_tools()
         self.signed_out: dict[str, str] = {}
 

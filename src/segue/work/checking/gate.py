@@ -12,7 +12,7 @@ from typing import Literal, NamedTuple
 
 from segue.conversation.secrets import Redactor
 from segue.core.errors import SegueError
-from segue.core.git import ask, git
+from segue.core.git import git, try_git
 from segue.core.terminal import inert
 from segue.core.workcopy import WorkCopy
 from segue.session.lease import Folder
@@ -56,19 +56,19 @@ def gate(variant: str = "full", files: Sequence[str] = (), *, since: str = "HEAD
             else "That is not a kind of gate."
         )
         raise SegueError("usage", problem, "Give baseline, incremental, full or files FILE...")
-    copy = WorkCopy.at(cwd)
-    copy.require_git()
+    workcopy = WorkCopy.at(cwd)
+    workcopy.require_git()
     commands = {
         name: command
-        for name, command in session_settings(copy.owner()).gate.items()
+        for name, command in session_settings(workcopy.owner()).gate.items()
         if name != "lint" or variant == "full"
     }
-    paths = [os.path.relpath(Path(cwd or ".", each).resolve(), copy.root) for each in files]
+    paths = [os.path.relpath(Path(cwd or ".", each).resolve(), workcopy.root) for each in files]
     if variant == "incremental":
-        paths = _changed_tests(copy.root, since)
+        paths = _changed_tests(workcopy.root, since)
     if paths and "test" in commands:
         commands["test"] = _narrowed(commands["test"], paths)
-    return run_gate(commands, copy.root, tree_of(copy.root), run_settings(copy.owner()).gate_minutes)
+    return run_gate(commands, workcopy.root, tree_of(workcopy.root), run_settings(workcopy.owner()).gate_minutes)
 
 
 def run_gate(commands: Mapping[str, str], folder: Path, tree: str, minutes: float, watch: Watch = Watch()) -> Gate:
@@ -96,7 +96,7 @@ def tree_of(root: Path) -> str:
     with tempfile.TemporaryDirectory() as scratch:
         own = {"GIT_INDEX_FILE": f"{scratch}/index", "GIT_OBJECT_DIRECTORY": scratch}
         own["GIT_ALTERNATE_OBJECT_DIRECTORIES"] = str(objects)
-        git(root, "read-tree", ask(root, "rev-parse", "-q", "--verify", "HEAD") or "--empty", variables=own)
+        git(root, "read-tree", try_git(root, "rev-parse", "-q", "--verify", "HEAD") or "--empty", variables=own)
         git(root, "add", "--all", variables=own)
         return git(root, "write-tree", variables=own).decode().strip()
 

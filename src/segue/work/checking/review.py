@@ -13,7 +13,7 @@ from segue.context.evidence import Evidence, evidence_for_session
 from segue.conversation.private import withheld
 from segue.conversation.secrets import Redactor
 from segue.core.errors import SegueError
-from segue.core.git import ask
+from segue.core.git import commit_of, try_git
 from segue.core.workcopy import WorkCopy
 from segue.guard.scope import Bounds
 from segue.history.caller import callers
@@ -24,11 +24,11 @@ from segue.session.settings import session_settings
 from segue.tools.runner import Report, Turn
 from segue.tools.tool import Tool
 from segue.work.agents.crew import Crew
-from segue.work.agents.informing import packet_for, refusal
+from segue.work.agents.packet_access import packet_for, refusal
 from segue.work.agents.turns import new_turn, take_turn
 from segue.work.checking.verdicts import FORM, Verdict, question, read_answer
 from segue.work.settings import run_settings
-from segue.work.worktree import Worktree, commit_of, require_writable_git
+from segue.work.worktree import Worktree, require_writable_git
 
 TRAILER = "Built-by"
 TRUNKS = ("origin/HEAD", "main", "master")
@@ -58,24 +58,26 @@ def review(
     cwd: Folder = None,
 ) -> Verdict:
     """What `ref` adds to `base`. Its writers are `built_by`, those in its commits' trailers, and the calling agent."""
-    copy = (here := WorkCopy.at(cwd)).owner()
-    copy.require_git()
+    workcopy = (here := WorkCopy.at(cwd)).owner()
+    workcopy.require_git()
     commit, start = _span(here.root, ref, base)
-    messages = ask(copy.root, "log", "--format=%B", f"{start}..{commit}") or ""
+    messages = try_git(workcopy.root, "log", "--format=%B", f"{start}..{commit}") or ""
     writers = {*credited(messages), *(each.product for each in (selection(built_by) if built_by else []))}
     writers |= {tool.name for tool in callers()}
-    lease = lease_show(cwd=copy.root)
-    evidence = evidence_for_session(copy, lease.session_id) if lease.state == "active" and lease.session_id else None
-    return review_in_worktree(copy, Subject(start, commit, messages, writers), participants, evidence)
+    lease = lease_show(cwd=workcopy.root)
+    evidence = (
+        evidence_for_session(workcopy, lease.session_id) if lease.state == "active" and lease.session_id else None
+    )
+    return review_in_worktree(workcopy, Subject(start, commit, messages, writers), participants, evidence)
 
 
 def review_in_worktree(
-    copy: WorkCopy, subject: Subject, participants: Sequence[str] | None, evidence: Evidence | None
+    workcopy: WorkCopy, subject: Subject, participants: Sequence[str] | None, evidence: Evidence | None
 ) -> Verdict:
-    require_writable_git(copy.root)
-    settings, stall_seconds = session_settings(copy), run_settings(copy).stall_minutes * 60
+    require_writable_git(workcopy.root)
+    settings, stall_seconds = session_settings(workcopy), run_settings(workcopy).stall_minutes * 60
     crew = Crew(selection(participants) if participants else settings.participants, settings.policy)
-    worktree = Worktree(copy, f"review-{os.urandom(4).hex()}", None)
+    worktree = Worktree(workcopy, f"review-{os.urandom(4).hex()}", None)
 
     def take(tool: Tool, turn: Turn) -> Report:
         return take_turn(tool, turn, Bounds(str(worktree.path), ()), stall_seconds=stall_seconds)
@@ -155,7 +157,7 @@ def _span(root: Path, ref: str, base: str | None) -> tuple[str, str]:
             raise SegueError("not_found", f"{name} is not a commit here.", "Name a branch, a tag or a commit.")
     commit = commit_of(root, ref) or ""
     others = (commit_of(root, name) for name in ([base] if base else ["HEAD", *TRUNKS, f"{commit}^"]))
-    starts = (ask(root, "merge-base", other, commit) for other in others if other)
+    starts = (try_git(root, "merge-base", other, commit) for other in others if other)
     if not (start := next((each for each in starts if each and each != commit), None)):
         raise SegueError("not_found", f"{ref} has no commits to review.", "Commit the work, or give --base.")
     return commit, start

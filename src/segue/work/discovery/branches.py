@@ -4,7 +4,7 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-from segue.core.git import ask
+from segue.core.git import try_git
 from segue.work.discovery.findings import Finding, unplaced
 
 TRUNKS = ("main", "master", "trunk", "develop")
@@ -20,8 +20,8 @@ class StaleBranch(NamedTuple):
 
 def stale_branches(root: Path, days: int) -> list[StaleBranch]:
     """The oldest first, without the current branch and the default one."""
-    default = ask(root, "symbolic-ref", "--quiet", "refs/remotes/origin/HEAD") or ""
-    spared = {*TRUNKS, default.removeprefix("refs/remotes/origin/"), ask(root, "branch", "--show-current")}
+    default = try_git(root, "symbolic-ref", "--quiet", "refs/remotes/origin/HEAD") or ""
+    spared = {*TRUNKS, default.removeprefix("refs/remotes/origin/"), try_git(root, "branch", "--show-current")}
     merged = _refs(root, "--merged=HEAD", "--format=%(refname:lstrip=2)")
     rows = (
         row.split(" ")
@@ -45,4 +45,4 @@ def probe(root: Path, days: int) -> list[Finding]:
 
 
 def _refs(root: Path, *options: str) -> list[str]:
-    return [line for line in (ask(root, "for-each-ref", *options, "refs/heads") or "").split("\n") if line]
+    return [line for line in (try_git(root, "for-each-ref", *options, "refs/heads") or "").split("\n") if line]

@@ -5,7 +5,7 @@ import os
 from typing import Literal, NamedTuple
 
 from segue.conversation.secrets import Redactor
-from segue.core.loose import well_formed
+from segue.core.coerce import well_formed
 from segue.core.terminal import one_line
 
 SEVERITIES = ("critical", "high", "medium", "low")

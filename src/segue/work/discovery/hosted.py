@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 from pathlib import Path
 
-from segue.core.git import ask
+from segue.core.git import try_git
 from segue.forge.protocol import Forge
 from segue.work.discovery.findings import Finding, unplaced
 
@@ -23,7 +23,9 @@ def stale_issues(forge: Forge, days: int) -> list[Finding]:
 
 def failing_ci(forge: Forge, root: Path) -> list[Finding]:
     """On HEAD or, if that has no CI, on what was last pushed. A dismissal must not hide a later commit's failure."""
-    for commit in dict.fromkeys(ask(root, "rev-parse", "--verify", "--quiet", ref) for ref in ("HEAD", "@{upstream}")):
+    for commit in dict.fromkeys(
+        try_git(root, "rev-parse", "--verify", "--quiet", ref) for ref in ("HEAD", "@{upstream}")
+    ):
         if commit and (ci := forge.ci(commit)).state != "none":
             names = dict.fromkeys(ci.failing or ["the pipeline"] * (ci.state == "failed"))
             return [unplaced("ci", f"{commit} {name}", "high", f"CI fails at {commit[:7]}: {name}") for name in names]

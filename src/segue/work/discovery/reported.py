@@ -9,8 +9,8 @@ from pathlib import Path
 import msgspec
 
 from segue.conversation.secrets import Redactor
+from segue.core.coerce import well_formed
 from segue.core.errors import SegueError, cause
-from segue.core.loose import well_formed
 from segue.core.terminal import inert
 from segue.work.discovery.findings import SEVERITIES, Finding, title_of
 from segue.work.discovery.secrets import MARK

@@ -22,19 +22,19 @@ FILE_PROBES: tuple[tuple[str, Probe], ...] = (
 
 
 def scan(
-    copy: WorkCopy, groups: set[str], names: Sequence[str], settings: DiscoverSettings, skipped: list[str]
+    workcopy: WorkCopy, groups: set[str], names: Sequence[str], settings: DiscoverSettings, skipped: list[str]
 ) -> list[Finding]:
     """What could not be looked at is noted in `skipped`."""
-    findings = _in_files(copy, groups, names, skipped)
+    findings = _in_files(workcopy, groups, names, skipped)
     if "git" in groups:
-        findings += branches.probe(copy.root, settings.stale_branch_days)
-    findings += _on_forge(copy, [each for each in ("ci", "issues") if each in groups], settings, skipped)
-    return triage.with_decisions(copy, findings)
+        findings += branches.probe(workcopy.root, settings.stale_branch_days)
+    findings += _on_forge(workcopy, [each for each in ("ci", "issues") if each in groups], settings, skipped)
+    return triage.with_decisions(workcopy, findings)
 
 
-def _in_files(copy: WorkCopy, groups: set[str], names: Sequence[str], skipped: list[str]) -> list[Finding]:
+def _in_files(workcopy: WorkCopy, groups: set[str], names: Sequence[str], skipped: list[str]) -> list[Finding]:
     probes = [probe for group, probe in FILE_PROBES if group in groups]
-    remembered = triage.reported(copy) if "agent" in groups else {}
+    remembered = triage.reported(workcopy) if "agent" in groups else {}
     reported_in = {each.file for each in remembered.values()}
     recall: Probe = partial(reported.still_there, remembered=remembered)
     unreadable = []
@@ -42,7 +42,7 @@ def _in_files(copy: WorkCopy, groups: set[str], names: Sequence[str], skipped: l
     def look_at(name: str) -> list[Finding]:
         if not (own := [*probes, recall] if name in reported_in else probes):
             return []
-        if (source := Source(copy.root, name)).is_unreadable:
+        if (source := Source(workcopy.root, name)).is_unreadable:
             unreadable.append(name)
         return [finding for probe in own for finding in probe(source)]
 
@@ -53,21 +53,21 @@ def _in_files(copy: WorkCopy, groups: set[str], names: Sequence[str], skipped: l
     return findings
 
 
-def _on_forge(copy: WorkCopy, groups: list[str], settings: DiscoverSettings, skipped: list[str]) -> list[Finding]:
+def _on_forge(workcopy: WorkCopy, groups: list[str], settings: DiscoverSettings, skipped: list[str]) -> list[Finding]:
     if not groups:
         return []
-    from segue.forge.finding import forge_of
+    from segue.forge.detect import forge_of
 
     findings: list[Finding] = []
     try:
-        forge = forge_of(copy)
+        forge = forge_of(workcopy)
     except SegueError as error:
         skipped.append(f"{' and '.join(groups)}: {error.message}")
         return []
     for group in groups:
         try:
             if group == "ci":
-                findings += hosted.failing_ci(forge, copy.root)
+                findings += hosted.failing_ci(forge, workcopy.root)
             else:
                 findings += hosted.stale_issues(forge, settings.stale_issue_days)
         except SegueError as error:

@@ -14,8 +14,8 @@ class DiscoverSettings(NamedTuple):
     stale_issue_days: int = 30
 
 
-def discover_settings(copy: WorkCopy) -> DiscoverSettings:
-    table = project_settings(copy).section("discover", {"exclude": list} | dict.fromkeys(DAYS, int))
+def discover_settings(workcopy: WorkCopy) -> DiscoverSettings:
+    table = project_settings(workcopy).section("discover", {"exclude": list} | dict.fromkeys(DAYS, int))
     for key in DAYS:
         if table.values.get(key, 0) < 0:
             raise table.invalid(key, "cannot be less than 0", "Raise it, or leave it out.")

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from segue.core.git import ask
-from segue.core.loose import well_formed
+from segue.core.coerce import well_formed
+from segue.core.git import try_git
 from segue.work.discovery.findings import Finding, id_of, title_of
 from segue.work.discovery.sources import MAX_SIZE, Source
 from segue.work.discovery.syntax import CODE
@@ -19,7 +19,9 @@ def probe(source: Source) -> Iterator[Finding]:
         severity, measure = "low", f"{len(source.lines):,} lines"
     else:
         return
-    attributes = ask(source.root, "check-attr", "filter", "linguist-generated", "linguist-vendored", "--", source.name)
+    attributes = try_git(
+        source.root, "check-attr", "filter", "linguist-generated", "linguist-vendored", "--", source.name
+    )
     if not any(line.endswith((": lfs", ": set", ": true")) for line in (attributes or "").split("\n")):
         title = title_of(f"{source.path.name} is oversized: {measure}")
         yield Finding(id_of("oversized", source.name), "oversized", severity, well_formed(source.name), 1, title)

@@ -9,9 +9,9 @@ from pathlib import Path
 
 from segue.conversation.secret_shapes import private_keys
 from segue.conversation.secrets import Redactor
+from segue.core.coerce import well_formed
 from segue.core.errors import SegueError
-from segue.core.git import ask, entries
-from segue.core.loose import well_formed
+from segue.core.git import entries, try_git
 from segue.core.workcopy import FOLDER
 from segue.session.journal import uncommitted
 from segue.work.discovery.findings import Finding, id_of, title_of
@@ -81,7 +81,7 @@ def listed(root: Path, exclude: Sequence[str] = ()) -> list[str]:
 
 def changed_since(root: Path, ref: str) -> set[str]:
     """Since HEAD parted from `ref`, committed or not."""
-    if ref.startswith("-") or "\0" in ref or not (base := ask(root, "merge-base", ref, "HEAD")):
+    if ref.startswith("-") or "\0" in ref or not (base := try_git(root, "merge-base", ref, "HEAD")):
         raise SegueError(
             "not_found", f"{ref} is no commit that shares history with HEAD.", "Name a branch, tag or commit."
         )

@@ -4,7 +4,7 @@ import re
 import time
 from collections.abc import Iterator
 
-from segue.core.git import ask
+from segue.core.git import try_git
 from segue.work.discovery.findings import Finding
 from segue.work.discovery.sources import Source
 from segue.work.discovery.syntax import comments
@@ -30,6 +30,6 @@ def probe(source: Source) -> Iterator[Finding]:
 def _ages(source: Source, numbers: list[int]) -> dict[int, int]:
     """In days. An untracked file has none."""
     ranges = [f"-L{number},{number}" for number in numbers] if len(numbers) < 100 else []
-    blame = ask(source.root, "blame", "--line-porcelain", "--no-textconv", *ranges, "--", source.name, timeout=30)
+    blame = try_git(source.root, "blame", "--line-porcelain", "--no-textconv", *ranges, "--", source.name, timeout=30)
     entries = re.findall(r"(?m)^[0-9a-f]{40,64} \d+ (\d+).*\nauthor .*\n.*\nauthor-time (\d+)", blame or "")
     return {int(number): max(int(time.time() - int(written)) // 86_400, 0) for number, written in entries}

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from segue.core.errors import SegueError
 from segue.core.workcopy import WorkCopy
-from segue.forge.finding import forge_of
+from segue.forge.detect import forge_of
 from segue.forge.protocol import Forge, PullRequest, StatusState
 from segue.session.lease import Folder
-from segue.work.pulls.standing import Standing, open_pull, standing_of
+from segue.work.pulls.review_state import Standing, open_pull, standing_of
 
 MAX_OPEN = 2000
 
@@ -28,11 +28,11 @@ class MergeCheck(NamedTuple):
 
 def merge_check(pr: int, *, apply: bool = False, cwd: Folder = None) -> MergeCheck:
     """With `apply`, the result becomes the commit status `segue/merge-check` of the head that was judged."""
-    forge = forge_of(copy := WorkCopy.at(cwd))
-    check = judge(standing_of(copy, forge, pull := open_pull(forge, pr)))
+    forge = forge_of(workcopy := WorkCopy.at(cwd))
+    check = judge(standing_of(workcopy, forge, pull := open_pull(forge, pr)))
     if check.state == "success":  # a status is the commit's, so a lax base must not answer for a strict one
         twins = (each for each in forge.pulls(MAX_OPEN) if each.head == pull.head and each.number != pr)
-        for other in (judge(standing_of(copy, forge, each)) for each in twins):
+        for other in (judge(standing_of(workcopy, forge, each)) for each in twins):
             if other.state != "success":
                 check = check._replace(
                     state=other.state, reason=f"Pull request {other.number} has this head too. {other.reason}"
@@ -44,10 +44,10 @@ def merge_check(pr: int, *, apply: bool = False, cwd: Folder = None) -> MergeChe
     return check._replace(applied=apply)
 
 
-def open_pulls(copy: WorkCopy, forge: Forge, limit: int) -> list[MergeCheck]:
+def open_pulls(workcopy: WorkCopy, forge: Forge, limit: int) -> list[MergeCheck]:
     def judged(pull: PullRequest) -> MergeCheck:
         try:
-            return judge(standing_of(copy, forge, pull))
+            return judge(standing_of(workcopy, forge, pull))
         except SegueError as error:
             return MergeCheck(pull.number, pull.title, pull.url, pull.head, "pending", error.message, {})
 

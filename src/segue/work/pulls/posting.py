@@ -10,11 +10,11 @@ import msgspec
 
 from segue.context.evidence import Evidence, evidence_for_revision
 from segue.core.errors import SegueError
-from segue.core.git import ask, fetch
+from segue.core.git import commit_of, fetch, try_git
 from segue.core.vault import Vault
 from segue.core.workcopy import WorkCopy
 from segue.forge import text
-from segue.forge.finding import forge_of
+from segue.forge.detect import forge_of
 from segue.forge.marks import VerdictMark
 from segue.forge.protocol import Forge
 from segue.guard.scope import Bounds
@@ -24,8 +24,7 @@ from segue.session.lease import Folder
 from segue.session.participants import participant_named, selection
 from segue.work.checking.review import Subject, credited, review_in_worktree
 from segue.work.checking.verdicts import Verdict
-from segue.work.pulls.standing import Standing, open_pull, standing_of
-from segue.work.worktree import commit_of
+from segue.work.pulls.review_state import Standing, open_pull, standing_of
 
 
 class PostedVerdict(NamedTuple):
@@ -72,10 +71,10 @@ def review_pull(
     """
     if Bounds.current():
         raise SegueError("role_ineligible", "A builder may not ask for a pull request's review.", "Finish your task.")
-    forge = forge_of(copy := WorkCopy.at(cwd).owner())
+    forge = forge_of(workcopy := WorkCopy.at(cwd).owner())
     vault, name = Vault.own("verdicts"), hashlib.sha256((pull := open_pull(forge, pr)).url.encode()).hexdigest()[:32]
     with vault.locked(name, seconds=1):
-        it = standing_of(copy, forge, pull)
+        it = standing_of(workcopy, forge, pull)
         if it.obstacle:
             hint = f"In a session with --work-item, run segue context prepare, then: segue context attach --pr {pr}"
             raise SegueError("context_paused", f"The review waits. {it.obstacle}", hint)
@@ -87,16 +86,16 @@ def review_pull(
             builders |= {participant_named(name).product for name in ([host] if host else [e.name for e in callers()])}
         kept.builders = sorted(builders)
         for names in _wanted(it, kept, participants):
-            kept.verdicts.append(_review(copy, forge, it, kept.builders, names))
+            kept.verdicts.append(_review(workcopy, forge, it, kept.builders, names))
             vault.write(name, kept)
         result = _post(forge, it, kept, apply)
     with suppress(SegueError):  # for `segue next`
         if (
             apply
-            and (last := last_closed(copy))
+            and (last := last_closed(workcopy))
             and ((last.closed or {}).get("pull_request") or {}).get("number") == pr
         ):
-            amend(copy, last, verdict=result.verdict)
+            amend(workcopy, last, verdict=result.verdict)
     return result
 
 
@@ -115,23 +114,25 @@ def _wanted(it: Standing, kept: Kept, participants: Sequence[str] | None) -> lis
     return [None] if all(given.values()) else []
 
 
-def _review(copy: WorkCopy, forge: Forge, it: Standing, builders: list[str], names: Sequence[str] | None) -> Verdict:
+def _review(
+    workcopy: WorkCopy, forge: Forge, it: Standing, builders: list[str], names: Sequence[str] | None
+) -> Verdict:
     pull, evidence = it.pull, _evidence(it)
     head, base = (f"refs/segue/pulls/{pull.number}-{os.urandom(4).hex()}/{name}" for name in ("head", "base"))
     try:
         refs = (f"{forge.pull_ref(pull.number)}:{head}", f"refs/heads/{pull.base}:{base}")
-        fetch(copy.root, *refs)
-        if commit_of(copy.root, head) != pull.head:
+        fetch(workcopy.root, *refs)
+        if commit_of(workcopy.root, head) != pull.head:
             raise _head_changed(pull.number)
-        if not (start := ask(copy.root, "merge-base", base, head)):
+        if not (start := try_git(workcopy.root, "merge-base", base, head)):
             hint = "In a shallow clone, run: git fetch --unshallow"
             raise SegueError("not_found", f"Git cannot tell where it left {pull.base}.", hint)
         purpose = "\n\n".join([pull.title, pull.body[:10_000], *it.messages])
         subject = Subject(start, pull.head, purpose, builders, settings_from=base)
-        return review_in_worktree(copy, subject, names, evidence)
+        return review_in_worktree(workcopy, subject, names, evidence)
     finally:
         for ref in (head, base):
-            ask(copy.root, "update-ref", "-d", ref)
+            try_git(workcopy.root, "update-ref", "-d", ref)
 
 
 def _evidence(it: Standing) -> Evidence | None:

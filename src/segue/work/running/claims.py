@@ -4,21 +4,21 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from segue.conversation.private import withheld
+from segue.core.coerce import well_formed
 from segue.core.errors import SegueError, suggestion
-from segue.core.loose import well_formed
 from segue.core.workcopy import WorkCopy
 from segue.mail.names import PERSON, agent_name
 from segue.session.journal import journal_of
 from segue.session.lease import Folder, lease_show, read_lease
 from segue.session.participants import PARTICIPANTS
 from segue.work.running import state
-from segue.work.running.building import CLAIMED, opening
-from segue.work.running.choosing import chosen_run
-from segue.work.running.leading import callers_lease
+from segue.work.running.failover import CLAIMED, opening
+from segue.work.running.lease import callers_lease
 from segue.work.running.outcome import TaskResult, outcome
-from segue.work.running.runs import runnable, start
-from segue.work.running.site import Call, Site
-from segue.work.running.state import Progress, RunState
+from segue.work.running.resume import chosen_run
+from segue.work.running.run_context import Call, RunContext
+from segue.work.running.start import runnable, start
+from segue.work.running.state import RunState, TaskProgress
 
 
 class Claim(NamedTuple):
@@ -32,8 +32,8 @@ class Claim(NamedTuple):
 def task_claim(id: str, *, agent: str | None = None, session_id: str | None = None, cwd: Folder = None) -> Claim:
     """Make the task's worktree, and keep Segue's builders off it. `agent` is by default the calling tool."""
 
-    def claim(copy: WorkCopy, run: RunState, progress: Progress) -> None:
-        host = _host(copy, agent, progress)
+    def claim(workcopy: WorkCopy, run: RunState, progress: TaskProgress) -> None:
+        host = _host(workcopy, agent, progress)
         _require_its_turn(run, progress)
         if progress.claimed_by not in (None, host):
             hint = f"If it has stopped, run: segue task release {id}"
@@ -48,61 +48,63 @@ def task_done(
 ) -> Claim:
     """Take the worktree's files through the scope check, the gate and a review. Later tasks are given `note`."""
 
-    def report(copy: WorkCopy, run: RunState, progress: Progress) -> None:
+    def report(workcopy: WorkCopy, run: RunState, progress: TaskProgress) -> None:
         if progress.stage != "done" and not progress.claimed_by:
             raise SegueError("task_unclaimed", f"Nobody has claimed {id}.", f"Run: segue task claim {id}")
         if not (progress.task.scope or note.strip() or progress.stage == "done"):
             raise SegueError("usage", f"{id} changes no files, so its result is your note.", "Give --note.")
         if (progress.blocked_at if progress.stage == "blocked" else progress.stage) == "building":
             progress.report = withheld(well_formed(note))
-            _credit_reporter(copy, agent, progress)
+            _credit_reporter(workcopy, agent, progress)
 
     return _step(id, report, session_id, cwd)
 
 
 def task_release(id: str, *, session_id: str | None = None, cwd: Folder = None) -> Claim:
     """Give it back. The files stay as they are, for the builder that `go` starts next."""
-    copy = runnable(cwd).owner()
-    with state.run_lock(copy):
-        callers_lease(copy, session_id)
-        progress = _named(run := chosen_run(copy, None, False, copy.root), id)
+    workcopy = runnable(cwd).owner()
+    with state.run_lock(workcopy):
+        callers_lease(workcopy, session_id)
+        progress = _named(run := chosen_run(workcopy, None, False, workcopy.root), id)
         if progress.claimed_by and progress.stage != "done":
             progress.claimed_by, progress.report, progress.reason = None, None, ""
             for step in (each for each in progress.steps if each.outcome == CLAIMED):
                 step.outcome = "stopped"
             run.reason = "Tasks are still to do."
-            state.save(copy, run)
-    return Claim(outcome(copy, run).tasks[run.tasks.index(progress)], "", [])
+            state.save(workcopy, run)
+    return Claim(outcome(workcopy, run).tasks[run.tasks.index(progress)], "", [])
 
 
 def _step(
-    id: str, change: Callable[[WorkCopy, RunState, Progress], None], session_id: str | None, cwd: Folder
+    id: str, change: Callable[[WorkCopy, RunState, TaskProgress], None], session_id: str | None, cwd: Folder
 ) -> Claim:
-    copy = runnable(cwd).owner()  # the host may well be in the task's worktree
+    workcopy = runnable(cwd).owner()  # the host may well be in the task's worktree
     chosen: list[RunState] = []
 
     def choose() -> RunState:
-        chosen.append(run := chosen_run(copy, None, False, copy.root))
-        change(copy, run, _named(run, id))
+        chosen.append(run := chosen_run(workcopy, None, False, workcopy.root))
+        change(workcopy, run, _named(run, id))
         return run
 
-    result = start(copy, choose, Call(session_id, id))
+    result = start(workcopy, choose, Call(session_id, id))
     progress, instructions = _named(run := chosen[0], id), ""
     if progress.stage == "building":
         context = "There is private context for this work. Read it with: segue context deliver" * bool(progress.packet)
-        instructions = "\n\n".join(filter(None, [opening(Site(copy, run), progress.task), progress.feedback, context]))
+        instructions = "\n\n".join(
+            filter(None, [opening(RunContext(workcopy, run), progress.task), progress.feedback, context])
+        )
     return Claim(result.tasks[run.tasks.index(progress)], instructions, result.warnings)
 
 
-def _named(run: RunState, id: str) -> Progress:
+def _named(run: RunState, id: str) -> TaskProgress:
     if progress := next((each for each in run.tasks if each.task.id == id), None):
         return progress
     raise SegueError("not_found", f"The plan has no task {id}.", suggestion(id, [each.task.id for each in run.tasks]))
 
 
-def _host(copy: WorkCopy, given: str | None, progress: Progress) -> str:
+def _host(workcopy: WorkCopy, given: str | None, progress: TaskProgress) -> str:
     """Where Segue cannot tell who calls, it is taken to be the orchestrator, which then does not review the task."""
-    name, lease = agent_name(given), lease_show(cwd=copy.root)
+    name, lease = agent_name(given), lease_show(cwd=workcopy.root)
     if name == PERSON and not given and lease.state == "active":
         name = lease.orchestrator or name
     if who := next((each for each in PARTICIPANTS if each.name == name), None):
@@ -112,16 +114,16 @@ def _host(copy: WorkCopy, given: str | None, progress: Progress) -> str:
     return name
 
 
-def _credit_reporter(copy: WorkCopy, agent: str | None, progress: Progress) -> None:
+def _credit_reporter(workcopy: WorkCopy, agent: str | None, progress: TaskProgress) -> None:
     """One that took the claim over must not review the task. An orchestrator may just report for its helper."""
-    name, lease = _host(copy, agent, progress), read_lease(copy)
-    if lease and name == lease.orchestrator and progress.claimed_by not in journal_of(copy, lease).earlier.values():
+    name, lease = _host(workcopy, agent, progress), read_lease(workcopy)
+    if lease and name == lease.orchestrator and progress.claimed_by not in journal_of(workcopy, lease).earlier.values():
         return
     if name != PERSON:
         progress.writers = list(dict.fromkeys([*progress.writers, name]))
 
 
-def _require_its_turn(run: RunState, progress: Progress) -> None:
+def _require_its_turn(run: RunState, progress: TaskProgress) -> None:
     if progress.stage == "done":
         raise SegueError("task_done", f"{progress.task.id} is done already.", "Change its prompt to have it redone.")
     left = [each for each in run.tasks if each.stage != "done"]

@@ -5,24 +5,24 @@ import time
 from datetime import UTC, datetime
 
 from segue.core.errors import SegueError
-from segue.core.git import ask, fetch, git, identity, push
+from segue.core.git import commit_of, fetch, git, identity, is_ancestor, push, try_git
 from segue.core.http import ServiceError
 from segue.remote.collecting import latest_result
 from segue.remote.dispatching import remote_dispatch
 from segue.remote.observing import remote_status
-from segue.remote.projection import JobStatus
 from segue.remote.provider import JobResult
 from segue.remote.providers import PROVIDERS, require_ready
 from segue.remote.record import exists
 from segue.remote.requests import remote_message
+from segue.remote.status import JobStatus
 from segue.session.participants import participant_named
 from segue.work.checking.leaks import require_no_secrets
 from segue.work.plan import Task
-from segue.work.running.building import informed, opening
-from segue.work.running.preparing import restore_and_warn
-from segue.work.running.site import Site, Stopped, Waiting
-from segue.work.running.state import Progress, Step
-from segue.work.worktree import Worktree, commit_of, is_ancestor
+from segue.work.running.failover import informed, opening
+from segue.work.running.run_context import RunContext, Stopped, Waiting
+from segue.work.running.state import Step, TaskProgress
+from segue.work.running.worktree_setup import restore_and_warn
+from segue.work.worktree import Worktree
 
 POLL_SECONDS = 10.0
 ANEW = "To go on without it, name another builder, or give the task a new id, which costs a new job."
@@ -38,8 +38,8 @@ def provider_of(task: Task) -> str | None:
 
 
 class Hosted:
-    def __init__(self, site: Site, progress: Progress, worktree: Worktree) -> None:
-        self.site, self.progress, self.worktree, self.root = site, progress, worktree, site.copy.root
+    def __init__(self, site: RunContext, progress: TaskProgress, worktree: Worktree) -> None:
+        self.site, self.progress, self.worktree, self.root = site, progress, worktree, site.workcopy.root
         self.who, self.provider = participant_named(progress.task.builder or ""), provider_of(progress.task) or ""
         self.alias = progress.job or f"{site.run.name_of(progress)}-{os.urandom(3).hex()}"
         self.branch, self.key = f"segue/{self.alias}", f"feedback-{progress.feedbacks}"
@@ -79,7 +79,7 @@ class Hosted:
             raise Waiting(f"For {progress.task.id}, {self.who.label} would {what}. {how}")
         if site.check_budget():
             site.warn(f"{self.who.label} reports no cost, so the cost budget does not limit it.")
-        site.go_on()
+        site.raise_if_stopped()
         require_ready(self.provider, repo := self._repo(), self.root)
         parts = [*([] if is_known else [opening(site, progress.task, is_remote=True)]), progress.feedback]
         parts += informed(site, progress, self.who.product)
@@ -153,6 +153,6 @@ class Hosted:
         self.worktree.reclaim(progress.head)  # so that ignored files stay out, as a local builder's do
 
     def _repo(self) -> str:
-        if not (url := ask(self.root, "config", "--get", "remote.origin.url")):
+        if not (url := try_git(self.root, "config", "--get", "remote.origin.url")):
             raise SegueError("invalid_workspace", f"{self.who.label} needs an origin to work in.", "Add that remote.")
         return identity(url, keep_case=True).partition("/")[2]

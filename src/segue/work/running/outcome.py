@@ -10,7 +10,7 @@ from segue.session.lease import Folder
 from segue.work.checking.gate import Gate
 from segue.work.checking.verdicts import Verdict
 from segue.work.running import state
-from segue.work.running.state import Progress, RunState, RunStatus, Stage, Step
+from segue.work.running.state import RunState, RunStatus, Stage, Step, TaskProgress
 
 STOP_SECONDS = 60
 DROPPED = "{} is no longer in the plan. Its work stays on the branch {}."
@@ -52,35 +52,37 @@ class Run(NamedTuple):
 
 def run_status(*, wait: bool = False, timeout: float | None = None, cwd: Folder = None) -> Run | None:
     """The latest run in this working copy. With `wait`, once it has ended or `timeout` seconds have passed."""
-    copy, start = WorkCopy.at(cwd).owner(), time.monotonic()
-    while (is_running := state.is_running(copy)) and wait and (timeout is None or time.monotonic() - start < timeout):
+    workcopy, start = WorkCopy.at(cwd).owner(), time.monotonic()
+    while (
+        (is_running := state.is_running(workcopy)) and wait and (timeout is None or time.monotonic() - start < timeout)
+    ):
         time.sleep(0.1)
-    if not (run := state.latest(copy)):
+    if not (run := state.latest(workcopy)):
         return None
-    if run.status == "running" and not is_running and not state.is_running(copy):
+    if run.status == "running" and not is_running and not state.is_running(workcopy):
         run.status, run.reason = "stopped", "It was killed."
-    return outcome(copy, run)
+    return outcome(workcopy, run)
 
 
 def stop_run(*, cwd: Folder = None) -> Run:
     """Returns once its agents have gone. `go` takes it up again."""
-    copy = WorkCopy.at(cwd).owner()
-    if state.is_running(copy):
-        state_file(copy.root, state.STOP).touch(mode=0o600)
+    workcopy = WorkCopy.at(cwd).owner()
+    if state.is_running(workcopy):
+        state_file(workcopy.root, state.STOP).touch(mode=0o600)
     if not (run := run_status(wait=True, timeout=STOP_SECONDS, cwd=cwd)):
         raise SegueError("not_found", "There is no run in this working copy.", "Start one with segue run or segue go.")
     return run
 
 
-def outcome(copy: WorkCopy, run: RunState) -> Run:
+def outcome(workcopy: WorkCopy, run: RunState) -> Run:
     tokens, cost = sum(step.tokens for step in run.steps()), round(sum(step.cost for step in run.steps()), 4)
-    tasks = [_task(copy, run, each) for each in run.tasks]
-    dropped = (_task(copy, run, each) for each in run.set_aside)
+    tasks = [_task(workcopy, run, each) for each in run.tasks]
+    dropped = (_task(workcopy, run, each) for each in run.set_aside)
     warnings = run.warnings + [DROPPED.format(each.id, each.branch) for each in dropped if each.branch]
     return Run(run.id, run.status, run.reason, run.branch, run.merged, run.resume_at, tokens, cost, tasks, warnings)
 
 
-def _task(copy: WorkCopy, run: RunState, it: Progress) -> TaskResult:
+def _task(workcopy: WorkCopy, run: RunState, it: TaskProgress) -> TaskResult:
     name, is_open = run.name_of(it), it.head and it.stage != "done"
     return TaskResult(
         id=it.task.id,
@@ -90,7 +92,7 @@ def _task(copy: WorkCopy, run: RunState, it: Progress) -> TaskResult:
         reason=it.reason,
         round=it.round,
         branch=f"segue/{name}" if is_open else None,
-        worktree=str(copy.root / FOLDER / WORKTREES / name) if is_open else None,
+        worktree=str(workcopy.root / FOLDER / WORKTREES / name) if is_open else None,
         commit=it.head if it.head != it.base else None,
         answer=it.answer,
         gate=it.gate,

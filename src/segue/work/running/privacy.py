@@ -5,7 +5,7 @@ from contextlib import suppress
 from segue.context.evidence import Evidence
 from segue.conversation.private import withheld
 from segue.core.errors import SegueError
-from segue.work.running.state import Progress, RunState
+from segue.work.running.state import RunState, TaskProgress
 from segue.work.worktree import Worktree
 
 MAX_READ = 32 << 20
@@ -19,7 +19,7 @@ def quoted_in(worktree: Worktree, paths: list[str]) -> list[str]:
     return [path for path, text in texts if withheld(text) != text]
 
 
-def kept_answer(evidence: Evidence | None, run: RunState, progress: Progress, answer: str) -> str:
+def kept_answer(evidence: Evidence | None, run: RunState, progress: TaskProgress, answer: str) -> str:
     """What may be saved with the run, in place of `answer`."""
     if not (progress.packet and answer.strip()):
         return answer
@@ -29,7 +29,7 @@ def kept_answer(evidence: Evidence | None, run: RunState, progress: Progress, an
     return WITHHELD
 
 
-def private_parts(evidence: Evidence, run: RunState, progress: Progress) -> list[str]:
+def private_parts(evidence: Evidence, run: RunState, progress: TaskProgress) -> list[str]:
     """For a builder that was just given the packet: earlier tasks' answers, and the findings that it is to mend."""
     earlier = (each for each in run.tasks if each.task.id in progress.task.depends_on)
     texts = {f"the result of the task {each.task.id}": evidence.note(run.name_of(each)) for each in earlier}

@@ -9,7 +9,7 @@ from itertools import takewhile
 from segue.conversation.secrets import Redactor
 from segue.core.errors import SegueError, cause
 from segue.core.fence import fenced
-from segue.core.git import ask
+from segue.core.git import commit_of, is_ancestor, try_git
 from segue.core.locks import locked
 from segue.core.workcopy import state_file
 from segue.guard.scope import is_in_scope
@@ -18,24 +18,24 @@ from segue.work.agents.supervising import Watch
 from segue.work.checking.gate import Gate
 from segue.work.checking.review import TRAILER, Review
 from segue.work.running import prompts
-from segue.work.running.building import Building, hosts_report
+from segue.work.running.failover import Building, hosts_report
 from segue.work.running.hosted import Hosted, NotDelivered, provider_of
-from segue.work.running.preparing import gate_in, prepare, restore_and_warn
 from segue.work.running.privacy import kept_answer, quoted_in
-from segue.work.running.site import Site, Stopped, Waiting
-from segue.work.running.state import Progress, Stage, Step
-from segue.work.worktree import Worktree, commit_of, is_ancestor
+from segue.work.running.run_context import RunContext, Stopped, Waiting
+from segue.work.running.state import Stage, Step, TaskProgress
+from segue.work.running.worktree_setup import gate_in, prepare, restore_and_warn
+from segue.work.worktree import Worktree
 
 WRITER_SECONDS = 30
 LEFT_OUT, MAX_LEFT_OUT = "left-out", 1000  # more files than that are a build's
 
 
-def carry_out(site: Site, progress: Progress) -> None:
+def carry_out(site: RunContext, progress: TaskProgress) -> None:
     """Until the task is done or blocked, or must wait. The lock outlasts Segue for as long as its agent does."""
     busy = SegueError("busy", "An earlier agent is still at work in its worktree.")
     try:
-        site.go_on()
-        path = state_file(site.copy.root, f"runs/{site.run.name_of(progress)}.lock")
+        site.raise_if_stopped()
+        path = state_file(site.workcopy.root, f"runs/{site.run.name_of(progress)}.lock")
         with locked(path, WRITER_SECONDS, busy) as lock:
             Stages(site, progress, Watch(lambda: site.why_stopped, (lock,))).run()
     except Stopped:
@@ -54,10 +54,10 @@ def carry_out(site: Site, progress: Progress) -> None:
 
 
 class Stages:
-    def __init__(self, site: Site, progress: Progress, watch: Watch) -> None:
+    def __init__(self, site: RunContext, progress: TaskProgress, watch: Watch) -> None:
         self.site, self.progress, self.task, self.watch = site, progress, progress.task, watch
-        self.root, name = site.copy.root, site.run.name_of(progress)
-        self.worktree = Worktree(site.copy, name, f"segue/{name}", progress.prepared)
+        self.root, name = site.workcopy.root, site.run.name_of(progress)
+        self.worktree = Worktree(site.workcopy, name, f"segue/{name}", progress.prepared)
 
     def run(self) -> None:
         stages: dict[Stage, Callable[[], Stage]] = {
@@ -74,7 +74,7 @@ class Stages:
         elif progress.stage in ("reviewing", "merging"):
             restore_and_warn(self.site, self.worktree, progress.head)
         while progress.stage != "done":
-            self.site.go_on()
+            self.site.raise_if_stopped()
             progress.stage = stages[progress.stage]()
             self.site.save()
         self._clear_away()
@@ -110,7 +110,7 @@ class Stages:
             self.site.warn(f"Ignored or set-up files that a builder wrote are not committed. They are in {shelf}.")
         with self.site.git_lock:
             worktree.remove()
-            ask(self.root, "update-ref", "-d", f"refs/heads/{worktree.branch}", self.progress.head)
+            try_git(self.root, "update-ref", "-d", f"refs/heads/{worktree.branch}", self.progress.head)
 
     def _build(self) -> Stage:
         progress, worktree = self.progress, self.worktree
@@ -176,7 +176,7 @@ class Stages:
                 evidence=site.evidence_for_review(progress),
             )
             ask_for_it = partial(review.of, progress.base, progress.head, prompts.purpose(self.task))
-            verdict = progress.verdict = site.patiently(progress, ask_for_it)
+            verdict = progress.verdict = site.retry_after_limit(progress, ask_for_it)
         if verdict.verdict == "block":
             return self._again(f"The review by {verdict.reviewer} blocks it.", fenced(verdict.text(), "the review"))
         return "merging"

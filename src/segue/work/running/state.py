@@ -41,7 +41,7 @@ class Step(msgspec.Struct):
     cost: float = 0
 
 
-class Progress(msgspec.Struct):
+class TaskProgress(msgspec.Struct):
     """A task's. Its diff is `base..head`, and `feedback` is what its builder is to be told next.
 
     While it is `claimed_by` a host, Segue starts no builder, and waits for that host's `report`.
@@ -105,7 +105,7 @@ class RunState(msgspec.Struct):
     start: str
     tip: str
     options: Options
-    tasks: list[Progress]
+    tasks: list[TaskProgress]
     status: RunStatus = "planned"
     reason: str = ""
     resume_at: datetime | None = None
@@ -114,7 +114,7 @@ class RunState(msgspec.Struct):
     warnings: list[str] = []
     sessions: list[str] = []
     needs_context: bool = False
-    set_aside: list[Progress] = []
+    set_aside: list[TaskProgress] = []
 
     @property
     def branch(self) -> str:
@@ -124,7 +124,7 @@ class RunState(msgspec.Struct):
         """Whether its plan was put away, by closing its session or by a new plan."""
         return Path(self.plan or "").parent.parts[-2:] == (FOLDER, SHELF)
 
-    def name_of(self, progress: Progress) -> str:
+    def name_of(self, progress: TaskProgress) -> str:
         return f"{self.id}-{progress.task.id}"
 
     def steps(self) -> list[Step]:
@@ -134,42 +134,42 @@ class RunState(msgspec.Struct):
 _saving = threading.Lock()
 
 
-def save(copy: WorkCopy, run: RunState) -> None:
+def save(workcopy: WorkCopy, run: RunState) -> None:
     """The caller holds the run's lock."""
     with _saving:
-        write_atomically(state_file(copy.root, f"runs/{run.id}.json", create=True), [msgspec.json.encode(run)])
+        write_atomically(state_file(workcopy.root, f"runs/{run.id}.json", create=True), [msgspec.json.encode(run)])
 
 
-def make_latest(copy: WorkCopy, run: RunState) -> None:
-    save(copy, run)
-    write_atomically(state_file(copy.root, LATEST), [run.id.encode()])
+def make_latest(workcopy: WorkCopy, run: RunState) -> None:
+    save(workcopy, run)
+    write_atomically(state_file(workcopy.root, LATEST), [run.id.encode()])
 
 
-def latest(copy: WorkCopy) -> RunState | None:
-    pointer = state_file(copy.root, LATEST)
-    return _load(copy, os.path.basename(pointer.read_text(errors="replace"))) if pointer.exists() else None
+def latest(workcopy: WorkCopy) -> RunState | None:
+    pointer = state_file(workcopy.root, LATEST)
+    return _load(workcopy, os.path.basename(pointer.read_text(errors="replace"))) if pointer.exists() else None
 
 
-def every_run(copy: WorkCopy) -> Iterator[RunState]:
+def every_run(workcopy: WorkCopy) -> Iterator[RunState]:
     """Newest first."""
-    for path in sorted((copy.root / FOLDER).glob("runs/*.json"), key=os.path.getmtime, reverse=True):
+    for path in sorted((workcopy.root / FOLDER).glob("runs/*.json"), key=os.path.getmtime, reverse=True):
         with suppress(SegueError):
-            yield _load(copy, path.stem)
+            yield _load(workcopy, path.stem)
 
 
-def run_lock(copy: WorkCopy) -> AbstractContextManager[int]:
+def run_lock(workcopy: WorkCopy) -> AbstractContextManager[int]:
     busy = SegueError("busy", "A run is under way in this working copy.", "See segue status, or segue go --stop.")
-    return locked(state_file(copy.root, LOCK, create=True), 1, busy)
+    return locked(state_file(workcopy.root, LOCK, create=True), 1, busy)
 
 
-def is_running(copy: WorkCopy) -> bool:
-    with suppress(FileNotFoundError), state_file(copy.root, LOCK).open("rb") as lock:
+def is_running(workcopy: WorkCopy) -> bool:
+    with suppress(FileNotFoundError), state_file(workcopy.root, LOCK).open("rb") as lock:
         return not try_lock(lock.fileno())
     return False
 
 
-def _load(copy: WorkCopy, id: str) -> RunState:
-    path = state_file(copy.root, f"runs/{id}.json")
+def _load(workcopy: WorkCopy, id: str) -> RunState:
+    path = state_file(workcopy.root, f"runs/{id}.json")
     with suppress(OSError, msgspec.DecodeError):
         if (run := msgspec.json.decode(path.read_bytes(), type=RunState)).version == VERSION and run.id == id:
             return run

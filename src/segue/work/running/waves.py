@@ -7,18 +7,18 @@ from itertools import groupby
 
 from segue.core.workcopy import state_file
 from segue.work.running import state
-from segue.work.running.leading import leading
-from segue.work.running.merging import merge_run
-from segue.work.running.site import Site
+from segue.work.running.lease import leading
+from segue.work.running.merge import merge_run
+from segue.work.running.run_context import RunContext
 from segue.work.running.stages import carry_out
 
 TICK_SECONDS = 0.25
 SAVE_SECONDS = 2
 
 
-def drive(site: Site, on_tick: Callable[[], object]) -> None:
+def drive(site: RunContext, on_tick: Callable[[], object]) -> None:
     """The caller holds the run's lock."""
-    with leading(site.copy, site.session, site.call.session_id) as is_held:
+    with leading(site.workcopy, site.session, site.call.session_id) as is_held:
         _begin(site)
         try:
             _waves(site, _Overseer(site, is_held, on_tick).tick)
@@ -27,13 +27,13 @@ def drive(site: Site, on_tick: Callable[[], object]) -> None:
 
 
 class _Overseer:
-    def __init__(self, site: Site, is_held: Callable[[], bool], on_tick: Callable[[], object]) -> None:
+    def __init__(self, site: RunContext, is_held: Callable[[], bool], on_tick: Callable[[], object]) -> None:
         self.site, self.is_held, self.on_tick = site, is_held, on_tick
         self.started = self.saved = time.monotonic()
 
     def tick(self) -> None:
         site, now = self.site, time.monotonic()
-        if state_file(site.copy.root, state.STOP).exists():
+        if state_file(site.workcopy.root, state.STOP).exists():
             site.stop("It was asked to stop.")
         if not self.is_held():
             site.stop("It lost the lease.")
@@ -45,7 +45,7 @@ class _Overseer:
         self.on_tick()
 
 
-def _begin(site: Site) -> None:
+def _begin(site: RunContext) -> None:
     """A blocked task gets its rounds anew, since the user has asked again."""
     run = site.run
     for each in site.tasks():
@@ -54,14 +54,14 @@ def _begin(site: Site) -> None:
         each.reason = ""
         for step in each.steps:
             step.outcome = step.outcome or "stopped"
-    state_file(site.copy.root, state.STOP).unlink(missing_ok=True)
+    state_file(site.workcopy.root, state.STOP).unlink(missing_ok=True)
     if any(each.stage != "done" for each in run.tasks):
         site.move_branch(run.tip)
     run.status, run.reason, run.resume_at = "running", "", None
-    state.make_latest(site.copy, run)
+    state.make_latest(site.workcopy, run)
 
 
-def _waves(site: Site, tick: Callable[[], None]) -> None:
+def _waves(site: RunContext, tick: Callable[[], None]) -> None:
     tasks = site.run.tasks
     with ThreadPoolExecutor(site.settings.parallel) as pool:
         try:
@@ -91,7 +91,7 @@ def _await(running: set[Future[None]], tick: Callable[[], None]) -> None:
             future.result()
 
 
-def _end(site: Site) -> None:
+def _end(site: RunContext) -> None:
     run, stages = site.run, {each.stage for each in site.run.tasks}
     if stages == {"done"}:
         run.status = "done"

@@ -10,8 +10,8 @@ from segue.context.packets import Retrieved
 from segue.context.providers import Provider, Request
 from segue.context.providers.coworker import grant, searching
 from segue.context.providers.coworker.identity import verified
-from segue.context.sealing import Seal
 from segue.context.store import discreetly
+from segue.context.token_store import Seal
 from segue.core.errors import SegueError
 
 

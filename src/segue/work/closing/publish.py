@@ -6,19 +6,18 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from segue.core.errors import SegueError
-from segue.core.git import GitError, ask, current_branch, git, push, repository_of
+from segue.core.git import GitError, commit_of, current_branch, git, push, repository_of, try_git
 from segue.forge import text
 from segue.forge.protocol import Forge, PullRequest
 from segue.session.journal import TYPES, Journal
 from segue.work.checking.review import TRAILER, credited
 from segue.work.closing.result import Closing
 from segue.work.discovery.branches import TRUNKS
-from segue.work.worktree import commit_of
 
 
 def trunks(root: Path) -> list[str]:
     """As far as can be told without asking the origin."""
-    named = (ask(root, "symbolic-ref", "-q", "refs/remotes/origin/HEAD") or "").removeprefix("refs/remotes/origin/")
+    named = (try_git(root, "symbolic-ref", "-q", "refs/remotes/origin/HEAD") or "").removeprefix("refs/remotes/origin/")
     return [*filter(None, [named]), *TRUNKS]
 
 
@@ -55,7 +54,7 @@ def is_on_its_branch(root: Path, journal: Journal) -> bool:
 
 def require_plain_upstream(root: Path, branch: str, trunk_names: list[str]) -> None:
     """It may be meant for the branch that it follows, or only be built on it."""
-    remote, followed = (ask(root, "config", f"branch.{branch}.{key}") or "" for key in ("remote", "merge"))
+    remote, followed = (try_git(root, "config", f"branch.{branch}.{key}") or "" for key in ("remote", "merge"))
     if remote == "origin" and (name := followed.removeprefix("refs/heads/")) not in (branch, *trunk_names):
         hint = f"To add to that, run git branch -m {name}. For a branch of its own, run git branch --unset-upstream."
         raise SegueError("ambiguous", f"{branch} follows the origin's {name}.", hint)
@@ -70,7 +69,7 @@ def own_commits(root: Path, journal: Journal) -> bool:
     """Whether HEAD has commits that were made in the session. Those that it pulled or switched to are not."""
     others = [*filter(None, [journal.start]), *(f"refs/remotes/origin/{name}" for name in trunks(root))]
     since = f"--since=@{int(journal.began_at.timestamp())}"
-    return bool(ask(root, "rev-list", "--ignore-missing", "-1", since, "HEAD", "--not", *others, "--"))
+    return bool(try_git(root, "rev-list", "--ignore-missing", "-1", since, "HEAD", "--not", *others, "--"))
 
 
 def older_unpushed(root: Path, journal: Journal) -> list[str]:
@@ -78,8 +77,10 @@ def older_unpushed(root: Path, journal: Journal) -> list[str]:
     if not repository_of(root):
         return []
     spans = [["HEAD", f"--until=@{int(journal.began_at.timestamp()) - 1}"]]
-    spans += [[shared]] if (shared := ask(root, "merge-base", "HEAD", journal.start or "")) else []
-    logs = (ask(root, "log", "-11", "--format=%s", *span, "--not", "--remotes=origin", "--") or "" for span in spans)
+    spans += [[shared]] if (shared := try_git(root, "merge-base", "HEAD", journal.start or "")) else []
+    logs = (
+        try_git(root, "log", "-11", "--format=%s", *span, "--not", "--remotes=origin", "--") or "" for span in spans
+    )
     return list(dict.fromkeys(subject for log in logs for subject in log.splitlines()))
 
 
@@ -93,7 +94,7 @@ def pushing() -> Iterator[None]:
 
 
 def push_branch(root: Path, branch: str) -> None:
-    may_follow = ask(root, "config", f"branch.{branch}.remote") in (None, "origin")
+    may_follow = try_git(root, "config", f"branch.{branch}.remote") in (None, "origin")
     push(root, f"refs/heads/{branch}:refs/heads/{branch}", *["--set-upstream"] * may_follow)
 
 
@@ -124,7 +125,7 @@ def _messages(root: Path, journal: Journal) -> list[str]:
     """Of the session's commits, oldest first, without those that it merged in from the trunk."""
     others = [*filter(None, [journal.start]), *(f"refs/remotes/origin/{name}" for name in trunks(root))]
     options = ("--ignore-missing", "--reverse", "--no-merges", "-z", "--format=%B")
-    return list(filter(None, (ask(root, "log", *options, "HEAD", "--not", *others, "--") or "").split("\0")))
+    return list(filter(None, (try_git(root, "log", *options, "HEAD", "--not", *others, "--") or "").split("\0")))
 
 
 def _description(closing: Closing, subjects: list[str]) -> list[str]:

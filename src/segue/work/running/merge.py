@@ -4,27 +4,27 @@ from contextlib import suppress
 from functools import partial
 
 from segue.core.errors import SegueError, cause
-from segue.core.git import current_branch, git
+from segue.core.git import commit_of, current_branch, git, is_ancestor
 from segue.work.agents.supervising import Watch
 from segue.work.checking.review import Review
 from segue.work.running import prompts
-from segue.work.running.preparing import gate_in, prepare
-from segue.work.running.site import Site, Stopped
-from segue.work.running.state import Progress
-from segue.work.worktree import Worktree, commit_of, is_ancestor
+from segue.work.running.run_context import RunContext, Stopped
+from segue.work.running.state import TaskProgress
+from segue.work.running.worktree_setup import gate_in, prepare
+from segue.work.worktree import Worktree
 
 
-def merge_run(site: Site) -> None:
+def merge_run(site: RunContext) -> None:
     """If it is not merged, the run's `reason` says why."""
-    run, worktree = site.run, Worktree(site.copy, f"{site.run.id}.merge", None)
+    run, worktree = site.run, Worktree(site.workcopy, f"{site.run.id}.merge", None)
     watch = Watch(lambda: site.why_stopped)
     try:
         _require_review(site, worktree, watch)
         head = _users_head(site)
-        merged = run.tip if is_ancestor(site.copy.root, head, run.tip) else _joined(site, worktree, head, watch)
-        site.go_on()
+        merged = run.tip if is_ancestor(site.workcopy.root, head, run.tip) else _joined(site, worktree, head, watch)
+        site.raise_if_stopped()
         _users_head(site)
-        git(site.copy.root, "merge", "--ff-only", "--no-overwrite-ignore", "--no-autostash", merged)
+        git(site.workcopy.root, "merge", "--ff-only", "--no-overwrite-ignore", "--no-autostash", merged)
         run.merged = True
     except Stopped:
         run.reason = site.why_stopped
@@ -34,15 +34,15 @@ def merge_run(site: Site) -> None:
         worktree.remove()
 
 
-def _users_head(site: Site) -> str:
-    if not site.run.into or current_branch(site.copy.root) != site.run.into:
+def _users_head(site: RunContext) -> str:
+    if not site.run.into or current_branch(site.workcopy.root) != site.run.into:
         raise SegueError("blocked", f"The working copy is not on {site.run.into or 'a branch'}.")
-    return commit_of(site.copy.root, "HEAD") or ""
+    return commit_of(site.workcopy.root, "HEAD") or ""
 
 
-def _joined(site: Site, worktree: Worktree, head: str, watch: Watch) -> str:
+def _joined(site: RunContext, worktree: Worktree, head: str, watch: Watch) -> str:
     run = site.run
-    if is_ancestor(site.copy.root, run.tip, head):
+    if is_ancestor(site.workcopy.root, run.tip, head):
         return head
     prepare(site, worktree, head, watch)
     if conflicts := worktree.merge(run.tip):
@@ -53,7 +53,7 @@ def _joined(site: Site, worktree: Worktree, head: str, watch: Watch) -> str:
     return merged
 
 
-def _require_review(site: Site, worktree: Worktree, watch: Watch) -> None:
+def _require_review(site: RunContext, worktree: Worktree, watch: Watch) -> None:
     """If a task's own review is not enough, one who wrote none of the run may still pass the whole of it."""
     run, authority = site.run, site.session.policy.merge_authority
     built = built_in(site)
@@ -76,14 +76,14 @@ def _require_review(site: Site, worktree: Worktree, watch: Watch) -> None:
         raise SegueError("blocked", f"The review by {run.verdict.reviewer} blocks it.\n{run.verdict.text()}")
 
 
-def built_in(site: Site) -> list[Progress]:
+def built_in(site: RunContext) -> list[TaskProgress]:
     """The tasks whose commits a merge would bring, even if the plan no longer has them."""
     run = site.run
-    dropped = (each for each in run.set_aside if not is_ancestor(site.copy.root, each.head, run.start))
+    dropped = (each for each in run.set_aside if not is_ancestor(site.workcopy.root, each.head, run.start))
     return [each for each in (*dropped, *run.tasks) if each.stage == "done" and each.task.scope]
 
 
-def objection(site: Site, built: list[Progress]) -> str | None:
+def objection(site: RunContext, built: list[TaskProgress]) -> str | None:
     """To the first whose review is not enough for a trunk."""
     authority = site.session.policy.merge_authority
     for each in built:

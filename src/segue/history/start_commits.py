@@ -13,8 +13,8 @@ SECONDS = 2
 
 def note_start(tool: str, conversation_id: str, copy: WorkCopy) -> None:
     """Within two seconds or not at all. Only the earliest start counts."""
-    from segue.core.changes import QuietGit
     from segue.core.git import GitError
+    from segue.core.safe_git import QuietGit
 
     if not copy.is_git or start_of(tool, conversation_id):
         return

@@ -1,27 +1,28 @@
 """Run the gate on a session's work as it will be, before anything is committed."""
 
 from segue.core.errors import SegueError
+from segue.core.git import is_ancestor
 from segue.core.workcopy import FOLDER, WORKTREES, WorkCopy
 from segue.work.agents.supervising import Watch
 from segue.work.checking.gate import Gate, gate
 from segue.work.closing.result import Closing
 from segue.work.running import state
-from segue.work.running.preparing import gate_in, prepare
-from segue.work.running.site import Site
+from segue.work.running.run_context import RunContext
 from segue.work.running.state import RunState
-from segue.work.worktree import Worktree, is_ancestor
+from segue.work.running.worktree_setup import gate_in, prepare
+from segue.work.worktree import Worktree
 
 NAME = "closing"
 
 
-def joined(copy: WorkCopy, head: str, runs: list[RunState]) -> str:
+def joined(workcopy: WorkCopy, head: str, runs: list[RunState]) -> str:
     """A commit with `head` and the runs' passed work. No branch moves."""
-    worktree = Worktree(copy, NAME, None)
+    worktree = Worktree(workcopy, NAME, None)
     try:
         for run in runs:
-            if is_ancestor(copy.root, head, run.tip):
+            if is_ancestor(workcopy.root, head, run.tip):
                 head = run.tip
-            elif not is_ancestor(copy.root, run.tip, head):
+            elif not is_ancestor(workcopy.root, run.tip, head):
                 worktree.create(head)
                 if conflicts := worktree.merge(run.tip):
                     hint = f"Commit your files and run git merge {run.branch}, or delete that branch to drop it."
@@ -32,12 +33,12 @@ def joined(copy: WorkCopy, head: str, runs: list[RunState]) -> str:
     return head
 
 
-def require_green(copy: WorkCopy, commit: str | None, has_runs: bool, closing: Closing, outcome: str) -> None:
+def require_green(workcopy: WorkCopy, commit: str | None, has_runs: bool, closing: Closing, outcome: str) -> None:
     """In place, where the user's tools are set up, unless that lacks the runs' work or holds tasks' worktrees."""
-    has_worktrees = any((copy.root / FOLDER / WORKTREES).glob("*"))
-    if commit and (has_runs or has_worktrees) and (run := state.latest(copy)):
-        checked = _in_worktree(Site(copy, run), commit)
-    elif (checked := gate(cwd=copy.root)).status == "passed" and closing.left_out:
+    has_worktrees = any((workcopy.root / FOLDER / WORKTREES).glob("*"))
+    if commit and (has_runs or has_worktrees) and (run := state.latest(workcopy)):
+        checked = _in_worktree(RunContext(workcopy, run), commit)
+    elif (checked := gate(cwd=workcopy.root)).status == "passed" and closing.left_out:
         closing.warnings.append("The gate also saw the uncommitted files that were left out.")
     if checked.status == "failed":
         hint = "Mend that, and close again. The session keeps its lease."
@@ -47,8 +48,8 @@ def require_green(copy: WorkCopy, commit: str | None, has_runs: bool, closing: C
     closing.gate = checked.status
 
 
-def _in_worktree(site: Site, commit: str) -> Gate:
-    worktree = Worktree(site.copy, NAME, None)
+def _in_worktree(site: RunContext, commit: str) -> Gate:
+    worktree = Worktree(site.workcopy, NAME, None)
     try:
         prepare(site, worktree, commit, Watch())
         return gate_in(site, worktree, commit, Watch())

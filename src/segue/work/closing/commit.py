@@ -8,14 +8,14 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from segue.core.errors import SegueError
-from segue.core.git import ask, entries, git
+from segue.core.git import commit_of, entries, git, try_git
 from segue.guard.scope import is_in_scope
 from segue.session.journal import Journal, key_of, uncommitted
 from segue.work.checking.gate import TEST_FILE
 from segue.work.checking.review import TRAILER
 from segue.work.closing.result import Commit
 from segue.work.plan import TYPES, Task, is_conventional
-from segue.work.worktree import CACHES, commit_of, identity
+from segue.work.worktree import CACHES, identity
 
 UNDER_WAY = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply")
 DOCUMENT = r"\.(md|rst|adoc)$|^docs/"
@@ -52,9 +52,9 @@ def planned_commits(files: list[str], tasks: Sequence[Task], session_type: str, 
     return [Commit(subject or _subject(paths, session_type), paths) for subject, paths in groups.items()]
 
 
-def require_calm(root: Path) -> None:
-    folder = root / (ask(root, "rev-parse", "--git-dir") or ".git")
-    if any((folder / name).exists() for name in UNDER_WAY) or ask(root, "ls-files", "--unmerged"):
+def require_no_merge_in_progress(root: Path) -> None:
+    folder = root / (try_git(root, "rev-parse", "--git-dir") or ".git")
+    if any((folder / name).exists() for name in UNDER_WAY) or try_git(root, "ls-files", "--unmerged"):
         raise SegueError("busy", "A merge or a rebase is under way here.", "Finish or abort it, and close again.")
 
 
@@ -91,7 +91,7 @@ def make_commit(root: Path, commit: Commit, builders: Sequence[str]) -> None:
     """
     files = commit.files
     with _index(root, files) as (variables, tree):
-        if tree != ask(root, "rev-parse", "HEAD^{tree}"):
+        if tree != try_git(root, "rev-parse", "HEAD^{tree}"):
             message = f"{commit.message}\n\n" + "".join(f"{TRAILER}: {name}\n" for name in builders)
             git(root, "commit", "--quiet", "--file=-", stdin=message.encode(errors="replace"), variables=variables)
             added = entries(root, "diff-tree", "-r", "--name-only", "--no-renames", tree, "HEAD^{tree}")

@@ -12,7 +12,7 @@ from typing import Any
 import tomlkit
 
 from segue.core import jsonc
-from segue.core.loose import as_dict, as_list
+from segue.core.coerce import as_dict, as_list
 from segue.tools.edits import Block, Edit, Hook, Member, OwnFile
 
 OWN_HOOK = re.compile(r"""segue(\.exe)?['"]? hook [\w-]+ """)

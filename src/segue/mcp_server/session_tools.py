@@ -201,8 +201,8 @@ class Loop:
         return segue.context_status(session, cwd=cwd)
 
     def _session(self, given: str | None, cwd: Folder) -> str | None:
-        started = self._started.get(copy := WorkCopy.at(cwd).owner())
-        return given or (started if started == segue.lease_show(cwd=copy.root).session_id else None)
+        started = self._started.get(workcopy := WorkCopy.at(cwd).owner())
+        return given or (started if started == segue.lease_show(cwd=workcopy.root).session_id else None)
 
 
 def _brief(run: "Run") -> object:

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from segue.core.errors import SegueError
+from segue.core.ids import full_id
 from segue.core.workcopy import WorkCopy
-from segue.forge.filing import Draft
+from segue.forge.issues import Draft
 from segue.guard.scope import Bounds
-from segue.session.learnings import full_id
 from segue.session.lease import Folder
 from segue.work.discovery import reported, triage
 from segue.work.discovery.findings import Finding
@@ -51,24 +51,27 @@ def discover(
 
     Given ids to `dismiss`, `reopen` or `confirm`, it returns only those. Confirmed ones become issues with `apply`.
     """
-    (copy := WorkCopy.at(cwd)).require_git()
+    (workcopy := WorkCopy.at(cwd)).require_git()
     if apply and not confirm:
         raise SegueError("usage", "There is nothing to apply.", "Name findings with --confirm.")
     if (dismiss or reopen or apply) and Bounds.current():
         raise SegueError("role_ineligible", "A builder may not decide on findings.", "Put it in your last message.")
-    folder, settings = Path(os.path.expanduser(cwd or ".")).resolve(), discover_settings(copy)
-    wanted, names = scope_of(scope, folder, copy.root, files_only=bool(since)), listed(copy.root, settings.exclude)
-    changed = changed_since(copy.root, since.strip()) if since else set(names)
-    added = [] if add is None else reported.accepted(add, folder, copy.root, set(names))
+    folder, settings = Path(os.path.expanduser(cwd or ".")).resolve(), discover_settings(workcopy)
+    wanted, names = (
+        scope_of(scope, folder, workcopy.root, files_only=bool(since)),
+        listed(workcopy.root, settings.exclude),
+    )
+    changed = changed_since(workcopy.root, since.strip()) if since else set(names)
+    added = [] if add is None else reported.accepted(add, folder, workcopy.root, set(names))
     if added:
-        triage.remember(copy, added)
+        triage.remember(workcopy, added)
     skipped: list[str] = []
     found = scan(
-        copy, wanted.groups, [name for name in names if name in changed and wanted.has(name)], settings, skipped
+        workcopy, wanted.groups, [name for name in names if name in changed and wanted.has(name)], settings, skipped
     )
-    known = {each.id: each for each in [*triage.with_decisions(copy, added), *found]}
+    known = {each.id: each for each in [*triage.with_decisions(workcopy, added), *found]}
     if dismiss or reopen or confirm:
-        decided, issues = _decide(copy, [_named(known, ids) for ids in (dismiss, reopen, confirm)], apply)
+        decided, issues = _decide(workcopy, [_named(known, ids) for ids in (dismiss, reopen, confirm)], apply)
         return Discovery(decided, 0, 0, skipped, apply, issues)
     shown = sorted((each for each in known.values() if all or each.state != "dismissed"), key=Finding.rank)
     kept = shown[:limit] if limit > 0 else shown
@@ -81,19 +84,19 @@ def _named(known: dict[str, Finding], typed: Sequence[str]) -> list[Finding]:
     return [known[id] for id in dict.fromkeys(ids)]
 
 
-def _decide(copy: WorkCopy, named: list[list[Finding]], apply: bool) -> tuple[list[Finding], list[PlannedIssue]]:
+def _decide(workcopy: WorkCopy, named: list[list[Finding]], apply: bool) -> tuple[list[Finding], list[PlannedIssue]]:
     dismissed, reopened, confirmed = named
     if len({each.id for some in named for each in some}) < sum(map(len, named)):
         raise SegueError("usage", "A finding is given two decisions.", "Name each once.")
     decided = [each._replace(state="dismissed") for each in dismissed]
     decided += [each._replace(state="filed" if each.issue else "open") for each in reopened]
     if decided:
-        triage.decide(copy, decided)
-    issues = issues_of(copy, list(map(_draft, confirmed)), apply)
+        triage.decide(workcopy, decided)
+    issues = issues_of(workcopy, list(map(_draft, confirmed)), apply)
     if apply:
         pairs = zip(confirmed, issues, strict=True)
         confirmed = [each._replace(state="filed", issue=issue.number, url=issue.url) for each, issue in pairs]
-        triage.decide(copy, confirmed)
+        triage.decide(workcopy, confirmed)
     return decided + confirmed, issues
 
 

@@ -16,21 +16,21 @@ from segue.session.participants import Participant
 from segue.session.roles import decide
 from segue.tools.store import Ref
 from segue.tools.tool import Tool
-from segue.work.agents.informing import packet_for, refusal
+from segue.work.agents.packet_access import packet_for, refusal
 from segue.work.agents.supervising import Watch
 from segue.work.agents.turns import new_turn
 from segue.work.plan import Task
 from segue.work.running import prompts
 from segue.work.running.privacy import private_parts
-from segue.work.running.site import Site, Waiting
-from segue.work.running.state import Progress, Step
+from segue.work.running.run_context import RunContext, Waiting
+from segue.work.running.state import Step, TaskProgress
 from segue.work.worktree import Worktree
 
 MAX_TRANSCRIPT = 100_000
 CLAIMED = "claimed"
 
 
-def builders(site: Site, progress: Progress, failed: dict[str, str]) -> tuple[list[Participant], list[str]]:
+def builders(site: RunContext, progress: TaskProgress, failed: dict[str, str]) -> tuple[list[Participant], list[str]]:
     """Those that may build it, with the one that has its conversation first, and why the others may not."""
     task, last = progress.task, next(_building_steps(progress), None)
     first = progress.next_builder or (last and last.tool)
@@ -44,14 +44,14 @@ def builders(site: Site, progress: Progress, failed: dict[str, str]) -> tuple[li
     return [who for who in ranked if not objections[who]], list(filter(None, objections.values()))
 
 
-def require_may_build(site: Site, task: Task, who: Participant) -> None:
+def require_may_build(site: RunContext, task: Task, who: Participant) -> None:
     """For a builder that Segue does not start itself."""
     decision = decide(who, "builder", site.session.policy, is_bounded=task.scope != EVERYTHING)
     if why := decision.reason if decision.status != "eligible" else refusal(site.evidence, who):
         raise SegueError("role_ineligible", why, f"Give {task.id} another builder.")
 
 
-def informed(site: Site, progress: Progress, product: str) -> list[str]:
+def informed(site: RunContext, progress: TaskProgress, product: str) -> list[str]:
     """The private parts of a builder's prompt, if it may have any."""
     if not (site.evidence and (packet := packet_for(site.evidence, product))):
         if site.evidence:
@@ -61,7 +61,7 @@ def informed(site: Site, progress: Progress, product: str) -> list[str]:
     return [packet, *private_parts(site.evidence, site.run, progress)]
 
 
-def hosts_report(site: Site, progress: Progress, worktree: Worktree) -> str:
+def hosts_report(site: RunContext, progress: TaskProgress, worktree: Worktree) -> str:
     """The answer of the host that has claimed the task. The time until it reports is its step."""
     host, last = progress.claimed_by or "", next(_building_steps(progress), None)
     if not (last and last.outcome == CLAIMED):
@@ -77,19 +77,19 @@ def hosts_report(site: Site, progress: Progress, worktree: Worktree) -> str:
     return report
 
 
-def opening(site: Site, task: Task, is_remote: bool = False) -> str:
-    manner = prompts.definition(prompts.definition_file(task, site.copy.root, site.settings.agents))
+def opening(site: RunContext, task: Task, is_remote: bool = False) -> str:
+    manner = prompts.definition(prompts.definition_file(task, site.workcopy.root, site.settings.agents))
     results = {each.task.id: each.answer for each in site.run.tasks if each.task.id in task.depends_on}
     learnt: list[str] = []
     try:
-        learnt = [each.text() for each in relevant(site.copy, prompts.purpose(task), task.scope)]
+        learnt = [each.text() for each in relevant(site.workcopy, prompts.purpose(task), task.scope)]
     except SegueError as error:
         site.warn(f"The builders get no learnings. {error.message}")
     return prompts.opening(task, manner, site.checks, results, learnt, is_remote)
 
 
 class Building:
-    def __init__(self, site: Site, progress: Progress, worktree: Worktree, watch: Watch) -> None:
+    def __init__(self, site: RunContext, progress: TaskProgress, worktree: Worktree, watch: Watch) -> None:
         self.site, self.progress, self.worktree, self.watch = site, progress, worktree, watch
         self.failed: dict[str, str] = {}
 
@@ -97,7 +97,7 @@ class Building:
         """The answer of the builder that got there."""
         site, progress, task = self.site, self.progress, self.progress.task
         while True:
-            who = site.patiently(progress, lambda: site.crew.first_free(*builders(site, progress, self.failed)))
+            who = site.retry_after_limit(progress, lambda: site.crew.first_free(*builders(site, progress, self.failed)))
             tool, step = site.crew.tools[who.name], Step("builder", who.name, datetime.now(UTC))
             private = informed(site, progress, who.product)
             resume, prompt = self._hand_over(tool, step, withhold=bool(progress.packet and not private))
@@ -113,7 +113,7 @@ class Building:
             progress.writers = list(
                 dict.fromkeys([*writers, who.product])
             )  # first, since a kill may hide what it wrote
-            report = site.take(progress, step, tool, turn, self.watch)
+            report = site.run_turn(progress, step, tool, turn, self.watch)
             if self._files() == before:
                 progress.writers = writers
             site.crew.note(who.name, report)
@@ -161,5 +161,5 @@ class Building:
         return fenced(text, f"the work of {source.tool.label} on this task, whose conversation could not be copied")
 
 
-def _building_steps(progress: Progress) -> Iterator[Step]:
+def _building_steps(progress: TaskProgress) -> Iterator[Step]:
     return (step for step in reversed(progress.steps) if step.role == "builder")

@@ -3,7 +3,7 @@
 import re
 
 from segue.core.errors import SegueError
-from segue.core.git import ask
+from segue.core.git import try_git
 from segue.core.paths import config_dir
 from segue.core.workcopy import WorkCopy
 from segue.forge.github import GitHub
@@ -15,14 +15,14 @@ from segue.forge.tokens import gh_login, token_for
 KINDS: dict[str, type[GitHub | GitLab]] = {"github": GitHub, "gitlab": GitLab}
 
 
-def forge_of(copy: WorkCopy) -> Forge:
+def forge_of(workcopy: WorkCopy) -> Forge:
     """Contacts nothing. Fails with `no_forge` if the origin is on none, and `no_credentials` if there is no token."""
     # As it is written, so that a rule of url.insteadOf for a mirror does not hide the forge.
-    url = ask(copy.root, "config", "--get", "remote.origin.url") if copy.is_git else None
+    url = try_git(workcopy.root, "config", "--get", "remote.origin.url") if workcopy.is_git else None
     if not (url and (origin := origin_of(url))):
         problem = "has an origin that names no host" if url else "has no remote named origin"
         hint = f"Give it one on GitHub or GitLab: git remote {'set-url' if url else 'add'} origin URL"
-        raise SegueError("no_forge", f"{copy.root} {problem}.", hint)
+        raise SegueError("no_forge", f"{workcopy.root} {problem}.", hint)
     configured, variables = configured_hosts(), list(environment_hosts())
     # Of two that variables name, CI's has the API's address as well.
     candidates = [*configured, public_host(origin.name), *sorted(variables, key=lambda each: not each.api)]

@@ -74,7 +74,7 @@ def _outrun_by(copy: Found, about: Overview, rows: list[Overview], target: Tool)
     if not (record and ref) or has_gained_turns(copy, record):
         return None
     original = Found(target, ref)
-    row = next((each for each in rows if each[:2] == ref[:2] and each.workspace == about.workspace), None)
+    row = next((each for each in rows if each[:2] == ref.key and each.workspace == about.workspace), None)
     if not (row and row.workspace) or digest_of(messages(original, Reading())) == record.source_digest:
         return None
     warning = f"The {about.tool} conversation is an older copy of this one, so nothing was copied back."

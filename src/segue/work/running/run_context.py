@@ -12,11 +12,11 @@ from typing import NamedTuple, TypeVar
 from segue.context.evidence import Evidence
 from segue.conversation.secrets import Redactor
 from segue.core.errors import SegueError
-from segue.core.git import ask, git
+from segue.core.git import commit_of, git, is_ancestor, try_git
 from segue.core.settings import project_settings
 from segue.core.terminal import one_line
 from segue.core.workcopy import WorkCopy
-from segue.guard.judge import Policy
+from segue.guard.judge import GuardPolicy
 from segue.guard.scope import Bounds
 from segue.session.participants import participant_named, selection
 from segue.session.settings import session_settings
@@ -26,9 +26,8 @@ from segue.work.agents.crew import AllLimited, Crew
 from segue.work.agents.supervising import Watch
 from segue.work.agents.turns import take_turn
 from segue.work.running import state
-from segue.work.running.state import Progress, RunState, Step
+from segue.work.running.state import RunState, Step, TaskProgress
 from segue.work.settings import run_settings
-from segue.work.worktree import commit_of, is_ancestor
 
 Result = TypeVar("Result")
 
@@ -49,13 +48,13 @@ class Call(NamedTuple):
     apply: bool = False
 
 
-class Site:
+class RunContext:
     """The settings are read once, from the user's working copy."""
 
-    def __init__(self, copy: WorkCopy, run: RunState, call: Call = Call()) -> None:
-        self.copy, self.run, self.call = copy, run, call
-        self.session, self.settings = session_settings(copy), run_settings(copy)
-        self.guard = Policy.of(project_settings(copy))
+    def __init__(self, workcopy: WorkCopy, run: RunState, call: Call = Call()) -> None:
+        self.workcopy, self.run, self.call = workcopy, run, call
+        self.session, self.settings = session_settings(workcopy), run_settings(workcopy)
+        self.guard = GuardPolicy.of(project_settings(workcopy))
         chosen = selection(run.options.participants) if run.options.participants else self.session.participants
         named = [participant_named(each.task.builder) for each in run.tasks if each.task.builder]
         self.crew = Crew(list(dict.fromkeys([*chosen, *named])), self.session.policy)
@@ -65,20 +64,20 @@ class Site:
         self.waiting: list[str] = []
         self.evidence: Evidence | None = None
 
-    def tasks(self) -> list[Progress]:
+    def tasks(self) -> list[TaskProgress]:
         return [each for each in self.run.tasks if self.call.only in (None, each.task.id)]
 
     def save(self) -> None:
-        state.save(self.copy, self.run)
+        state.save(self.workcopy, self.run)
 
     def stop(self, why: str) -> None:
         self.why_stopped = self.why_stopped or why
 
-    def wait(self, progress: Progress, reason: str) -> None:
+    def wait(self, progress: TaskProgress, reason: str) -> None:
         progress.reason = reason
         self.waiting.append(reason)
 
-    def evidence_for_review(self, *tasks: Progress) -> Evidence | None:
+    def evidence_for_review(self, *tasks: TaskProgress) -> Evidence | None:
         """A reviewer has what the builder had: a builder without the packet could not be told the findings."""
         is_due = self.evidence and (self.evidence.required or any(each.packet for each in tasks))
         return self.evidence if is_due else None
@@ -97,17 +96,17 @@ class Site:
 
     def move_branch(self, commit: str) -> None:
         """To `commit`, which has passed. Commits that someone else put on the branch are neither taken nor dropped."""
-        root, run, ref = self.copy.root, self.run, f"refs/heads/{self.run.branch}"
+        root, run, ref = self.workcopy.root, self.run, f"refs/heads/{self.run.branch}"
         if (now := commit_of(root, ref)) and not is_ancestor(root, now, run.tip):
             way_out = f"Keep them under another name, with: git branch -m {run.branch} NAME"
             raise SegueError("busy", f"{run.branch} has commits that Segue has not checked. {way_out}")
-        if now != commit and (place := ask(root, "for-each-ref", "--format=%(worktreepath)", ref)):
+        if now != commit and (place := try_git(root, "for-each-ref", "--format=%(worktreepath)", ref)):
             raise SegueError("busy", f"{run.branch} is checked out in {place}. Switch away from it.")
         run.tip = commit
         self.save()
         git(root, "update-ref", ref, commit, now or "")
 
-    def go_on(self) -> None:
+    def raise_if_stopped(self) -> None:
         if self.why_stopped:
             raise Stopped
 
@@ -116,7 +115,7 @@ class Site:
         parts = (part.strip() for each in self.checks for part in re.split(r"&&|\|\||;|\n", each))
         return tuple(dict.fromkeys(filter(None, [*parts, *self.settings.commands])))
 
-    def patiently(self, progress: Progress, work: Callable[[], Result]) -> Result:
+    def retry_after_limit(self, progress: TaskProgress, work: Callable[[], Result]) -> Result:
         """If the user asked to wait, `work` is tried again when the first limit resets."""
         while True:
             try:
@@ -127,17 +126,17 @@ class Site:
                 progress.reason = limited.message
                 self.save()
                 while datetime.now(UTC) < limited.until:
-                    self.go_on()
+                    self.raise_if_stopped()
                     time.sleep(0.2)
                 progress.reason = ""
 
-    def take_review(self, progress: Progress, watch: Watch, tool: Tool, turn: Turn) -> Report:
-        return self.take(progress, Step("reviewer", tool.name, datetime.now(UTC)), tool, turn, watch)
+    def take_review(self, progress: TaskProgress, watch: Watch, tool: Tool, turn: Turn) -> Report:
+        return self.run_turn(progress, Step("reviewer", tool.name, datetime.now(UTC)), tool, turn, watch)
 
-    def take(self, progress: Progress, step: Step, tool: Tool, turn: Turn, watch: Watch) -> Report:
+    def run_turn(self, progress: TaskProgress, step: Step, tool: Tool, turn: Turn, watch: Watch) -> Report:
         """One turn, as `step`. Its conversation's id is saved as soon as it is known."""
         turn = turn._replace(budget=self.check_budget())
-        self.go_on()
+        self.raise_if_stopped()
         if turn.budget and not tool.runner.reports_cost:
             self.warn(f"{tool.label} reports no cost, so the cost budget does not limit it.")
         if not tool.runner.is_verified:

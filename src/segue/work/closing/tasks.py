@@ -4,34 +4,33 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from segue.core.errors import SegueError
-from segue.core.git import ask, entries
+from segue.core.git import commit_of, entries, is_ancestor, try_git
 from segue.core.workcopy import FOLDER, WORKTREES, WorkCopy
 from segue.guard.scope import is_in_scope
 from segue.session.journal import Journal, uncommitted
 from segue.work.closing.result import SortedTask, TaskState
 from segue.work.plan import default_plan
 from segue.work.running import state
-from segue.work.running.choosing import chosen_run
-from segue.work.running.state import Progress, RunState
-from segue.work.worktree import commit_of, is_ancestor
+from segue.work.running.resume import chosen_run
+from segue.work.running.state import RunState, TaskProgress
 
 
-def session_plan(copy: WorkCopy, journal: Journal) -> Path | None:
+def session_plan(workcopy: WorkCopy, journal: Journal) -> Path | None:
     """A `plan.toml` that the repository has always had is not the session's until the session writes or runs it."""
-    if not (path := default_plan(copy.root)) or path.parent.name == FOLDER:
+    if not (path := default_plan(workcopy.root)) or path.parent.name == FOLDER:
         return path
-    is_written = path.name in uncommitted(copy.root) and journal.is_its_work(copy.root, path.name)
-    is_run = any(run.plan == str(path) and journal.is_among(run.sessions) for run in state.every_run(copy))
+    is_written = path.name in uncommitted(workcopy.root) and journal.is_its_work(workcopy.root, path.name)
+    is_run = any(run.plan == str(path) and journal.is_among(run.sessions) for run in state.every_run(workcopy))
     return path if is_written or is_run else None
 
 
-def session_runs(copy: WorkCopy, journal: Journal) -> tuple[list[RunState], SegueError | None]:
+def session_runs(workcopy: WorkCopy, journal: Journal) -> tuple[list[RunState], SegueError | None]:
     """Oldest first, with its plan as a run even if that never began. The error is why the plan cannot be read."""
-    runs = {run.id: run for run in reversed(list(state.every_run(copy))) if journal.is_among(run.sessions)}
+    runs = {run.id: run for run in reversed(list(state.every_run(workcopy))) if journal.is_among(run.sessions)}
     try:
-        if plan := session_plan(copy, journal):
-            run = chosen_run(copy, plan, False, copy.root)
-            was_over = journal.start and is_finished(run) and is_ancestor(copy.root, run.tip, journal.start)
+        if plan := session_plan(workcopy, journal):
+            run = chosen_run(workcopy, plan, False, workcopy.root)
+            was_over = journal.start and is_finished(run) and is_ancestor(workcopy.root, run.tip, journal.start)
             if run.id in runs or not was_over:
                 runs[run.id] = run
     except SegueError as error:
@@ -69,7 +68,7 @@ def sort_tasks(
     return tasks
 
 
-def _passed(run: RunState, it: Progress, is_kept: bool) -> tuple[TaskState, str]:
+def _passed(run: RunState, it: TaskProgress, is_kept: bool) -> tuple[TaskState, str]:
     if not it.task.scope:
         return "done", "It gave its answer."
     if not is_kept:
@@ -78,7 +77,7 @@ def _passed(run: RunState, it: Progress, is_kept: bool) -> tuple[TaskState, str]
     return "done", f"Commit {it.head[:10]}: gate {it.gate.status if it.gate else 'unchecked'}, {review}."
 
 
-def _unfinished(root: Path, run: RunState, it: Progress, by_hand: set[str]) -> tuple[TaskState, str]:
+def _unfinished(root: Path, run: RunState, it: TaskProgress, by_hand: set[str]) -> tuple[TaskState, str]:
     name = run.name_of(it)
     worktree = root / FOLDER / WORKTREES / name
     if it.head != it.base:
@@ -101,7 +100,7 @@ def _is_in(root: Path, heads: Sequence[str], commit: str, start: str) -> bool:
     """Or what it adds to `start` is there after a rebase, which keeps each commit's author, date and subject."""
 
     def commits(*span: str) -> set[str]:
-        return set((ask(root, "log", "--no-merges", "--format=%at %ae %s", *span, "--") or "").splitlines())
+        return set((try_git(root, "log", "--no-merges", "--format=%at %ae %s", *span, "--") or "").splitlines())
 
     if any(is_ancestor(root, commit, head) for head in heads):
         return True

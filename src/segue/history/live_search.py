@@ -12,7 +12,7 @@ from segue.conversation.redact import redact_message
 from segue.conversation.secrets import Redactor
 from segue.core.paths import Place, real_workspace
 from segue.history.archive.store import Archive
-from segue.history.carrying import carry
+from segue.history.carry import carry
 from segue.history.copying import Options, copy_found, writable
 from segue.history.index.catalog import Catalog
 from segue.history.index.fulltext import Progress

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from segue.core.errors import SegueError
 from segue.core.workcopy import WorkCopy
-from segue.forge.filing import Draft, file_once, filed
+from segue.forge.issues import Draft, file_once, filed
 from segue.forge.protocol import Forge, PullRequest
 from segue.tracker.settings import START, TrackerSettings
 from segue.tracker.updating import issue_key, sync_pull, tracker_mutate
@@ -33,7 +33,7 @@ def solved_issues(states: list[SortedTask], tasks: list[Task], named: list[str])
 
 
 def update(
-    copy: WorkCopy,
+    workcopy: WorkCopy,
     forge: Forge | None,
     jira: TrackerSettings | None,
     closing: Closing,
@@ -43,7 +43,7 @@ def update(
     """`tasks` are those of `closing`, in its order. Afterwards its `solved` has only what the tracker was told."""
     pairs = list(zip(closing.tasks, tasks, strict=True))
     if jira:
-        _update_jira(copy, jira, closing, pairs, pull)
+        _update_jira(workcopy, jira, closing, pairs, pull)
     elif forge:
         _update_forge(forge, closing, pairs)
     else:
@@ -66,7 +66,7 @@ def _update_forge(forge: Forge, closing: Closing, pairs: Pairs) -> None:
 
 
 def _update_jira(
-    copy: WorkCopy, jira: TrackerSettings, closing: Closing, pairs: Pairs, pull: PullRequest | None
+    workcopy: WorkCopy, jira: TrackerSettings, closing: Closing, pairs: Pairs, pull: PullRequest | None
 ) -> None:
     """Segue neither closes nor files an issue there. A solved one goes to review, and what is left is a comment."""
     keys = list(dict.fromkeys([*closing.solved, *(it.issue for it, _ in pairs if it.issue)]))
@@ -81,7 +81,7 @@ def _update_jira(
         if it.state != "done" and it.issue and jira.writes:
             with _unless_missing(closing, it.issue):
                 comment = f"Carried over: {_draft(it, task).body[:10_000]}"
-                it.carried_over = tracker_mutate(it.issue, comment=comment, apply=True, cwd=copy.root).url
+                it.carried_over = tracker_mutate(it.issue, comment=comment, apply=True, cwd=workcopy.root).url
 
 
 @contextmanager

@@ -19,7 +19,7 @@ class Status(NamedTuple):
 class QuietGit:
     def __init__(self, root: Path, timeout: float | None = None) -> None:
         self.root, self.timeout = root, timeout
-        listing = git.ask(root, "config", "--show-scope", "--get-regexp", r"^filter\.", timeout=timeout) or ""
+        listing = git.try_git(root, "config", "--show-scope", "--get-regexp", r"^filter\.", timeout=timeout) or ""
         names = [row.split()[1] for row in listing.split("\n") if row.startswith(("local", "worktree"))]
         off = {name: "false" if name.endswith(".required") else "" for name in names}
         off |= {"core.hooksPath": os.devnull, "core.fsmonitor": "false", "log.showSignature": "false"}

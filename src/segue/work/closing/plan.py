@@ -5,19 +5,22 @@ from collections.abc import Sequence
 from segue.context.policy import policy_of
 from segue.context.sessions import session_status
 from segue.core.errors import SegueError
-from segue.core.git import ask, repository_of
+from segue.core.git import commit_of, repository_of, try_git
 from segue.core.workcopy import WorkCopy
-from segue.forge.finding import forge_of
+from segue.forge.detect import forge_of
 from segue.forge.protocol import Forge
 from segue.session.journal import journal_of
 from segue.session.lease import Lease
 from segue.tracker.settings import tracker_settings
-from segue.work.closing import committing, publishing, sorting, tracking
+from segue.work.closing import commit as committing
+from segue.work.closing import issues as tracking
+from segue.work.closing import publish as publishing
+from segue.work.closing import tasks as sorting
 from segue.work.closing.result import Closing
-from segue.work.running.merging import built_in, objection
-from segue.work.running.site import Site
+from segue.work.running.merge import built_in, objection
+from segue.work.running.run_context import RunContext
 from segue.work.skeleton import is_untouched
-from segue.work.worktree import commit_of, identity
+from segue.work.worktree import identity
 
 
 class Outlook:
@@ -28,17 +31,17 @@ class Outlook:
     """
 
     def __init__(
-        self, copy: WorkCopy, lease: Lease, message: str | None, solves: list[str], include: Sequence[str]
+        self, workcopy: WorkCopy, lease: Lease, message: str | None, solves: list[str], include: Sequence[str]
     ) -> None:
-        self.copy, self.root, self.lease, self.journal = copy, copy.root, lease, journal_of(copy, lease)
-        committing.require_calm(self.root)
+        self.workcopy, self.root, self.lease, self.journal = workcopy, workcopy.root, lease, journal_of(workcopy, lease)
+        committing.require_no_merge_in_progress(self.root)
         is_repeat, pull = publishing.is_on_its_branch(self.root, self.journal), self.journal.pull
         was_dropped = self.journal.branch and not (is_repeat or pull)
         self.include, self.solves = include, solves or ([] if was_dropped else self.journal.solves)
-        self.runs, error = sorting.session_runs(copy, self.journal)
-        if error and error.code == "invalid_plan" and not is_untouched(copy):  # it may hold tasks to carry over
+        self.runs, error = sorting.session_runs(workcopy, self.journal)
+        if error and error.code == "invalid_plan" and not is_untouched(workcopy):  # it may hold tasks to carry over
             raise SegueError(error.code, error.message, f"{error.hint} Or put it away: segue plan new --replace")
-        self.tasks, self.jira = [each.task for run in self.runs for each in run.tasks], tracker_settings(copy)
+        self.tasks, self.jira = [each.task for run in self.runs for each in run.tasks], tracker_settings(workcopy)
         tracking.require_known([*self.solves, *filter(None, (task.issue for task in self.tasks))], self.jira)
 
         sent = [pull[1]] if pull and not is_repeat else []
@@ -78,7 +81,7 @@ class Outlook:
 
     def _forge(self) -> Forge | None:
         try:
-            return forge_of(self.copy)
+            return forge_of(self.workcopy)
         except SegueError as error:
             if error.code not in ("no_forge", "no_credentials"):
                 raise
@@ -88,13 +91,13 @@ class Outlook:
     def _heed_runs(self) -> None:
         """A trunk takes only what `go --merge` would. On any other branch, the pull request's review is to come."""
         for run in self.coming:
-            changed = (ask(self.root, "diff", "--name-only", "-z", "--no-renames", f"HEAD...{run.tip}") or "").split(
-                "\0"
-            )
+            changed = (
+                try_git(self.root, "diff", "--name-only", "-z", "--no-renames", f"HEAD...{run.tip}") or ""
+            ).split("\0")
             if shared := sorted(set(changed).intersection(self.result.left_out)):
                 message = f"{run.branch} changes files in which you have older edits: {', '.join(shared[:20])}."
                 raise SegueError("blocked", message, "Commit or stash those, or add them with --include.")
-            site = Site(self.copy, run)
+            site = RunContext(self.workcopy, run)
             if why := objection(site, built_in(site)):
                 if self.result.branch in self.trunks:
                     raise SegueError("blocked", f"{run.branch} may not go into {self.result.branch}.", why)
@@ -113,6 +116,6 @@ class Outlook:
             warn(f"Commits from before the session are not on the origin. {fate}: {'; '.join(older[:10])}")
         if result.pushed and publishing.is_an_earlier_sessions(result.branch or "", self.journal):
             warn(f"{result.branch} is an earlier session's. If that was merged, start from the trunk instead.")
-        needs_context = result.pushed and (policy := policy_of(self.copy)) and policy.required
-        if needs_context and not session_status(self.copy, result.session_id).selected:
+        needs_context = result.pushed and (policy := policy_of(self.workcopy)) and policy.required
+        if needs_context and not session_status(self.workcopy, result.session_id).selected:
             warn("Context is required, and the session has no work item. The pull request's review will wait for one.")

@@ -26,7 +26,7 @@ class Standing(NamedTuple):
     obstacle: str | None
 
 
-def standing_of(copy: WorkCopy, forge: Forge, pull: PullRequest) -> Standing:
+def standing_of(workcopy: WorkCopy, forge: Forge, pull: PullRequest) -> Standing:
     base = base_settings(forge, pull)
     marks, messages = marks_of(forge, pull, base), forge.commit_messages(pull.number)
     input = marks.inputs[-1] if marks.inputs else None
@@ -34,7 +34,7 @@ def standing_of(copy: WorkCopy, forge: Forge, pull: PullRequest) -> Standing:
     verdicts = [each for each in marks.verdicts if (each.head, each.base, each.input) == current]
     labels = [f"{TRAILER}: {name}" for name in pull.labels if name.lower().startswith(BUILDER_PREFIX)]
     builders = credited("\n".join([*messages, pull.body, *labels])).union(*(each.built_by for each in verdicts))
-    obstacle = _obstacle(pull, marks, base) or local_obstacle(copy, pull, input)
+    obstacle = _obstacle(pull, marks, base) or local_obstacle(workcopy, pull, input)
     return Standing(pull, messages, _required(base), builders, verdicts, input, obstacle)
 
 
