@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from segue.cli import options
 from segue.cli.output import Result
 from segue.core.errors import SegueError
-from segue.work.checking.review import review
+from segue.work.checking.review import review_with_warnings
 from segue.work.pulls.posting import PullReview, review_pull
 
 COMMENTS = {"posted": "posted", "already": "posted earlier", "planned": "to post it, add --apply"}
@@ -37,10 +37,11 @@ def run(args: argparse.Namespace) -> Result:
         pull = review_pull(args.pr, apply=args.apply, **given)
         has_passed = pull.verdict == "pass" and any(each.counts for each in pull.verdicts)
         return Result(pull, _lines(pull), pull.warnings, status=int(not has_passed))
-    it = review(args.ref or "HEAD", base=args.base, **given)
+    it, warnings = review_with_warnings(args.ref or "HEAD", base=args.base, **given)
     marks = " (not independent)" * (not it.independent) + " (advisory only)" * it.advisory
     heading = f"{it.verdict}{marks}: {it.base[:10]}..{it.commit[:10]}, by {it.reviewer} {it.conversation or ''}"
-    return Result(it, filter(None, [heading, it.text()]), status=int(it.verdict != "pass" or it.advisory))
+    data = it._asdict() | {"warnings": warnings}
+    return Result(data, filter(None, [heading, it.text()]), warnings, status=int(it.verdict != "pass" or it.advisory))
 
 
 def _lines(pull: PullReview) -> Iterator[str]:

@@ -4,7 +4,6 @@ import os
 import re
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -13,7 +12,7 @@ from segue.context.evidence import Evidence, evidence_for_session
 from segue.conversation.private import withheld
 from segue.conversation.secrets import Redactor
 from segue.core.errors import SegueError
-from segue.core.git import commit_of, try_git
+from segue.core.git import try_git
 from segue.core.workcopy import WorkCopy
 from segue.guard.scope import Bounds
 from segue.history.caller import callers
@@ -26,12 +25,12 @@ from segue.tools.tool import Tool
 from segue.work.agents.crew import Crew
 from segue.work.agents.packet_access import packet_for, refusal
 from segue.work.agents.turns import new_turn, take_turn
+from segue.work.checking.span import span_of
 from segue.work.checking.verdicts import FORM, Verdict, question, read_answer
 from segue.work.settings import run_settings
 from segue.work.worktree import Worktree, require_writable_git
 
 TRAILER = "Built-by"
-TRUNKS = ("origin/HEAD", "main", "master")
 
 # Where tools keep a project's hooks, servers and instructions.
 AGENT_SETTINGS = r"(^|/)(\.|(AGENTS|CLAUDE|GEMINI|QWEN|CODEBUDDY)[\w.]*\.md$|opencode\.jsonc?$|segue\.toml$)"
@@ -58,9 +57,22 @@ def review(
     cwd: Folder = None,
 ) -> Verdict:
     """What `ref` adds to `base`. Its writers are `built_by`, those in its commits' trailers, and the calling agent."""
+    verdict, _ = review_with_warnings(ref, base=base, participants=participants, built_by=built_by, cwd=cwd)
+    return verdict
+
+
+def review_with_warnings(
+    ref: str = "HEAD",
+    *,
+    base: str | None = None,
+    participants: Sequence[str] | None = None,
+    built_by: Sequence[str] = (),
+    cwd: Folder = None,
+) -> tuple[Verdict, list[str]]:
+    """Do what `review` does, and also return warnings. They are not in the verdict, which is a stored record."""
     workcopy = (here := WorkCopy.at(cwd)).owner()
     workcopy.require_git()
-    commit, start = _span(here.root, ref, base)
+    start, commit, warnings = span_of(here.root, ref, base)
     messages = try_git(workcopy.root, "log", "--format=%B", f"{start}..{commit}") or ""
     writers = {*credited(messages), *(each.product for each in (selection(built_by) if built_by else []))}
     writers |= {tool.name for tool in callers()}
@@ -68,7 +80,7 @@ def review(
     evidence = (
         evidence_for_session(workcopy, lease.session_id) if lease.state == "active" and lease.session_id else None
     )
-    return review_in_worktree(workcopy, Subject(start, commit, messages, writers), participants, evidence)
+    return review_in_worktree(workcopy, Subject(start, commit, messages, writers), participants, evidence), warnings
 
 
 def review_in_worktree(
@@ -148,19 +160,6 @@ class Review:
         if self.is_patient:
             able = [who for who in able if who.product not in self.writers] or able
         return self.crew.first_free(able, list(filter(None, objections.values())))
-
-
-def _span(root: Path, ref: str, base: str | None) -> tuple[str, str]:
-    """With no base: where it left the current branch, else the trunk, else its parent."""
-    for name in filter(None, (ref, base)):
-        if not commit_of(root, name):
-            raise SegueError("not_found", f"{name} is not a commit here.", "Name a branch, a tag or a commit.")
-    commit = commit_of(root, ref) or ""
-    others = (commit_of(root, name) for name in ([base] if base else ["HEAD", *TRUNKS, f"{commit}^"]))
-    starts = (try_git(root, "merge-base", other, commit) for other in others if other)
-    if not (start := next((each for each in starts if each and each != commit), None)):
-        raise SegueError("not_found", f"{ref} has no commits to review.", "Commit the work, or give --base.")
-    return commit, start
 
 
 def credited(messages: str) -> set[str]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from segue.context.policy import policy_of
 from segue.context.sessions import session_status
 from segue.core.errors import SegueError
-from segue.core.git import commit_of, repository_of, try_git
+from segue.core.git import commit_of, repository_of, trunk_names, try_git
 from segue.core.workcopy import WorkCopy
 from segue.forge.detect import forge_of
 from segue.forge.protocol import Forge
@@ -46,7 +46,7 @@ class Outlook:
 
         sent = [pull[1]] if pull and not is_repeat else []
         heads = [head for name in ("HEAD", *sent) if (head := commit_of(self.root, name))]
-        self.coming, self.trunks = sorting.unmerged(self.root, self.runs, heads), publishing.trunks(self.root)
+        self.coming, self.trunks = sorting.unmerged(self.root, self.runs, heads), trunk_names(self.root)
         self.is_delivered = bool(sent) and not self.coming
         self.files, others = self._files()
         self.result = self._preview(message, heads, others)

@@ -6,19 +6,12 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from segue.core.errors import SegueError
-from segue.core.git import GitError, commit_of, current_branch, git, push, repository_of, try_git
+from segue.core.git import GitError, commit_of, current_branch, git, push, repository_of, trunk_names, try_git
 from segue.forge import text
 from segue.forge.protocol import Forge, PullRequest
 from segue.session.journal import TYPES, Journal
 from segue.work.checking.review import TRAILER, credited
 from segue.work.closing.result import Closing
-from segue.work.discovery.branches import TRUNKS
-
-
-def trunks(root: Path) -> list[str]:
-    """As far as can be told without asking the origin."""
-    named = (try_git(root, "symbolic-ref", "-q", "refs/remotes/origin/HEAD") or "").removeprefix("refs/remotes/origin/")
-    return [*filter(None, [named]), *TRUNKS]
 
 
 def origins_trunk(root: Path) -> list[str]:
@@ -33,9 +26,9 @@ def require_a_base(root: Path) -> None:
         raise SegueError("blocked", "The origin has no branch yet, so a pull request would have no base.", hint)
 
 
-def branch_for(root: Path, journal: Journal, trunk_names: list[str]) -> str:
+def branch_for(root: Path, journal: Journal, trunks: list[str]) -> str:
     """The current one, unless that is a trunk on a server: work gets there by a pull request."""
-    is_shared = (current := current_branch(root)) in trunk_names and _is_on_a_server(root)
+    is_shared = (current := current_branch(root)) in trunks and _is_on_a_server(root)
     return current if current and not is_shared else f"segue/{journal.type}-{journal.ids()[0][:6]}"
 
 
@@ -52,10 +45,10 @@ def is_on_its_branch(root: Path, journal: Journal) -> bool:
     return bool(branch and branch == current_branch(root))
 
 
-def require_plain_upstream(root: Path, branch: str, trunk_names: list[str]) -> None:
+def require_plain_upstream(root: Path, branch: str, trunks: list[str]) -> None:
     """It may be meant for the branch that it follows, or only be built on it."""
     remote, followed = (try_git(root, "config", f"branch.{branch}.{key}") or "" for key in ("remote", "merge"))
-    if remote == "origin" and (name := followed.removeprefix("refs/heads/")) not in (branch, *trunk_names):
+    if remote == "origin" and (name := followed.removeprefix("refs/heads/")) not in (branch, *trunks):
         hint = f"To add to that, run git branch -m {name}. For a branch of its own, run git branch --unset-upstream."
         raise SegueError("ambiguous", f"{branch} follows the origin's {name}.", hint)
 
@@ -67,7 +60,7 @@ def switch_to(root: Path, branch: str) -> None:
 
 def own_commits(root: Path, journal: Journal) -> bool:
     """Whether HEAD has commits that were made in the session. Those that it pulled or switched to are not."""
-    others = [*filter(None, [journal.start]), *(f"refs/remotes/origin/{name}" for name in trunks(root))]
+    others = [*filter(None, [journal.start]), *(f"refs/remotes/origin/{name}" for name in trunk_names(root))]
     since = f"--since=@{int(journal.began_at.timestamp())}"
     return bool(try_git(root, "rev-list", "--ignore-missing", "-1", since, "HEAD", "--not", *others, "--"))
 
@@ -123,7 +116,7 @@ def _is_on_a_server(root: Path) -> bool:
 
 def _messages(root: Path, journal: Journal) -> list[str]:
     """Of the session's commits, oldest first, without those that it merged in from the trunk."""
-    others = [*filter(None, [journal.start]), *(f"refs/remotes/origin/{name}" for name in trunks(root))]
+    others = [*filter(None, [journal.start]), *(f"refs/remotes/origin/{name}" for name in trunk_names(root))]
     options = ("--ignore-missing", "--reverse", "--no-merges", "-z", "--format=%B")
     return list(filter(None, (try_git(root, "log", *options, "HEAD", "--not", *others, "--") or "").split("\0")))
 

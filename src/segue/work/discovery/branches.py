@@ -4,10 +4,8 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-from segue.core.git import try_git
+from segue.core.git import trunk_names, try_git
 from segue.work.discovery.findings import Finding, unplaced
-
-TRUNKS = ("main", "master", "trunk", "develop")
 
 
 class StaleBranch(NamedTuple):
@@ -20,8 +18,7 @@ class StaleBranch(NamedTuple):
 
 def stale_branches(root: Path, days: int) -> list[StaleBranch]:
     """The oldest first, without the current branch and the default one."""
-    default = try_git(root, "symbolic-ref", "--quiet", "refs/remotes/origin/HEAD") or ""
-    spared = {*TRUNKS, default.removeprefix("refs/remotes/origin/"), try_git(root, "branch", "--show-current")}
+    spared = {*trunk_names(root), try_git(root, "branch", "--show-current")}
     merged = _refs(root, "--merged=HEAD", "--format=%(refname:lstrip=2)")
     rows = (
         row.split(" ")
