@@ -55,9 +55,11 @@ def route(method, pattern):
 
 
 class LoopbackService:
+    port = 0  # any free port
+
     def __init__(self):
         self.requests, self._faults, self._lock = [], [], threading.Lock()
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+        self._server = ThreadingHTTPServer(("127.0.0.1", self.port), _Handler)
         self._server.service = self
         self.url = f"http://127.0.0.1:{self._server.server_port}"
 
