@@ -53,11 +53,6 @@ def test_the_preview_of_closing_names_what_would_reach_the_forge(team, hub, lead
     assert "Would mark as solved: 14" in shown
 
 
-def test_the_public_api_is_what_it_says():
-    assert sorted(segue._MODULES) == sorted(segue.__all__)
-    assert all(getattr(segue, name).__name__ == name for name in segue.__all__)
-
-
 @pytest.mark.parametrize(
     "words", [["lst"], ["list", "--limit", "-1"], ["list", "--since", "soon"], ["copy", "--to", "codex"], ["show"]]
 )

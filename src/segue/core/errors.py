@@ -1,7 +1,8 @@
-"""The one exception family. Codes are part of the public contract."""
+"""Segue's one exception, and its error codes."""
 
 from typing import Literal
 
+# Programs rely on these codes, so add new ones but never rename or remove one. docs/api.md explains each.
 ErrorCode = Literal[
     # The call
     "usage",
@@ -28,6 +29,7 @@ ErrorCode = Literal[
     "os_error",
     "git_failed",
     "busy",
+    "internal_error",
     # The archive
     "no_archive",
     "push_failed",
@@ -119,7 +121,7 @@ ErrorCode = Literal[
 
 
 class SegueError(Exception):
-    """An expected failure: `message` names the cause and `hint` the next step."""
+    """An expected failure. `code` is for programs, `message` names the cause, and `hint` gives the next step."""
 
     def __init__(self, code: str, message: str, hint: str | None = None) -> None:
         super().__init__(code, message, hint)
@@ -132,15 +134,19 @@ class SegueError(Exception):
 
 
 def cause(error: BaseException) -> str:
-    """An error in words for a message, without Python's `[Errno 28]`."""
+    """Describe an exception in words for a message, without Python's `[Errno 28]`."""
     if isinstance(error, OSError) and error.strerror:
-        return f"{error.strerror}: {error.filename}" if error.filename else error.strerror
+        if error.filename:
+            return f"{error.strerror}: {error.filename}"
+        return error.strerror
     return str(error) or type(error).__name__
 
 
 def suggestion(word: str, known: list[str]) -> str:
-    """The hint for a name that is not among the known ones."""
+    """Return a hint for a mistyped name: the closest known name, or else all the known names."""
     from difflib import get_close_matches
 
-    close = get_close_matches(word.lower(), known, n=1)
-    return f"Did you mean {close[0]}?" if close else f"Use one of: {', '.join(known)}."
+    matches = get_close_matches(word.lower(), known, n=1)
+    if matches:
+        return f"Did you mean {matches[0]}?"
+    return f"Use one of: {', '.join(known)}."
