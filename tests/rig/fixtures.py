@@ -12,6 +12,14 @@ from tests.rig.model import ScriptedModel
 from tests.rig.terminal import Terminal
 
 
+@pytest.hookimpl(tryfirst=True)  # before -m selects tests
+def pytest_collection_modifyitems(items):
+    """Mark each test that needs a program from scripts/install-clis as `real`."""
+    for item in items:
+        if {"cli", "terminal", "coworker"} & set(item.fixturenames):
+            item.add_marker(pytest.mark.real)
+
+
 @pytest.fixture
 def model():
     with ScriptedModel() as model:
