@@ -11,6 +11,7 @@ import sqlite3
 import stat
 import subprocess
 import sys
+import zlib
 from contextlib import closing
 
 from tests.support import git
@@ -18,8 +19,16 @@ from tests.support import git
 HEADER = re.compile(r"^=== (text|sqlite|git|folder) (\d+) (\d+) (.+)\n", re.MULTILINE)
 # Git rebuilds everything else in its own folder.
 KEPT_GIT_FILES = ("HEAD", "config", "gitdir", "commondir")
-# `install` writes the path of the Python environment, which differs between machines.
-VENV = "<VENV>"
+
+
+def _local_values():
+    """Return the two stored values that differ between machines, by the placeholder that stands for each."""
+    pid_namespace = os.stat("/proc/self/ns/pid").st_ino
+    machine = zlib.crc32(f"{os.uname().nodename} {pid_namespace}".encode())
+    return {
+        "<VENV>": sys.prefix,  # in the commands that `install` writes
+        "@<MACHINE>": f"@{machine}",  # at the end of a stored process
+    }
 
 
 def dump_folder(root, is_wanted):
@@ -35,7 +44,10 @@ def dump_folder(root, is_wanted):
         status = path.stat()
         header = f"=== {kind} {stat.S_IMODE(status.st_mode):o} {status.st_mtime_ns} {path.relative_to(root)}"
         sections.append(f"{header}\n{content}\n")
-    return "".join(sections).replace(sys.prefix, VENV)
+    text = "".join(sections)
+    for placeholder, value in _local_values().items():
+        text = text.replace(value, placeholder)
+    return text
 
 
 def _as_text(path, repositories):
@@ -52,7 +64,9 @@ def _as_text(path, repositories):
 
 def restore_folder(text, root):
     """Write what `dump_folder` returned into `root`, with the same modes and times."""
-    _, *parts = HEADER.split(text.replace(VENV, sys.prefix))
+    for placeholder, value in _local_values().items():
+        text = text.replace(placeholder, value)
+    _, *parts = HEADER.split(text)
     sections = [parts[start : start + 5] for start in range(0, len(parts), 5)]
     for kind, _, _, name, content in sections:
         _write(root / name, kind, content.removesuffix("\n"))

@@ -6,10 +6,13 @@ At a release, run `scripts/sandbox python -m tests.promises.record`. It writes `
 - `answers.json` has what the release printed when it read those files, and what it left on the forge.
 """
 
+import hashlib
 import json
 import subprocess
 import sys
+import tempfile
 import time
+import webbrowser
 from datetime import UTC, datetime, timedelta
 from importlib.metadata import version
 from pathlib import Path
@@ -20,6 +23,8 @@ import segue
 from tests.promises.folder_dump import dump_folder
 from tests.promises.stage import (
     CONVERSATION,
+    COWORKER_MCP_PORT,
+    COWORKER_OAUTH_PORT,
     HOME,
     JIRA_PROJECT,
     KILLED_CONVERSATION,
@@ -30,6 +35,7 @@ from tests.promises.stage import (
     answer_to,
     empty_stage,
 )
+from tests.rig.services import coworker
 from tests.support import ClaudeFile, answer, call, git, picture
 from tests.work.team import Team
 
@@ -54,6 +60,7 @@ READING_COMMANDS = [
     "remote status waiting-job",
     "context status",
     "context doctor",
+    "context doctor --connection company",
     "merge-check --pr 1",
 ]
 
@@ -174,6 +181,21 @@ def store_jira_notes(jira):
     segue.tracker_mutate(key, transition="in_progress", apply=True, cwd=JIRA_PROJECT)
 
 
+def store_login(monkeypatch):
+    """Store a Coworker connection with its encrypted tokens. Return a hash of the refresh token.
+
+    The OAuth server forgets everything when it stops, so the stored key and tokens give access to nothing.
+    """
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        coworker.serving(Path(folder), "", COWORKER_MCP_PORT, COWORKER_OAUTH_PORT) as service,
+    ):
+        monkeypatch.setattr(webbrowser, "open", service.browse)
+        login = {"account": coworker.ACCOUNT, "workspace": coworker.WORKSPACE, "url": service.url}
+        segue.context_connect("coworker", "company", allow=["claude"], key_file=True, **login)
+        return hashlib.sha256(service.events()[-1]["token"].encode()).hexdigest()
+
+
 def store_closed_session(team):
     """Store a closed journal, metrics, a shelved plan, and a pull request with a packet and a verdict."""
     segue.context_connect("history", allow=["claude", "pi"])
@@ -235,6 +257,7 @@ def main():
         store_conversations()
         store_jobs()
         store_jira_notes(jira)
+        token_hash = store_login(monkeypatch)
         store_closed_session(team)
         session = store_open_session(team, monkeypatch)
         store_notes()
@@ -247,6 +270,7 @@ def main():
         answers = {
             "recorded_at": datetime.now(UTC).isoformat(),
             "session_id": session,
+            "refresh_token_hash": token_hash,
             "pull": {"branch": pull.branch, "title": pull.title, "body": pull.body, "comments": comments},
             "commands": {line: answer_to(line) for line in READING_COMMANDS},
         }

@@ -4,10 +4,15 @@ Each test gets the files that a release really wrote (see `record.py`), with the
 The tests use only commands and public functions, so internal code can be renamed freely.
 """
 
+import hashlib
 import json
 import shutil
+import sys
+import threading
 from datetime import datetime, timedelta
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from types import SimpleNamespace
+from urllib.parse import parse_qs
 
 import pytest
 import time_machine
@@ -16,6 +21,7 @@ import segue
 from tests.promises.folder_dump import restore_folder
 from tests.promises.stage import (
     CONVERSATION,
+    COWORKER_OAUTH_PORT,
     HOME,
     JIRA_PROJECT,
     KILLED_CONVERSATION,
@@ -28,7 +34,7 @@ from tests.promises.stage import (
 from tests.support import git
 from tests.work.team import Team
 
-pytestmark = pytest.mark.skipif(STAGE.resolve() != STAGE, reason="the files were recorded where /tmp is no link")
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the files were recorded on Linux")
 
 STATE = PROJECT / ".segue"
 # Segue composes these sentences when it answers, and a later release may word them better.
@@ -40,6 +46,7 @@ WORDING = {
     "remote status waiting-job": {"advice"},
     "context status": {"next_action"},
     "context doctor": {"next_action"},
+    "context doctor --connection company": {"next_action"},
     "merge-check --pr 1": {"reason"},
 }
 
@@ -224,6 +231,24 @@ def test_a_packet_is_delivered_without_a_new_search(release):
     assert "Quote the header too." in segue.context_feedback("pi", head=reviewed_commit).text
     for path, record in before.items():
         assert list(losses(record, read_json(path), skipped={"was_read"})) == []
+
+
+def test_a_login_is_decrypted_and_its_token_sent(release):
+    forms = []
+
+    class FailingOAuthServer(BaseHTTPRequestHandler):
+        def do_POST(self):
+            body = self.rfile.read(int(self.headers["Content-Length"]))
+            forms.append(parse_qs(body.decode()))
+            self.send_error(503)
+
+    with HTTPServer(("127.0.0.1", COWORKER_OAUTH_PORT), FailingOAuthServer) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        readiness = segue.context_doctor("company", online=True).readiness
+        server.shutdown()
+    assert readiness == "unavailable"
+    (token,) = forms[0]["refresh_token"]
+    assert hashlib.sha256(token.encode()).hexdigest() == release.refresh_token_hash
 
 
 def test_a_kept_verdict_is_posted_without_a_new_review(release):

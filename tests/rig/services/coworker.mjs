@@ -6,7 +6,7 @@ import { json } from "node:stream/consumers";
 
 const { default: Provider } = await import(process.argv[2]);
 const server = createServer();
-await new Promise((ready) => server.listen(0, "127.0.0.1", ready));
+await new Promise((ready) => server.listen(Number(process.argv[3]), "127.0.0.1", ready));
 const issuer = `http://127.0.0.1:${server.address().port}`;
 const newKey = () => {
   const { privateKey } = generateKeyPairSync("rsa", { modulusLength: 2048 });

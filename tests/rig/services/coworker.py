@@ -106,14 +106,15 @@ def answer(items, query="", has_more=False):
 
 
 @contextmanager
-def serving(folder, excerpt):
-    """`folder` is the throwaway home of Node."""
+def serving(folder, excerpt, mcp_port=0, oauth_port=0):
+    """`folder` is the throwaway home of Node. A port of 0 means any free port."""
     script, library = Path(__file__).with_suffix(".mjs"), (bin_folder("oidc-provider") / "oidc-provider").resolve()
     env = {"HOME": str(folder), "TMPDIR": str(folder)}
     streams = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    command = [bin_folder("node") / "node", script, library, str(oauth_port)]
     with (
-        subprocess.Popen([bin_folder("node") / "node", script, library], env=env, cwd=folder, **streams) as node,
-        socket.create_server(("127.0.0.1", 0)) as listener,
+        subprocess.Popen(command, env=env, cwd=folder, **streams) as node,
+        socket.create_server(("127.0.0.1", mcp_port)) as listener,
     ):
         issuer = next(line.split()[1] for line in node.stdout if line.startswith("listening"))
         coworker = Coworker(issuer, f"http://127.0.0.1:{listener.getsockname()[1]}/mcp", excerpt)
