@@ -1,4 +1,4 @@
-"""Say a call in the target's own words, so that its screen draws it and its model recognises it."""
+"""Translate a call into the target tool's own calls, so that the tool displays it and the model recognises it."""
 
 import os
 import re
@@ -11,20 +11,25 @@ from msgspec.structs import replace
 from segue.conversation.calls import Action, Edit, Read, Shell, Write, actions
 from segue.conversation.model import ToolCall
 
-MAX_SPLIT = 40
+MAX_SPLIT = 40  # a call that would become more calls than this is not translated
+MAX_NAME_LENGTH = 64
 ALWAYS_KEPT = ("description", "offset", "limit", "replace_all")
 """Arguments that mean the same in every tool that has them. Time-outs and the like differ, and are left out."""
 
 
 class Form(NamedTuple):
-    """A native call's name, and the keys for an action's fields in their order (or a function that lays them out)."""
+    """How a tool writes one kind of action.
+
+    `keys` names the arguments, in the order of the action's fields. It may instead be a function that takes those
+    fields and returns the arguments.
+    """
 
     name: str
     keys: tuple[str, ...] | Callable[..., dict[str, Any]]
 
 
 class Dialect(NamedTuple):
-    """A target's own calls. With no form for an action, the call stays as its source made it."""
+    """A target tool's own calls. If it has no form for an action, the call stays as the source made it."""
 
     shell: Form | None = None  # command
     read: Form | None = None  # path
@@ -33,28 +38,51 @@ class Dialect(NamedTuple):
 
 
 def translate(call: ToolCall, dialect: Dialect, workspace: str) -> list[ToolCall]:
-    """One call, or several for a patch of many hunks. The caller gives them ids."""
-    forms = {Shell: dialect.shell, Read: dialect.read, Write: dialect.write, Edit: dialect.edit}
-    steps = actions(call)
-    native = [_native(call, step, form, workspace) for step in steps if (form := forms[type(step)])]
-    if not native or len(native) != len(steps) or len(native) > MAX_SPLIT:
+    """Rewrite a call in `dialect`. A patch becomes one call for each hunk, so the caller must give them unique ids."""
+    translated = _native_calls(call, dialect, workspace)
+    if not translated or len(translated) > MAX_SPLIT:
         return [replace(call, name=safe_name(call.name))]
-    is_native = len(native) == 1 and native[0].name == call.name and native[0].input.keys() <= call.input.keys()
-    return [call] if is_native else native
+
+    first = translated[0]
+    has_same_form = first.name == call.name and first.input.keys() <= call.input.keys()
+    if len(translated) == 1 and has_same_form:
+        return [call]  # already native, so all of its arguments are kept
+    return translated
 
 
 def safe_name(name: str) -> str:
+    """Make a call's name acceptable to every provider."""
     name = re.sub(r"[^A-Za-z0-9_-]", "_", name)
-    return (name if name[:1].isalpha() else f"tool_{name}")[:64]
+    if not name[:1].isalpha():
+        name = f"tool_{name}"
+    return name[:MAX_NAME_LENGTH]
 
 
-def _native(call: ToolCall, action: Action, form: Form, workspace: str) -> ToolCall:
-    values: tuple[str, ...]
-    if isinstance(action, Shell):
-        elsewhere = action.folder and os.path.normpath(os.path.join(workspace, action.folder)) != workspace
-        values = (f"cd {shlex.quote(action.folder or '')} && {action.command}" if elsewhere else action.command,)
-    else:
-        values = action
-    given = form.keys(*values) if callable(form.keys) else dict(zip(form.keys, values, strict=True))
-    extra = {key: call.input[key] for key in ALWAYS_KEPT if key in call.input}
-    return ToolCall(call.id, form.name, given | extra, "write" if isinstance(action, Write) else call.kind)
+def _native_calls(call: ToolCall, dialect: Dialect, workspace: str) -> list[ToolCall]:
+    """Return a call for each action, or an empty list if the dialect lacks a form for any action."""
+    forms = {Shell: dialect.shell, Read: dialect.read, Write: dialect.write, Edit: dialect.edit}
+    calls = []
+    for action in actions(call):
+        form = forms[type(action)]
+        if form is None:
+            return []
+        calls.append(_native_call(call, action, form, workspace))
+    return calls
+
+
+def _native_call(call: ToolCall, action: Action, form: Form, workspace: str) -> ToolCall:
+    values = (_command_from(workspace, action),) if isinstance(action, Shell) else action
+    arguments = form.keys(*values) if callable(form.keys) else dict(zip(form.keys, values, strict=True))
+    kept = {key: call.input[key] for key in ALWAYS_KEPT if key in call.input}
+    kind = "write" if isinstance(action, Write) else call.kind
+    return ToolCall(id=call.id, name=form.name, input=arguments | kept, kind=kind)
+
+
+def _command_from(workspace: str, shell: Shell) -> str:
+    """Return the command as it must be typed in `workspace`, with a `cd` first if it ran elsewhere."""
+    if not shell.folder:
+        return shell.command
+    folder = os.path.normpath(os.path.join(workspace, shell.folder))
+    if folder == workspace:
+        return shell.command
+    return f"cd {shlex.quote(shell.folder)} && {shell.command}"

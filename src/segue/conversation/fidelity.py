@@ -1,4 +1,4 @@
-"""An account of what a copy kept, shortened and dropped, and why."""
+"""Report what a copy kept, shortened and dropped, and why."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
@@ -7,12 +7,15 @@ from typing import Literal
 from msgspec import Struct
 
 from segue.conversation import marks
-from segue.conversation.model import Image, Message, Part, Summary, Text, ToolCall, ToolResult
+from segue.conversation.model import Message, Part, Summary, Text, ToolCall, ToolResult, images_in
 
 Outcome = Literal["shortened", "dropped", "withheld"]
+LOST_BY_TARGET = "the target cannot hold it"
 
 
 class Change(Struct, frozen=True):
+    """How many parts of one type were changed in one way, and why."""
+
     type: str
     outcome: Outcome
     count: int
@@ -20,7 +23,7 @@ class Change(Struct, frozen=True):
 
 
 class Fidelity(Struct, frozen=True):
-    """Numbers of parts, by type. Each part of the source is in exactly one of the three counts.
+    """Counts of parts, by type. Each part of the source is in exactly one of the three counts.
 
     A part that private text was withheld from is counted by what became of the rest, and is also among the `changes`.
     """
@@ -32,69 +35,86 @@ class Fidelity(Struct, frozen=True):
 
 
 class Ledger:
-    """Collects the account while the messages stream by."""
+    """Collects the counts for a `Fidelity` while the messages stream by."""
 
     def __init__(self) -> None:
         self._seen: Counter[str] = Counter()
-        self._changes: Counter[tuple[str, Outcome, str]] = Counter()
+        self._changes: Counter[tuple[str, Outcome, str]] = Counter()  # by type, outcome and reason
 
     def count(self, messages: Iterable[Message]) -> Iterator[Message]:
+        """Yield the source's messages unchanged, counting their parts."""
         for message in messages:
             for part in message.parts:
-                for name in _types(part):
-                    self._seen[name] += 1
+                for part_type in _counted_types(part):
+                    self._seen[part_type] += 1
             yield message
 
     def drop(self, part: Part, reason: str) -> None:
-        for name in _types(part):
-            self._changes[name, "dropped", reason] += 1
+        """Record that a part was left out, along with any images in it."""
+        for part_type in _counted_types(part):
+            self._changes[part_type, "dropped", reason] += 1
 
     def shorten(self, part: Part, reason: str) -> None:
-        for name in _types(part)[:1]:
-            self._changes[name, "shortened", reason] += 1
+        """Record that a part was shortened."""
+        self._record_once(part, "shortened", reason)
 
     def withhold(self, part: Part) -> None:
-        for name in _types(part)[:1]:
-            self._changes[name, "withheld", "private context was taken out"] += 1
+        """Record that private text was removed from a part."""
+        self._record_once(part, "withheld", "private context was taken out")
 
     def compare(self, meant: list[Message], written: list[Message]) -> None:
-        """Count as dropped whatever was meant to be in the copy and is not there when it is read back."""
-        there = [part for message in written for part in message.parts]
-        text = "\n".join(part.text for part in there if isinstance(part, Text | Summary))
-        output = "\n".join(part.output for part in there if isinstance(part, ToolResult))
-        images = Counter(image.data for part in there for image in _images(part))
-        calls = sum(isinstance(part, ToolCall) for part in there)
-        reason = "the target cannot hold it"
-        for part in (part for message in meant for part in marks.unmark(message).parts):
-            calls -= isinstance(part, ToolCall)
+        """Record as dropped whatever was `meant` to be in the copy, but is missing when the copy is read back."""
+        written_parts = [part for message in written for part in message.parts]
+        text = "\n".join(part.text for part in written_parts if isinstance(part, Text | Summary))
+        output = "\n".join(part.output for part in written_parts if isinstance(part, ToolResult))
+        images_left = Counter(image.data for part in written_parts for image in images_in(part))
+        calls_left = sum(isinstance(part, ToolCall) for part in written_parts)
+
+        meant_parts = [part for message in meant for part in marks.unmark(message).parts]
+        for part in meant_parts:
             if isinstance(part, Text | Summary) and part.text.strip() not in text:
-                self.drop(part, reason)
+                self.drop(part, LOST_BY_TARGET)
             elif isinstance(part, ToolResult) and part.output.strip() not in output:
-                self.drop(ToolResult(part.call_id, part.output), reason)
-            elif isinstance(part, ToolCall) and calls < 0:
-                self.drop(part, reason)
-            for image in _images(part):
-                images[image.data] -= 1
-                if images[image.data] < 0:
-                    self.drop(image, reason)
+                without_images = ToolResult(call_id=part.call_id, output=part.output)  # images are checked below
+                self.drop(without_images, LOST_BY_TARGET)
+            elif isinstance(part, ToolCall):
+                calls_left -= 1
+                if calls_left < 0:
+                    self.drop(part, LOST_BY_TARGET)
+            for image in images_in(part):
+                images_left[image.data] -= 1
+                if images_left[image.data] < 0:
+                    self.drop(image, LOST_BY_TARGET)
 
     def fidelity(self) -> Fidelity:
+        """Add up what has been recorded so far."""
         totals: dict[Outcome, Counter[str]] = defaultdict(Counter)
-        for (name, outcome, _), count in self._changes.items():
-            totals[outcome][name] += count
-        kept = self._seen - totals["shortened"] - totals["dropped"]
-        changes = [Change(name, outcome, count, why) for (name, outcome, why), count in sorted(self._changes.items())]
-        return Fidelity(dict(kept), dict(totals["shortened"]), dict(totals["dropped"]), changes)
+        for (part_type, outcome, _reason), count in self._changes.items():
+            totals[outcome][part_type] += count
+        changes = [
+            Change(type=part_type, outcome=outcome, count=count, reason=reason)
+            for (part_type, outcome, reason), count in sorted(self._changes.items())
+        ]
+        shortened = totals["shortened"]
+        dropped = totals["dropped"]
+        kept = self._seen - shortened - dropped
+        return Fidelity(kept=dict(kept), shortened=dict(shortened), dropped=dict(dropped), changes=changes)
+
+    def _record_once(self, part: Part, outcome: Outcome, reason: str) -> None:
+        """Record a change to the part itself, which leaves the images in it as they are."""
+        types = _counted_types(part)
+        if types:
+            self._changes[types[0], outcome, reason] += 1
 
 
-def _images(part: Part) -> tuple[Image, ...]:
-    return part.images if isinstance(part, ToolResult) else (part,) if isinstance(part, Image) else ()
-
-
-def _types(part: Part) -> list[str]:
-    """What a part counts as: itself and the images in it, or nothing if it is one of Segue's own stand-ins."""
+def _counted_types(part: Part) -> list[str]:
+    """List what a part counts as: its own type, then each image in it. Segue's own placeholders do not count."""
     if isinstance(part, ToolResult):
-        return ["tool_result"] * (part.output != marks.UNFINISHED) + ["image"] * len(part.images)
-    if marks.is_note(part) or (isinstance(part, Text) and part.text == marks.NO_IMAGE):
+        images = ["image" for _ in part.images]
+        if part.output == marks.UNFINISHED:
+            return images
+        return ["tool_result", *images]
+    is_image_placeholder = isinstance(part, Text) and part.text == marks.NO_IMAGE
+    if is_image_placeholder or marks.is_note(part):
         return []
     return [str(part.__struct_config__.tag)]

@@ -1,28 +1,41 @@
-"""Keep as much of a history as sits well inside a model's window, holding no more than that in memory."""
+"""Fit a history into a model's window, while holding no more than a window of it in memory.
+
+Steps are added oldest first. When they no longer fit, old tool output is shortened first, and then old turns are
+dropped. A turn is a prompt and every step up to the next prompt. All sizes are in bytes.
+"""
 
 from collections import deque
 from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from segue.conversation import marks
 from segue.conversation.fidelity import Ledger
-from segue.conversation.model import Context, Image, Part, Summary, Text, ToolCall, ToolResult, is_prompt
+from segue.conversation.model import Context, Image, Part, Summary, Text, ToolResult, images_in, is_prompt
 from segue.conversation.repair import Step
+from segue.conversation.shortening import BYTES_PER_TOKEN, part_size, shorten, shorten_part, text_size
 
-BYTES_PER_TOKEN = 3  # low, as for dense code, so that the estimate errs towards fitting
 SHARE_OF_WINDOW = 0.6  # the rest is for the target's own prompt and the work to come
-STUB = 600  # bytes left of old tool output
-IMAGE_SIZE = 1600 * BYTES_PER_TOKEN
+OLD_OUTPUT_SIZE = 600  # what is left of old tool output
+MIN_PART_SIZE = 16  # no part is shortened further than this
+MIN_PART_OVERHEAD = 60  # the JSON around a part
 MAX_IMAGES = 20
-MAX_IMAGE_DATA = 20 << 20  # Anthropic takes 32 MB a request
+MAX_IMAGE_DATA = 20 * 1024 * 1024  # Anthropic takes 32 MB a request
 MAX_PARTS = 8000  # OpenAI takes 16,384 items
+MAX_REMEMBERED_PROMPTS = 200
 TOO_LONG = "too long for the target's window"
+SUMMARISED = "a later summary stands for it"
+
+_Place = tuple[int, int]
+"""Where a part is: the index of its message in the step, and its own index in that message."""
 
 
 class Fitted(NamedTuple):
-    """`is_whole` is false if there is more to read in the source. `note` is one that an earlier copy left."""
+    """The part of a history that fits.
+
+    `is_whole` is false if there is more to read in the source. `note` is the note that an earlier copy left.
+    """
 
     steps: list[Step]
     summary: str | None
@@ -31,205 +44,217 @@ class Fitted(NamedTuple):
 
 
 def fit(steps: Iterable[Step], window: int, ledger: Ledger) -> Fitted:
-    kept = _Window(int(window * SHARE_OF_WINDOW * BYTES_PER_TOKEN), ledger)
-    for step in steps:
+    """Keep the newest steps that fit well inside `window` tokens, and record in `ledger` what was cut."""
+    budget = int(window * SHARE_OF_WINDOW * BYTES_PER_TOKEN)
+    kept = _Window(budget, ledger)
+    for message, *results in steps:
         parts: list[Part] = []
-        for part in step[0].parts:
+        for part in message.parts:
             if isinstance(part, Summary):
-                kept.restart(part)
+                kept.restart_from(part)
             elif isinstance(part, Context) and not part.is_output:
                 kept.note = part.text
             else:
                 parts.append(part)
         if parts:
-            kept.add([replace(step[0], parts=parts), *step[1:]])
-    return kept.close()
+            kept.add([replace(message, parts=parts), *results])
+    return kept.finish()
 
 
-def shorten(text: str, limit: int) -> str:
-    """At most about `limit` bytes. More is kept of the end, where a log has its error."""
-    size = _bytes(text)
-    if size <= limit + 80:
-        return text
-    keep = len(text) * limit // size
-    start, end = text[: keep // 3], text[len(text) - keep * 2 // 3 :]
-    return f"{start}\n[... {len(text) - len(start) - len(end):,} characters left out ...]\n{end}"
-
-
-class _Held:
+class _HeldStep:
     """A step in the window, with its size and the places of the parts that were shortened."""
 
-    def __init__(self, step: Step, overhead: int) -> None:
-        self.step = [replace(message, parts=list(message.parts)) for message in step]
+    def __init__(self, step: Step, part_overhead: int) -> None:
+        self.messages = [replace(message, parts=list(message.parts)) for message in step]
         self.is_recent = True
-        self.shortened: set[tuple[int, int]] = set()
-        self.size = sum(overhead + _size(part) for message in step for part in message.parts)
+        self.shortened: set[_Place] = set()
+        self.size = sum(part_overhead + part_size(part) for message in step for part in message.parts)
 
-    def places(self) -> Iterator[tuple[int, int, Part]]:
-        for m, message in enumerate(self.step):
-            for p, part in enumerate(message.parts):
-                yield m, p, part
-
-    def put(self, m: int, p: int, part: Part) -> int:
-        """Replace a part, and return the bytes saved."""
-        saved = _size(self.step[m].parts[p]) - _size(part)
-        self.step[m].parts[p] = part
-        self.size -= saved
-        return saved
+    def parts(self) -> Iterator[tuple[_Place, Part]]:
+        """Yield each part with its place."""
+        for message_index, message in enumerate(self.messages):
+            for part_index, part in enumerate(message.parts):
+                yield (message_index, part_index), part
 
     def shrink(self, output_limit: int, text_limit: int) -> int:
+        """Shorten every part that is over its limit, and return the bytes saved."""
         saved = 0
-        for m, p, part in self.places():
-            if (smaller := _shrunk(part, output_limit, text_limit)) != part:
-                saved += self.put(m, p, smaller)
-                self.shortened.add((m, p))
+        for place, part in self.parts():
+            shorter = shorten_part(part, output_limit, text_limit)
+            if shorter != part:
+                saved += self._replace_part(place, shorter)
+                self.shortened.add(place)
+        return saved
+
+    def remove_image(self, image: Image) -> int:
+        """Put a placeholder where an image is, and return the bytes saved."""
+        for place, part in self.parts():
+            if part is image:
+                return self._replace_part(place, Text(marks.NO_IMAGE))
+            # Images are removed oldest first, so in a result this image can only be the first.
+            if isinstance(part, ToolResult) and part.images and part.images[0] is image:
+                output = f"{part.output}\n{marks.NO_IMAGE}".lstrip()
+                return self._replace_part(place, replace(part, output=output, images=part.images[1:]))
+        raise ValueError("the image is not in this step")
+
+    def _replace_part(self, place: _Place, part: Part) -> int:
+        message_index, part_index = place
+        parts = self.messages[message_index].parts
+        saved = part_size(parts[part_index]) - part_size(part)
+        parts[part_index] = part
+        self.size -= saved
         return saved
 
 
 class _Window:
+    """The steps that are kept so far, and the summary that comes before them."""
+
     def __init__(self, budget: int, ledger: Ledger) -> None:
-        self.budget, self.ledger = budget, ledger
-        self.overhead = max(60, budget // MAX_PARTS)
-        self.turns: deque[deque[_Held]] = deque()
-        self.recent: deque[_Held] = deque()  # the newest steps, whose output is still whole
-        self.images: deque[tuple[_Held, Image]] = deque()
-        self.prompts: deque[str] = deque(maxlen=200)
-        self.size = self.recent_size = 0
+        self.budget = budget
+        self.ledger = ledger
+        self.part_overhead = max(MIN_PART_OVERHEAD, budget // MAX_PARTS)  # so the budget limits the count of parts too
+        self.turns: deque[deque[_HeldStep]] = deque()
+        self.size = 0
+        self.recent: deque[_HeldStep] = deque()  # the newest steps, whose output is still whole
+        self.recent_size = 0
+        self.images: deque[tuple[_HeldStep, Image]] = deque()
+        self.prompts: deque[str] = deque(maxlen=MAX_REMEMBERED_PROMPTS)  # for a summary that keeps some prompts
         self.summary: Summary | None = None
         self.summary_text: str | None = None
         self.note: str | None = None
         self.is_whole = True
 
     def add(self, step: Step) -> None:
-        held = _Held(step, self.overhead)
-        if held.size > self.budget // 4:
-            share = self.budget // 2 // len(step[-1].parts) if held.size > self.budget // 2 else self.budget
-            held.shrink(min(max(share, STUB), self.budget // 4), self.budget // 2)  # parallel results share a half
-        if is_prompt(step[0]):
-            self.prompts.append("\n".join(part.text for part in held.step[0].parts if isinstance(part, Text)))
-        if is_prompt(step[0]) or not self.turns:
+        """Add the next step, and make room for it."""
+        held = _HeldStep(step, self.part_overhead)
+        self._shrink_if_huge(held)
+
+        starts_turn = is_prompt(step[0])
+        if starts_turn:
+            texts = [part.text for part in held.messages[0].parts if isinstance(part, Text)]
+            self.prompts.append("\n".join(texts))
+        if starts_turn or not self.turns:
             self.turns.append(deque())
         self.turns[-1].append(held)
-        self.recent.append(held)
         self.size += held.size
+        self.recent.append(held)
         self.recent_size += held.size
+
         self._limit_images(held)
-        while self.size > self.budget and (self._shorten_oldest() or self._drop_oldest()):
-            pass
+        while self.size > self.budget:
+            made_room = self._shorten_oldest() or self._drop_oldest()
+            if not made_room:
+                break
 
-    def restart(self, summary: Summary) -> None:
-        """Start from a summary, as the source's model did."""
-        reason = "a later summary stands for it"
+    def restart_from(self, summary: Summary) -> None:
+        """Replace everything so far with a summary, as the source tool did for its own model."""
         while self.turns:
-            self._drop(self.turns.popleft(), reason)
+            self._drop(self.turns.popleft(), SUMMARISED)
         if self.summary:
-            self.ledger.drop(self.summary, reason)
+            self.ledger.drop(self.summary, SUMMARISED)
             self.is_whole = False
-        prompts = list(self.prompts)[-summary.kept_prompts :] if summary.kept_prompts > 0 else []
-        before = shorten("".join(f"The user had said: {prompt}\n\n" for prompt in prompts), self.budget // 8)
-        self.summary = summary
-        self.summary_text = before + shorten(summary.text, self.budget // 4)
-        self.size = _bytes(self.summary_text)
 
-    def close(self) -> Fitted:
-        helds = [held for turn in self.turns for held in turn]
+        prompts = list(self.prompts)[-summary.kept_prompts :] if summary.kept_prompts > 0 else []
+        quoted = "".join(f"The user had said: {prompt}\n\n" for prompt in prompts)
+        self.summary = summary
+        self.summary_text = shorten(quoted, self.budget // 8) + shorten(summary.text, self.budget // 4)
+        self.size = text_size(self.summary_text)
+
+    def finish(self) -> Fitted:
+        """Make the last cuts, record what was shortened, and return what is left."""
+        held_steps = [held for turn in self.turns for held in turn]
+
+        # If the window is still too full, only one prompt and one reply are left. Halve their parts until they fit.
         limit = self.budget // 4
-        while self.size > self.budget and limit > 16:  # one prompt and one reply are left, and still too long
+        while self.size > self.budget and limit > MIN_PART_SIZE:
             limit //= 2
-            self.size -= sum(held.shrink(limit, limit) for held in helds)
-        if self.size > self.budget:  # a reply of countless parts
+            for held in held_steps:
+                self.size -= held.shrink(limit, limit)
+        if self.size > self.budget:  # the reply has too many parts, however short they are
             self._drop([self.turns[-1].pop()], TOO_LONG)
-            helds.pop()
-        shortened = [held.step[m].parts[p] for held in helds for m, p in held.shortened]
-        if self.summary and self.summary_text and not self.summary_text.endswith(self.summary.text):
-            shortened.append(self.summary)
+            held_steps.pop()
+
+        shortened = self._shortened_parts(held_steps)
         for part in shortened:
             self.ledger.shorten(part, TOO_LONG)
-        return Fitted([held.step for held in helds], self.summary_text, self.note, self.is_whole and not shortened)
+        return Fitted(
+            steps=[held.messages for held in held_steps],
+            summary=self.summary_text,
+            note=self.note,
+            is_whole=self.is_whole and not shortened,
+        )
+
+    def _shortened_parts(self, held_steps: list[_HeldStep]) -> list[Part]:
+        parts = []
+        for held in held_steps:
+            parts += [part for place, part in held.parts() if place in held.shortened]
+        if self.summary and self.summary_text and not self.summary_text.endswith(self.summary.text):
+            parts.append(self.summary)
+        return parts
+
+    def _shrink_if_huge(self, held: _HeldStep) -> None:
+        """Limit each output in a new step to a quarter of the budget, and each text to half."""
+        quarter = self.budget // 4
+        half = self.budget // 2
+        if held.size <= quarter:
+            return
+        output_limit = quarter
+        if held.size > half:  # the results of parallel calls share half of the budget
+            share = half // len(held.messages[-1].parts)
+            output_limit = min(max(share, OLD_OUTPUT_SIZE), quarter)
+        held.shrink(output_limit, text_limit=half)
 
     def _shorten_oldest(self) -> bool:
-        # The newest output is spared: it is what the agent was working from.
+        """Shorten the output of the oldest step that is still whole. Return False if no step may be shortened."""
+        # The newest output is spared, because the agent was working from it.
         if len(self.recent) < 2 or self.recent_size <= self.budget // 4:
             return False
         held = self.recent.popleft()
         held.is_recent = False
         self.recent_size -= held.size
-        self.size -= held.shrink(STUB, self.budget)
+        self.size -= held.shrink(OLD_OUTPUT_SIZE, text_limit=self.budget)
         return True
 
     def _drop_oldest(self) -> bool:
-        turn = self.turns[0]
+        """Drop the oldest turn or step. Return False if only one prompt and one reply are left."""
         if len(self.turns) > 1:
             self._drop(self.turns.popleft(), TOO_LONG)
-        elif len(turn) > 2:  # one turn fills the window: keep its prompt, and cut between its steps
+            return True
+        turn = self.turns[0]
+        if len(turn) > 2:  # one turn fills the window, so keep its prompt and drop the step after it
             self._drop([turn[1]], TOO_LONG)
             del turn[1]
-        else:
-            return False
-        return True
+            return True
+        return False
 
-    def _drop(self, helds: Iterable[_Held], reason: str) -> None:
+    def _drop(self, held_steps: Iterable[_HeldStep], reason: str) -> None:
+        """Account for steps that the caller takes out of `turns`."""
         self.is_whole = False
-        for held in helds:
+        for held in held_steps:
             self.size -= held.size
             if held.is_recent:
                 self.recent.remove(held)
                 self.recent_size -= held.size
             if self.images:
-                self.images = deque(entry for entry in self.images if entry[0] is not held)
-            for _, _, part in held.places():
+                self.images = deque((owner, image) for owner, image in self.images if owner is not held)
+            for _, part in held.parts():
                 self.ledger.drop(part, reason)
 
-    def _limit_images(self, newest: _Held) -> None:
-        for _, _, part in newest.places():
-            images = part.images if isinstance(part, ToolResult) else [part] if isinstance(part, Image) else []
-            self.images.extend((newest, image) for image in images)
-        while len(self.images) > MAX_IMAGES or sum(len(image.data) for _, image in self.images) > MAX_IMAGE_DATA:
+    def _limit_images(self, newest: _HeldStep) -> None:
+        """Note the images of a new step, and remove the oldest images until one request can hold the rest."""
+        for _, part in newest.parts():
+            for image in images_in(part):
+                self.images.append((newest, image))
+        while self._has_too_many_images():
             held, image = self.images.popleft()
             self.ledger.drop(image, "too many images for one request")
             self.is_whole = False
-            saved = next(held.put(m, p, rest) for m, p, part in held.places() if (rest := _without(part, image)))
+            saved = held.remove_image(image)
             self.size -= saved
-            self.recent_size -= saved * held.is_recent
+            if held.is_recent:
+                self.recent_size -= saved
 
-
-def _without(part: Part, image: Image) -> Part | None:
-    """`part` with a placeholder for `image`, if it has that image."""
-    if part is image:
-        return Text(marks.NO_IMAGE)
-    if isinstance(part, ToolResult) and part.images and part.images[0] is image:
-        return replace(part, output=f"{part.output}\n{marks.NO_IMAGE}".lstrip(), images=part.images[1:])
-    return None
-
-
-def _shrunk(part: Part, output_limit: int, text_limit: int) -> Part:
-    if isinstance(part, ToolResult):
-        return replace(part, output=shorten(part.output, output_limit))
-    if isinstance(part, Text | Context):
-        return replace(part, text=shorten(part.text, text_limit if isinstance(part, Text) else output_limit))
-    if isinstance(part, ToolCall) and _size(part) > (limit := output_limit * 4):
-        smaller = {key: shorten(value, limit) if isinstance(value, str) else value for key, value in part.input.items()}
-        if _json_size(smaller) > limit * 4:
-            smaller = {"input": shorten(str(part.input), limit)}
-        return replace(part, input=smaller)
-    return part
-
-
-def _size(part: Part) -> int:
-    if isinstance(part, ToolResult):
-        return _bytes(part.output) + IMAGE_SIZE * len(part.images)
-    if isinstance(part, ToolCall):
-        return _json_size(part.input)
-    return IMAGE_SIZE if isinstance(part, Image) else _bytes(part.text)
-
-
-def _json_size(value: Any) -> int:
-    if isinstance(value, dict):
-        return sum(_bytes(key) + _json_size(item) for key, item in value.items()) + 2
-    if isinstance(value, list):
-        return sum(map(_json_size, value)) + 2
-    return _bytes(str(value)) + 4
-
-
-def _bytes(text: str) -> int:
-    return len(text) if text.isascii() else len(text.encode(errors="replace"))
+    def _has_too_many_images(self) -> bool:
+        if len(self.images) > MAX_IMAGES:
+            return True
+        return sum(len(image.data) for _, image in self.images) > MAX_IMAGE_DATA

@@ -1,4 +1,4 @@
-"""Make an image one that every provider accepts."""
+"""Check images, and convert those that a provider would refuse."""
 
 import base64
 import io
@@ -7,39 +7,57 @@ import warnings
 from segue.conversation.model import Image
 
 FORMATS = {"PNG": "image/png", "JPEG": "image/jpeg", "GIF": "image/gif", "WEBP": "image/webp"}
-MAX_SIDE = 2000  # Anthropic's limit once a request has more than 20 images, as a conversation may come to
+CONVERTED_FORMATS = ("BMP", "TIFF")  # readable, but refused by providers
+MAX_SIDE = 2000  # Anthropic's limit once a request has more than 20 images, which any conversation may reach
 MAX_BYTES = 3_700_000  # 5 MB in base64
+SMALL_BYTES = 100_000  # a redrawn image may always grow to this size
 
 
 def from_url(url: object) -> Image | None:
-    """The image in a `data:` URL."""
+    """Return the image in a `data:` URL, or None for any other value."""
     if not isinstance(url, str) or not url.startswith("data:"):
         return None
     header, _, data = url.partition(",")
-    return Image(header.removeprefix("data:").partition(";")[0], data)
+    media_type, _, _ = header.removeprefix("data:").partition(";")
+    return Image(media_type=media_type, data=data)
 
 
 def to_url(image: Image) -> str:
+    """Return an image as a `data:` URL."""
     return f"data:{image.media_type};base64,{image.data}"
 
 
 def valid_image(image: Image) -> tuple[Image, bool] | None:
-    """The image under its true type, and whether it had to be redrawn. None if it is no image."""
+    """Return the image in a form that every provider accepts, and whether it had to be redrawn.
+
+    The media type is corrected to match the data. Returns None if the data is not an image.
+    """
     from PIL import Image as Pillow
 
     try:
-        raw = base64.b64decode(image.data)
+        original = base64.b64decode(image.data)
         with warnings.catch_warnings(action="error", category=Pillow.DecompressionBombWarning):
-            picture = Pillow.open(io.BytesIO(raw), formats=[*FORMATS, "BMP", "TIFF"])
+            picture = Pillow.open(io.BytesIO(original), formats=[*FORMATS, *CONVERTED_FORMATS])
             picture.load()
-    except Exception:  # decoders raise all sorts on bytes that are not what they claim
+    except Exception:  # decoders raise many kinds of error on bytes that are not what they claim
         return None
-    if picture.format in FORMATS and max(picture.size) <= MAX_SIDE and len(raw) <= MAX_BYTES:
-        return Image(FORMATS[picture.format], base64.b64encode(raw).decode()), False
+
+    is_small_enough = max(picture.size) <= MAX_SIDE and len(original) <= MAX_BYTES
+    if picture.format in FORMATS and is_small_enough:
+        return _encoded(original, picture.format), False
+
     picture.thumbnail((MAX_SIDE, MAX_SIDE))
-    for form, mode in (("PNG", "RGBA"), ("JPEG", "RGB")):
-        picture.convert(mode).save(redrawn := io.BytesIO(), form)
-        # Never much larger than it came, since the request's total was checked on the originals.
-        if form == "JPEG" or redrawn.tell() <= min(MAX_BYTES, max(len(raw), 100_000)):
-            break
-    return Image(FORMATS[form], base64.b64encode(redrawn.getvalue()).decode()), True
+    png = io.BytesIO()
+    picture.convert("RGBA").save(png, "PNG")
+    # The image must not grow much, since the request's total size was checked on the originals.
+    size_limit = min(MAX_BYTES, max(len(original), SMALL_BYTES))
+    if png.tell() <= size_limit:
+        return _encoded(png.getvalue(), "PNG"), True
+
+    jpeg = io.BytesIO()
+    picture.convert("RGB").save(jpeg, "JPEG")
+    return _encoded(jpeg.getvalue(), "JPEG"), True
+
+
+def _encoded(content: bytes, format: str) -> Image:
+    return Image(media_type=FORMATS[format], data=base64.b64encode(content).decode())

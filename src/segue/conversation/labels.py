@@ -1,4 +1,4 @@
-"""A conversation's particulars in few characters, for lists on screen."""
+"""Describe a conversation in few characters, for lists on screen."""
 
 import os
 from datetime import UTC, datetime
@@ -6,8 +6,16 @@ from typing import Protocol
 
 from segue.conversation.overview import Ending, Source
 
+LONGEST_WHOLE_ID = 24
+SHORT_ID_LENGTH = 12
+PROJECT_LENGTH = 20
+SECONDS_IN = {"y": 31_536_000, "d": 86_400, "h": 3600, "m": 60}
+BYTES_IN = {"GB": 1e9, "MB": 1e6, "kB": 1e3}
+
 
 class Flagged(Protocol):
+    """The fields that `flags` reads, which a listing's row and a search hit both have."""
+
     @property
     def ending(self) -> Ending | None: ...
     @property
@@ -19,34 +27,48 @@ class Flagged(Protocol):
 
 
 def flags(row: Flagged) -> str:
-    marks = {
-        "limit": row.ending and row.ending.kind == "usage_limit",
-        "copy": row.copied_from,
-        "sub-agent": row.parent,
-        f"by {row.author}": row.author,
-    }
-    return "".join(f"[{mark}] " for mark, applies in marks.items() if applies)
+    """Return the tags that go before a title, such as "[limit] [copy] "."""
+    tags = []
+    if row.ending and row.ending.kind == "usage_limit":
+        tags.append("limit")
+    if row.copied_from:
+        tags.append("copy")
+    if row.parent:
+        tags.append("sub-agent")
+    if row.author:
+        tags.append(f"by {row.author}")
+    return "".join(f"[{tag}] " for tag in tags)
 
 
 def short_id(conversation_id: str) -> str:
-    """The end of a long id, since those made in one minute may start alike."""
-    return conversation_id[-12:].lstrip("-") if len(conversation_id) > 24 else conversation_id
+    """Shorten a long id to its end, since ids made in the same minute may start alike."""
+    if len(conversation_id) <= LONGEST_WHOLE_ID:
+        return conversation_id
+    return conversation_id[-SHORT_ID_LENGTH:].lstrip("-")
 
 
 def project(workspace: str | None) -> str:
-    return os.path.basename((workspace or "-").replace("\\", "/").rstrip("/"))[:20] or "/"
+    """Return the name of the workspace's folder, or "-" if the workspace is unknown."""
+    if not workspace:
+        return "-"
+    path = workspace.replace("\\", "/").rstrip("/")
+    return os.path.basename(path)[:PROJECT_LENGTH] or "/"
 
 
 def age(time: datetime) -> str:
+    """Say how long ago a time was, as in "3d" or "now"."""
     seconds = (datetime.now(UTC) - time).total_seconds()
-    for unit, length in (("y", 31_536_000), ("d", 86_400), ("h", 3600), ("m", 60)):
-        if seconds >= length:
-            return f"{int(seconds // length)}{unit}"
+    for unit, unit_seconds in SECONDS_IN.items():
+        if seconds >= unit_seconds:
+            return f"{int(seconds // unit_seconds)}{unit}"
     return "now"
 
 
 def size(count: int) -> str:
-    for unit, length in (("GB", 1e9), ("MB", 1e6), ("kB", 1e3)):
-        if count >= length:
-            return f"{count / length:.{int(count < 10 * length)}f} {unit}"
+    """Write a number of bytes for people, as in "1.5 MB" or "15 MB"."""
+    for unit, unit_bytes in BYTES_IN.items():
+        if count >= unit_bytes:
+            amount = count / unit_bytes
+            decimals = 1 if amount < 10 else 0
+            return f"{amount:.{decimals}f} {unit}"
     return f"{count} B"

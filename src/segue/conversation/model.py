@@ -1,4 +1,4 @@
-"""Conversations, messages and their parts, in the one shape that every tool is read into and written from."""
+"""Define conversations, messages and their parts: the one shape that every tool is read into and written from."""
 
 from datetime import datetime
 from typing import Any, Literal
@@ -18,9 +18,10 @@ class Text(Struct, tag="text", frozen=True):
 
 
 class Context(Struct, tag="context", frozen=True):
-    """What the tool injected in the user's name. Never a title, and not copied unless it `is_output`.
+    """Text that the tool injected in the user's name. It is never used as a title.
 
-    That is a sub-agent's answer, or a command that the person ran and what it printed: the work may depend on those.
+    Context is copied only if `is_output` is set. That marks a sub-agent's answer, or a command that the person ran
+    and what it printed, because the work may depend on those.
     """
 
     text: str
@@ -59,7 +60,7 @@ class ToolResult(Struct, tag="tool_result", frozen=True):
 
 
 class Summary(Struct, tag="summary", frozen=True):
-    """A compaction point: the model saw this in place of what came before, but for the last `kept_prompts` prompts."""
+    """A compaction point. The model saw this instead of the earlier messages, except the last `kept_prompts` prompts."""
 
     text: str
     kept_prompts: int = 0
@@ -69,6 +70,8 @@ Part = Text | Context | Reasoning | Image | ToolCall | ToolResult | Summary
 
 
 class Message(Struct, frozen=True):
+    """One message of the user or the assistant. `at` is its time, if the tool recorded that."""
+
     role: Role
     parts: list[Part]
     at: datetime | None = None
@@ -76,7 +79,7 @@ class Message(Struct, frozen=True):
 
 
 class Usage(Struct, frozen=True):
-    """Tokens, counted once a reply. `input_tokens` includes `cached_tokens`."""
+    """Tokens used, with each reply counted once. `input_tokens` includes `cached_tokens`."""
 
     input_tokens: int = 0
     output_tokens: int = 0
@@ -84,13 +87,15 @@ class Usage(Struct, frozen=True):
 
 
 class GitState(Struct, frozen=True):
+    """The state of a repository. `dirty` says whether tracked files had uncommitted changes."""
+
     commit: str | None = None
     branch: str | None = None
     dirty: bool | None = None
 
 
 class Conversation(Struct, frozen=True):
-    """One saved chat. `skipped` counts the records that were passed over, by reason."""
+    """One saved chat. `skipped` counts the records that were skipped while reading, by reason."""
 
     tool: str
     id: str
@@ -109,5 +114,14 @@ class Conversation(Struct, frozen=True):
 
 
 def is_prompt(message: Message) -> bool:
-    """Whether the person said something here, as opposed to the tool speaking in their name."""
+    """Say whether the person wrote this message, rather than the tool in the person's name."""
     return message.role == "user" and any(isinstance(part, Text | Image) for part in message.parts)
+
+
+def images_in(part: Part) -> tuple[Image, ...]:
+    """Return the images of a result, or the part itself if it is an image."""
+    if isinstance(part, ToolResult):
+        return part.images
+    if isinstance(part, Image):
+        return (part,)
+    return ()

@@ -1,4 +1,4 @@
-"""What is known of a conversation without reading it all. Kept apart from the model so that listing imports little."""
+"""Describe a conversation without reading it all. This is apart from `model` so that listing imports little."""
 
 from datetime import datetime
 from typing import Literal, NamedTuple
@@ -23,7 +23,7 @@ class Source(NamedTuple):
 class Overview(NamedTuple):
     """One row of a listing. `parent` is the id of the conversation that a sub-agent worked for.
 
-    `author` and `repository` are known for archived conversations. `unreadable` says why one cannot be read.
+    `author` and `repository` are known for archived conversations. `unreadable` says why a conversation cannot be read.
     """
 
     tool: str

@@ -1,4 +1,4 @@
-"""Make a conversation's paths fit another folder."""
+"""Rewrite the paths in a conversation for another folder."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -8,31 +8,53 @@ from msgspec.structs import replace
 
 from segue.conversation.model import Image, Message, Part, ToolCall, ToolResult
 
+_NOT_AFTER_A_NAME = r"(?<![\w.~-])"
+_NOT_BEFORE_MORE_NAME = r"(?![\w-]|\.\w)"  # a full stop that ends a sentence may follow
+_WINDOWS_SUBFOLDERS = r"(?:\\[\w.-]+)*"
+
 
 def with_paths_moved(messages: Iterable[Message], old: str, new: str) -> Iterator[Message]:
-    """Every path at or under the folder `old` moves to `new`. `/a` does not take `/a2` or `/b/a` with it."""
+    """Yield the messages with every path at or under the folder `old` moved to `new`.
+
+    Only whole paths match: moving `/a` leaves `/a2` and `/b/a` alone.
+    """
     old = old.rstrip("/\\")
-    if old in ("", "~", new):  # a path under the root or the home folder says nothing of the project
+    if old in ("", "~", new):  # a path under the root or the home folder need not belong to the project
         yield from messages
         return
-    windows_tail = r"(?:\\[\w.-]+)*" if "\\" in old else ""
-    pattern = re.compile(rf"(?<![\w.~-]){re.escape(old)}(?![\w-]|\.\w)({windows_tail})")
+    mover = _PathMover(old, new)
+    for message in messages:
+        yield replace(message, parts=[mover.move_in_part(part) for part in message.parts])
 
-    def moved(value: Any) -> Any:
+
+class _PathMover:
+    """Replaces one folder with another in text."""
+
+    def __init__(self, old: str, new: str) -> None:
+        self._old = old
+        self._new = new
+        self._new_separator = "\\" if "\\" in new else "/"
+        # The rest of a Windows path is matched too, because its separators may have to change.
+        rest = _WINDOWS_SUBFOLDERS if "\\" in old else ""
+        self._pattern = re.compile(f"{_NOT_AFTER_A_NAME}{re.escape(old)}{_NOT_BEFORE_MORE_NAME}(?P<rest>{rest})")
+
+    def move_in_part(self, part: Part) -> Part:
+        if isinstance(part, Image):
+            return part
+        if isinstance(part, ToolCall):
+            return replace(part, input=self._move_in_value(part.input))
+        if isinstance(part, ToolResult):
+            return replace(part, output=self._move_in_value(part.output))
+        return replace(part, text=self._move_in_value(part.text))
+
+    def _move_in_value(self, value: Any) -> Any:
         if isinstance(value, dict):
-            return {key: moved(item) for key, item in value.items()}
+            return {key: self._move_in_value(item) for key, item in value.items()}
         if isinstance(value, list):
-            return [moved(item) for item in value]
-        if isinstance(value, str) and old in value:
-            return pattern.sub(lambda path: new + path[1].replace("\\", "\\" if "\\" in new else "/"), value)
+            return [self._move_in_value(item) for item in value]
+        if isinstance(value, str) and self._old in value:
+            return self._pattern.sub(self._new_path, value)
         return value
 
-    def part_moved(part: Part) -> Part:
-        if isinstance(part, ToolCall):
-            return replace(part, input=moved(part.input))
-        if isinstance(part, ToolResult):
-            return replace(part, output=moved(part.output))
-        return part if isinstance(part, Image) else replace(part, text=moved(part.text))
-
-    for message in messages:
-        yield replace(message, parts=[part_moved(part) for part in message.parts])
+    def _new_path(self, match: re.Match[str]) -> str:
+        return self._new + match["rest"].replace("\\", self._new_separator)

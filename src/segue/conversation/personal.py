@@ -7,40 +7,65 @@ from segue.conversation.secret_values import compiled
 
 _RESERVED = (".example.com", ".example.org", ".example.net", ".example", ".test", ".invalid", ".localhost")
 _FILE_ENDINGS = (".png", ".jpg", ".jpeg", ".gif", ".svg", ".webp", ".js", ".ts", ".json", ".patch", ".service", ".tgz")
-_NAME = r"(?!Shared\b|Public\b|linuxbrew\b)(?u:\w+(?:[.-]\w+)*)"
-# A literal that must be there, and the pattern.
+_NOT_MAIL_DOMAINS = _RESERVED + _FILE_ENDINGS
+_DOMAIN = (
+    r"(?:[A-Za-z0-9-]{1,63}\.){1,8}"  # labels
+    r"(?:[a-z]{2,24}|[A-Z]{2,24})\b"  # a top-level domain, all in one letter case
+    r"(?![(-]|:[\w/~])"  # not a function call, a longer name, or a remote's host:path
+)
+_MAILBOX_BACKWARDS = r"[\w.%+-]*[A-Za-z0-9]"  # matched on reversed text, starting from the @
+_MAX_MAILBOX_LENGTH = 64
+
+_USER_NAME = r"(?!Shared\b|Public\b|linuxbrew\b)(?u:\w+(?:[.-]\w+)*)"
+_PATH_START = r"(?:(?<![\w.~})/-])|(?<=://))"  # not in the middle of a path, but it may follow file://
+_DRIVE = r"(?:/?[A-Za-z]:|(?:/mnt)?/[a-z])"  # C:, /C:, /c or /mnt/c
+# Each pattern is tried only if the text has the literal beside it, which is much quicker to look for.
 _HOMES = (
-    ("/home/", rf"(?:(?<![\w.~}})/-])|(?<=://))(?:/var)?/home/{_NAME}"),
-    ("/Users/", rf"(?:(?<![\w.~}})/-])|(?<=://))(?:/?[A-Za-z]:|(?:/mnt)?/[a-z])?/Users/{_NAME}"),
+    ("/home/", rf"{_PATH_START}(?:/var)?/home/{_USER_NAME}"),
+    ("/Users/", rf"{_PATH_START}{_DRIVE}?/Users/{_USER_NAME}"),
     # Some tools name a folder after a workspace, with dashes for its slashes.
     ("-home-", r"(?<=/)-home-\w+"),
     ("-Users-", r"(?:(?<=/)|(?<=\\)[A-Z]-)-Users-\w+"),
 )
-_WINDOWS_HOME = rf"[A-Za-z]:\\{{1,8}}[Uu]sers\\{{1,8}}{_NAME}(?:(?: \w+){{1,2}}(?=\\[^nrt]))?"
+_BACKSLASH = r"\\{1,8}"  # doubled by each level of escaping
+_MORE_NAMES = r"(?:(?: \w+){1,2}(?=\\[^nrt]))?"  # the rest of a name with spaces, if the path continues after it
+_WINDOWS_HOME = rf"[A-Za-z]:{_BACKSLASH}[Uu]sers{_BACKSLASH}{_USER_NAME}{_MORE_NAMES}"
 
 
 def emails(text: str) -> Iterator[Span]:
-    """Addresses of people, as opposed to git remotes, decorators, package versions and examples."""
-    at = 0
-    while (sign := text.find("@", at)) >= 0:
-        at = sign + 1
-        if not text[sign - 1 : sign].strip():
+    """Find people's email addresses. Git remotes, decorators, package versions and examples are skipped."""
+    position = 0
+    while (at_sign := text.find("@", position)) >= 0:
+        position = at_sign + 1
+        previous_character = text[at_sign - 1 : at_sign]
+        if not previous_character.strip():
             continue
-        domain = compiled(r"(?:[A-Za-z0-9-]{1,63}\.){1,8}(?:[a-z]{2,24}|[A-Z]{2,24})\b(?![(-]|:[\w/~])").match(text, at)
-        backwards = compiled(r"[\w.%+-]*[A-Za-z0-9]").match(text[max(sign - 64, 0) : sign][::-1])
-        if not domain or not backwards or backwards[0] == "tig":
+
+        domain = compiled(_DOMAIN).match(text, position)
+        if not domain or f".{domain.group().lower()}".endswith(_NOT_MAIL_DOMAINS):
             continue
-        start = sign - backwards.end()
-        if not text.endswith("://", 0, start) and not f".{domain[0].lower()}".endswith(_RESERVED + _FILE_ENDINGS):
+
+        before = text[max(at_sign - _MAX_MAILBOX_LENGTH, 0) : at_sign]
+        mailbox = compiled(_MAILBOX_BACKWARDS).match(before[::-1])
+        if not mailbox:
+            continue
+        start = at_sign - mailbox.end()
+        is_login = text[start:at_sign] == "git" or text.endswith("://", 0, start)
+        if not is_login:
             yield start, domain.end(), "email"
 
 
 def homes(text: str, escaped: str) -> Iterator[Span]:
-    """Home folders, up to the end of the user's name. Windows paths need the text with its backslashes."""
-    if "home" not in text and "sers" not in text:
+    """Find home folders, up to the end of the user's name.
+
+    `escaped` is the same text with its backslashes intact, which Windows paths need.
+    """
+    if "home" not in text and "sers" not in text:  # "sers" stands for both Users and users
         return
     for literal, pattern in _HOMES:
         if literal in text:
-            yield from ((*match.span(), "home") for match in compiled(pattern).finditer(text))
+            for match in compiled(pattern).finditer(text):
+                yield match.start(), match.end(), "home"
     if "sers\\" in escaped:
-        yield from ((*match.span(), "home") for match in compiled(_WINDOWS_HOME).finditer(escaped))
+        for match in compiled(_WINDOWS_HOME).finditer(escaped):
+            yield match.start(), match.end(), "home"

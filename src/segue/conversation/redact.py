@@ -12,21 +12,25 @@ Hider = Redactor | Withholder
 
 
 def redact(conversation: Conversation, redactor: Redactor) -> Conversation:
+    """Redact a conversation's title, workspace, branch and messages."""
+    title = redactor.text(conversation.title)
+    workspace = conversation.workspace
+    if workspace:
+        workspace = redactor.text(workspace)
     git = conversation.git_at_start
-    return replace(
-        conversation,
-        title=redactor.text(conversation.title),
-        workspace=conversation.workspace and redactor.text(conversation.workspace),
-        git_at_start=replace(git, branch=redactor.text(git.branch)) if git and git.branch else git,
-        messages=[redact_message(message, redactor) for message in conversation.messages],
-    )
+    if git and git.branch:
+        git = replace(git, branch=redactor.text(git.branch))
+    messages = [redact_message(message, redactor) for message in conversation.messages]
+    return replace(conversation, title=title, workspace=workspace, git_at_start=git, messages=messages)
 
 
 def redact_message(message: Message, redactor: Hider) -> Message:
+    """Redact each part of a message."""
     return replace(message, parts=[redact_part(part, redactor) for part in message.parts])
 
 
 def redact_part(part: Part, redactor: Hider) -> Part:
+    """Redact a part's text, output or arguments. An image is returned as it is."""
     match part:
         case Image():
             return part
@@ -39,28 +43,40 @@ def redact_part(part: Part, redactor: Hider) -> Part:
 
 
 def redact_input(mapping: dict[str, Any], redactor: Hider) -> dict[str, Any]:
+    """Redact the keys and values of a call's arguments, at any depth."""
     redacted: dict[str, Any] = {}
     for key, value in mapping.items():
         safe_key = redactor.text(key)
-        if safe_key in redacted:  # two keys became the same mark, and neither's value may be lost
+        if safe_key in redacted:  # two keys became the same placeholder, and both values must be kept
             safe_key = f"{safe_key} {len(redacted)}"
-        # In {"name": "DB_PASSWORD", "value": ...} the telling name is a sibling.
-        label = mapping.get("name", mapping.get("key")) if key == "value" else None
-        redacted[safe_key] = _value(label if isinstance(label, str) else key, value, redactor)
+        name = _name_of_value(mapping) if key == "value" else key
+        redacted[safe_key] = _redact_value(name, value, redactor)
     return redacted
 
 
-def _value(name: str, value: Any, redactor: Hider) -> Any:
+def _name_of_value(mapping: dict[str, Any]) -> str:
+    """Return the name that describes the value in an object such as {"name": "DB_PASSWORD", "value": ...}."""
+    name = mapping.get("name", mapping.get("key"))
+    return name if isinstance(name, str) else "value"
+
+
+def _redact_value(name: str, value: Any, redactor: Hider) -> Any:
     match value:
         case str():
             return redactor.value(name, value)
         case dict():
             return redact_input(value, redactor)
         case list() | tuple():
-            items = [_value(name, item, redactor) for item in value]
-            is_command = all(isinstance(item, str) for item in items) and any(item.startswith("-") for item in items)
-            return redactor.arguments(items) if is_command else items
-        case int() if (hidden := redactor.value(name, str(value))) != str(value):
-            return hidden
+            items = [_redact_value(name, item, redactor) for item in value]
+            return redactor.arguments(items) if _looks_like_command(items) else items
+        case int():
+            digits = str(value)
+            redacted = redactor.value(name, digits)
+            return value if redacted == digits else redacted
         case _:
             return value
+
+
+def _looks_like_command(items: list[Any]) -> bool:
+    is_all_text = all(isinstance(item, str) for item in items)
+    return is_all_text and any(item.startswith("-") for item in items)

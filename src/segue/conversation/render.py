@@ -1,4 +1,4 @@
-"""A conversation as text, Markdown or one HTML page. Nothing in it is ever live markup."""
+"""Show a conversation as text, Markdown or one HTML page. The conversation's own text never becomes live markup."""
 
 import html
 import json
@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from segue.conversation.calls import Read, Shell, actions, patch_of
 from segue.conversation.images import FORMATS
-from segue.conversation.model import Conversation, Image, Message, Part, Text, ToolCall, ToolResult
+from segue.conversation.model import Conversation, Image, Message, Part, Text, ToolCall, ToolResult, is_prompt
 from segue.core.errors import SegueError
 from segue.core.terminal import inert, one_line
 
@@ -24,10 +24,21 @@ summary { cursor: pointer; opacity: .75; white-space: nowrap; overflow: hidden; 
 img { max-width: 100% }
 """
 POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
+TIME_FORMAT = "%Y-%m-%d %H:%M"
+PREVIEW_LENGTH = 120  # characters shown of a folded block
+COMMIT_LENGTH = 12
+MIN_FENCE_LENGTH = 3
+UNSAFE_MARKDOWN = r"""(?x)
+      <[A-Za-z/!?]      # HTML
+    | !\[               # an image
+    | ``` | ~~~         # a fence, which might be left open
+    | \]\((?!https?:)   # a link to anything but a web page
+    | \]:               # a link definition
+"""
 
 
 class Block(NamedTuple):
-    """A part as it is shown. Speech has no label; all else has one, and is folded in HTML."""
+    """A part as it is shown. Speech has no label. Everything else has a label, and is folded in HTML."""
 
     label: str
     body: str = ""
@@ -35,107 +46,160 @@ class Block(NamedTuple):
 
 
 def render(conversation: Conversation, format: Format = "text") -> str:
-    writers = {"text": _text, "markdown": _markdown, "html": _html}
+    """Return a conversation as `text`, `markdown` or a self-contained `html` page."""
+    writers = {"text": _text_lines, "markdown": _markdown_lines, "html": _html_lines}
     if format not in writers:
         raise SegueError("usage", f"{format} is not a format.", f"Use one of: {', '.join(writers)}.")
-    return inert("\n".join(writers[format](conversation))) + "\n"
+    lines = writers[format](conversation)
+    return inert("\n".join(lines)) + "\n"
 
 
-def _text(conversation: Conversation) -> Iterator[str]:
+def blocks(message: Message) -> Iterator[Block]:
+    """Yield a block for each part of a message, and for each image in a result."""
+    for part in message.parts:
+        yield _block(part)
+        if isinstance(part, ToolResult):
+            for image in part.images:
+                yield _block(image)
+
+
+def _text_lines(conversation: Conversation) -> Iterator[str]:
     yield conversation.title
     yield from _facts(conversation)
     for message in conversation.messages:
         if heading := _heading(message):
             yield f"\n── {heading}"
-        for label, body, _ in blocks(message):
-            lines = body.rstrip().split("\n") if body.strip() else []
-            yield "\n".join([f"  [{label}]", *(f"    {line}" for line in lines)] if label else lines)
+        for block in blocks(message):
+            yield _text_block(block)
 
 
-def _markdown(conversation: Conversation) -> Iterator[str]:
-    yield f"# {_escaped(conversation.title)}\n"
-    yield from (f"- {_escaped(fact)}" for fact in _facts(conversation))
+def _text_block(block: Block) -> str:
+    body = block.body.rstrip()
+    if not block.label:
+        return body
+    lines = [f"  [{block.label}]"]
+    if body:
+        lines += [f"    {line}" for line in body.split("\n")]
+    return "\n".join(lines)
+
+
+def _markdown_lines(conversation: Conversation) -> Iterator[str]:
+    yield f"# {_escape_markdown(conversation.title)}\n"
+    for fact in _facts(conversation):
+        yield f"- {_escape_markdown(fact)}"
     for message in conversation.messages:
         if heading := _heading(message):
-            yield f"\n## {_escaped(heading)}"
-        for label, body, _ in blocks(message):
-            if label:
-                yield f"\n**{_escaped(label)}**"
-            # Speech is Markdown already, and stays so unless it could bring in HTML or an image, or leave a fence open.
-            if body and (label or re.search(r"<[A-Za-z/!?]|!\[|```|~~~|\]\((?!https?:)|\]:", inert(body))):
-                fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", inert(body)))])
-                yield f"\n{fence}\n{body.rstrip()}\n{fence}"
-            elif body:
-                yield f"\n{body.rstrip()}"
+            yield f"\n## {_escape_markdown(heading)}"
+        for block in blocks(message):
+            if block.label:
+                yield f"\n**{_escape_markdown(block.label)}**"
+            if block.body:
+                yield f"\n{_markdown_body(block)}"
 
 
-def _html(conversation: Conversation) -> Iterator[str]:
+def _markdown_body(block: Block) -> str:
+    """Put a block's body in a code fence. Speech is Markdown already, and is fenced only if it is unsafe."""
+    body = block.body.rstrip()
+    shown = inert(block.body)
+    if not block.label and not re.search(UNSAFE_MARKDOWN, shown):
+        return body
+    longest_run = max(map(len, re.findall("`+", shown)), default=0)
+    fence = "`" * max(MIN_FENCE_LENGTH, longest_run + 1)
+    return f"{fence}\n{body}\n{fence}"
+
+
+def _escape_markdown(text: str) -> str:
+    return re.sub(r"([\\`*_\[\]<>&!#|~])", r"\\\1", text)
+
+
+def _html_lines(conversation: Conversation) -> Iterator[str]:
     title = html.escape(conversation.title)
-    yield '<!doctype html>\n<meta charset="utf-8">\n<meta name="viewport" content="width=device-width">'
+    facts = "<br>".join(html.escape(fact) for fact in _facts(conversation))
+    yield "<!doctype html>"
+    yield '<meta charset="utf-8">'
+    yield '<meta name="viewport" content="width=device-width">'
     yield f'<meta http-equiv="Content-Security-Policy" content="{POLICY}">'
-    yield f"<title>{title}</title>\n<style>{STYLE}</style>\n<h1>{title}</h1>"
-    yield f"<p>{'<br>'.join(map(html.escape, _facts(conversation)))}</p>"
+    yield f"<title>{title}</title>"
+    yield f"<style>{STYLE}</style>"
+    yield f"<h1>{title}</h1>"
+    yield f"<p>{facts}</p>"
     for message in conversation.messages:
         yield f'<section class="{message.role}">'
         if heading := _heading(message):
             yield f"<h2>{html.escape(heading)}</h2>"
-        for label, body, image in blocks(message):
-            if image and image.media_type in FORMATS.values():
-                yield f'<img alt="" src="data:{image.media_type};base64,{html.escape(image.data)}">'
-            elif label:
-                summary = html.escape(f"{label}: {one_line(body[:120])}")
-                yield f"<details><summary>{summary}</summary><pre>{html.escape(body)}</pre></details>"
-            else:
-                yield f"<p>{html.escape(body)}</p>"
+        for block in blocks(message):
+            yield _html_block(block)
         yield "</section>"
 
 
+def _html_block(block: Block) -> str:
+    image = block.image
+    if image and image.media_type in FORMATS.values():
+        return f'<img alt="" src="data:{image.media_type};base64,{html.escape(image.data)}">'
+    body = html.escape(block.body)
+    if not block.label:
+        return f"<p>{body}</p>"
+    preview = one_line(block.body[:PREVIEW_LENGTH])
+    summary = html.escape(f"{block.label}: {preview}")
+    return f"<details><summary>{summary}</summary><pre>{body}</pre></details>"
+
+
 def _facts(conversation: Conversation) -> list[str]:
-    ending, source, git = conversation.ending, conversation.copied_from, conversation.git_at_start
-    facts = [
-        f"{conversation.tool} {conversation.id}",
-        conversation.workspace and f"in {conversation.workspace}",
-        conversation.author and f"by {conversation.author}",
-        source and f"copied from {source.tool} {source.id}",
-        git and git.commit and f"started at commit {git.commit[:12]}{' with changes' if git.dirty else ''}",
-        ending and ending.kind != "finished" and f"ending: {ending.kind.replace('_', ' ')}",
-        ending and ending.resets_at and f"the limit resets at {ending.resets_at.astimezone():%Y-%m-%d %H:%M}",
-        *(f"passed over: {why} ({count})" for why, count in conversation.skipped.items()),
-    ]
-    return [one_line(fact) for fact in facts if isinstance(fact, str) and fact]
+    """Return the lines that go under the title."""
+    facts = [f"{conversation.tool} {conversation.id}"]
+    if conversation.workspace:
+        facts.append(f"in {conversation.workspace}")
+    if conversation.author:
+        facts.append(f"by {conversation.author}")
+    if source := conversation.copied_from:
+        facts.append(f"copied from {source.tool} {source.id}")
+
+    git = conversation.git_at_start
+    if git and git.commit:
+        changes = " with changes" if git.dirty else ""
+        facts.append(f"started at commit {git.commit[:COMMIT_LENGTH]}{changes}")
+
+    ending = conversation.ending
+    if ending and ending.kind != "finished":
+        facts.append(f"ending: {ending.kind.replace('_', ' ')}")
+    if ending and ending.resets_at:
+        facts.append(f"the limit resets at {ending.resets_at.astimezone():{TIME_FORMAT}}")
+
+    for reason, count in conversation.skipped.items():
+        facts.append(f"skipped: {reason} ({count})")
+    return [one_line(fact) for fact in facts]
 
 
 def _heading(message: Message) -> str:
-    """Only for what someone said: results and injected text follow on without one."""
-    if message.role == "user" and not any(isinstance(part, Text | Image) for part in message.parts):
+    """Say who spoke and when. Results and injected text get no heading, and follow the previous message."""
+    if message.role == "user" and not is_prompt(message):
         return ""
-    details = [message.role, message.model, f"{message.at.astimezone():%Y-%m-%d %H:%M}" if message.at else None]
-    return one_line(" · ".join(filter(None, details)))
-
-
-def blocks(message: Message) -> Iterator[Block]:
-    for part in message.parts:
-        yield _block(part)
-        if isinstance(part, ToolResult):
-            yield from map(_block, part.images)
+    details: list[str] = [message.role]
+    if message.model:
+        details.append(message.model)
+    if message.at:
+        details.append(f"{message.at.astimezone():{TIME_FORMAT}}")
+    return one_line(" · ".join(details))
 
 
 def _block(part: Part) -> Block:
+    if isinstance(part, Text):
+        return Block(label="", body=part.text)
     if isinstance(part, Image):
-        return Block(one_line(f"image, {part.media_type}, {len(part.data) * 3 // 4:,} bytes"), image=part)
+        size = len(part.data) * 3 // 4  # base64 takes four characters for three bytes
+        return Block(label=one_line(f"image, {part.media_type}, {size:,} bytes"), image=part)
     if isinstance(part, ToolResult):
-        return Block("error" if part.is_error else "result", part.output)
+        return Block(label="error" if part.is_error else "result", body=part.output)
     if isinstance(part, ToolCall):
-        match actions(part):
-            case [Shell(command)]:
-                body = f"$ {command}"
-            case [Read(path)]:
-                body = path
-            case _:
-                body = patch_of(part) or json.dumps(part.input, ensure_ascii=False, indent=1)
-        return Block(one_line(part.name) or "call", body)
-    return Block("" if isinstance(part, Text) else str(part.__struct_config__.tag), part.text)
+        return Block(label=one_line(part.name) or "call", body=_call_body(part))
+    return Block(label=str(part.__struct_config__.tag), body=part.text)
 
 
-def _escaped(text: str) -> str:
-    return re.sub(r"([\\`*_\[\]<>&!#|~])", r"\\\1", text)
+def _call_body(call: ToolCall) -> str:
+    match actions(call):
+        case [Shell(command)]:
+            return f"$ {command}"
+        case [Read(path)]:
+            return path
+        case _:
+            return patch_of(call) or json.dumps(call.input, ensure_ascii=False, indent=1)

@@ -1,15 +1,17 @@
-"""A conversation as a judge's prompt wants it: what was said and done, apart from what tools printed."""
+"""Flatten a conversation for a model that judges it, keeping what was said and done apart from tool output."""
 
 import json
 from datetime import datetime
 from typing import NamedTuple
 
-from segue.conversation.model import Conversation, Image, Role, Summary, Text, ToolCall, ToolResult
+from segue.conversation.model import Conversation, Image, Message, Role, Summary, Text, ToolCall, ToolResult
 
 OUTPUT_LENGTH = 2000
 
 
 class TranscriptEntry(NamedTuple):
+    """One message as plain text. `text` is what was said and done, and `tool_output` is what tools printed."""
+
     role: Role
     text: str
     tool_output: str
@@ -17,19 +19,26 @@ class TranscriptEntry(NamedTuple):
 
 
 def transcript(conversation: Conversation) -> list[TranscriptEntry]:
-    """An entry for each message, with calls as JSON in `text` and the first 2,000 characters of each result."""
-    entries = []
-    for message in conversation.messages:
-        lines = []
-        for part in message.parts:
-            if isinstance(part, Text):
-                lines.append(part.text)
-            elif isinstance(part, ToolCall):
-                lines.append(json.dumps({"tool": part.name, "input": part.input}, ensure_ascii=False))
-            elif isinstance(part, Summary):
-                lines.append(f"[summary] {part.text}")
-            elif isinstance(part, Image):
-                lines.append("[image]")
-        outputs = [part.output[:OUTPUT_LENGTH] for part in message.parts if isinstance(part, ToolResult)]
-        entries.append(TranscriptEntry(message.role, "\n".join(lines), "\n".join(outputs), message.at))
-    return entries
+    """Return a plain-text entry for each message.
+
+    Calls appear as JSON in `text`. Each result is cut to its first 2,000 characters.
+    """
+    return [_entry(message) for message in conversation.messages]
+
+
+def _entry(message: Message) -> TranscriptEntry:
+    lines = []
+    outputs = []
+    for part in message.parts:
+        if isinstance(part, Text):
+            lines.append(part.text)
+        elif isinstance(part, ToolCall):
+            call = {"tool": part.name, "input": part.input}
+            lines.append(json.dumps(call, ensure_ascii=False))
+        elif isinstance(part, Summary):
+            lines.append(f"[summary] {part.text}")
+        elif isinstance(part, Image):
+            lines.append("[image]")
+        elif isinstance(part, ToolResult):
+            outputs.append(part.output[:OUTPUT_LENGTH])
+    return TranscriptEntry(role=message.role, text="\n".join(lines), tool_output="\n".join(outputs), at=message.at)
