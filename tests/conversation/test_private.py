@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 
 from segue.conversation import private as module
-from segue.conversation.fit import shorten
 from segue.conversation.private import WIDTH, WITHHELD, Withholder, private, withheld
 from segue.conversation.secrets import Redactor
+from segue.conversation.shortening import shorten
 from segue.core.errors import SegueError
 
 PLANTED = "Q"  # in no mark, escape or notice

@@ -60,7 +60,7 @@ class ToolResult(Struct, tag="tool_result", frozen=True):
 
 
 class Summary(Struct, tag="summary", frozen=True):
-    """A compaction point. The model saw this instead of the earlier messages, except the last `kept_prompts` prompts."""
+    """A compaction point. The model saw this instead of all earlier messages but the last `kept_prompts` prompts."""
 
     text: str
     kept_prompts: int = 0

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Container
 from typing import NamedTuple
 
+from segue.conversation.overview import Overview
 from segue.core.errors import SegueError
 from segue.core.paths import real_workspace
 from segue.history import lineage
@@ -13,6 +14,8 @@ from segue.history.stores import Failure, Found, every_tool, scan
 
 
 class Batch(NamedTuple):
+    """The copies that `copy_all` made or reused, and the conversations that it could not copy."""
+
     copies: list[Copy]
     failures: list[Failure]
 
@@ -28,28 +31,45 @@ def copy_all(
     refresh: bool = False,
     progress: Callable[[int, int], None] | None = None,
 ) -> Batch:
-    """Copy every other tool's conversations (or those of `tool`, or of the workspace `within`) into `to`.
+    """Copy the conversations of every other tool into the tool `to`, oldest first.
 
-    One that fails is named in `failures`, and the rest go on.
+    `tool` and `within` narrow the sources to one tool or one workspace. `progress(done, total)` is called after each
+    conversation. A conversation that fails is named in `failures`, and the rest are still copied.
     """
     target = writable(to)
-    options = Options(None if cwd is None else real_workspace(cwd), scrub, dry_run, refresh)
-    rows, failures = list_conversations(tool=tool, cwd=within, limit=0)
-    rows = [row for row in reversed(rows) if (row.ending or row.unreadable) and (tool or row.tool != target.name)]
-    everything = {(found.ref.tool, found.ref.id): found for found in scan(every_tool(), [])}
+    workspace = None if cwd is None else real_workspace(cwd)
+    options = Options(cwd=workspace, scrub=scrub, dry_run=dry_run, refresh=refresh)
+
+    listed, failures = list_conversations(tool=tool, cwd=within, limit=0)
+    rows = [row for row in reversed(listed) if _may_have_messages(row)]
+    if not tool:
+        rows = [row for row in rows if row.tool != target.name]
+
+    everything = {found.ref.key: found for found in scan(every_tool(), failures=[])}
     copies = []
-    for done, row in enumerate(rows, 1):
+    for done, row in enumerate(rows, start=1):
+        source = everything.get((row.tool, row.id))
         try:
-            if (found := everything.get((row.tool, row.id))) and not is_echo(found, everything):
-                copies.append(copy_found(found, target, options))
+            if source and not is_echo(source, everything):
+                copies.append(copy_found(source, target, options))
         except SegueError as error:
-            failures.append(Failure(row.tool, row.id, error.code, error.message))
+            failures.append(Failure(tool=row.tool, id=row.id, code=error.code, message=error.message))
         if progress:
             progress(done, len(rows))
-    return Batch(copies, failures)
+    return Batch(copies=copies, failures=failures)
 
 
 def is_echo(found: Found, everything: Container[tuple[str, str]]) -> bool:
-    """An untouched copy of something that is still here. Copying those too would double the lot on every round."""
+    """Say whether a conversation is an untouched copy of a source that is among the keys in `everything`.
+
+    Copying such copies too would double the number of conversations on every round.
+    """
     record = lineage.of_copy(found.ref.tool, found.ref.id)
-    return bool(record and (record.source_tool, record.source_id) in everything and not has_gained_turns(found, record))
+    if not record or record.source not in everything:
+        return False
+    return not has_gained_turns(found, record)
+
+
+def _may_have_messages(row: Overview) -> bool:
+    """An empty conversation has no ending. An unreadable conversation is tried, so that its failure is reported."""
+    return bool(row.ending or row.unreadable)

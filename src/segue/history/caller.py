@@ -1,4 +1,4 @@
-"""Which agent is running this command."""
+"""Find out which agent is running this command."""
 
 import os
 
@@ -8,22 +8,31 @@ from segue.tools.tool import Tool
 
 
 def callers() -> list[Tool]:
-    """Agents pass each other's variables on, so there may be several."""
+    """Return the tools whose variables are set. There may be several, since agents inherit each other's variables."""
     return [tool for tool in all_tools().values() if tool.host.is_caller(os.environ)]
 
 
 def calling_conversation(tools: list[Tool]) -> Found | None:
-    """Of the conversations that the environment names, the one that was written last."""
-    named = ((tool, tool.host.calling_id(os.environ)) for tool in tools)
-    found = [Found(tool, ref) for tool, wanted in named if wanted and (ref := tool.store.locate(wanted))]
-    return max(found, key=lambda each: each.ref.modified, default=None)
+    """Return the most recently written of the conversations that the variables of `tools` name."""
+    named = []
+    for tool in tools:
+        conversation_id = tool.host.calling_id(os.environ)
+        ref = tool.store.locate(conversation_id) if conversation_id else None
+        if ref:
+            named.append(Found(tool, ref))
+    return max(named, key=lambda found: found.ref.modified, default=None)
 
 
 def calling_tool() -> Tool | None:
-    return sole_caller() or ((found := calling_conversation(callers())) and found.tool) or None
+    """Return the calling tool. If the environment names several, the newest conversation decides."""
+    if tool := sole_caller():
+        return tool
+    conversation = calling_conversation(callers())
+    return conversation.tool if conversation else None
 
 
 def sole_caller() -> Tool | None:
-    """The calling tool, if the environment leaves no doubt."""
+    """Return the calling tool, if the environment leaves no doubt. Tools that share their hooks count as one."""
     tools = callers()
-    return tools[0] if len({tool.hooks_of or tool.name for tool in tools}) == 1 else None
+    names = {tool.hooks_of or tool.name for tool in tools}
+    return tools[0] if len(names) == 1 else None

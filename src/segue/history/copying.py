@@ -1,4 +1,8 @@
-"""Write a conversation into another tool's store, once."""
+"""Copy a conversation into another tool's store, or reuse the copy that is already there.
+
+A copy takes four steps: read the source, `prepare` its messages, write them, and read them back to check what the
+target kept. `lineage` records each copy. The copies of one source in one target and workspace are a family.
+"""
 
 import hashlib
 import json
@@ -22,10 +26,11 @@ from segue.core.errors import SegueError, cause
 from segue.core.locks import locked
 from segue.core.paths import real_workspace, state_dir, workspace_key
 from segue.history import lineage
+from segue.history.archive.store import Archive
 from segue.history.reading import Digest, digest_of, messages, overview
 from segue.history.resuming import resume_command
 from segue.history.stores import Found, find
-from segue.tools.reader import Reading
+from segue.tools.reader import Move, Reading
 from segue.tools.registry import tool_named
 from segue.tools.store import Ref
 from segue.tools.tool import Tool
@@ -35,7 +40,10 @@ LOCK_SECONDS = 10
 
 
 class Copy(msgspec.Struct, frozen=True):
-    """`stale` says that the source has changed since a reused copy was made. Run `resume_command` in `workspace`."""
+    """A conversation's copy in `tool`. To open the copy, run `resume_command` in `workspace`.
+
+    `reused` says that the copy already existed, and `stale` that the source has changed since it was made.
+    """
 
     tool: str
     id: str
@@ -51,7 +59,10 @@ class Copy(msgspec.Struct, frozen=True):
 
 
 class Options(msgspec.Struct, frozen=True):
-    """`withhold_private` takes private text out even if its marks allow the target, as `scrub` does."""
+    """How to copy. `copy` describes the first four fields.
+
+    `withhold_private` removes private text even if its marks allow the target to read it. `scrub` does that too.
+    """
 
     cwd: str | os.PathLike[str] | None = None
     scrub: bool = False
@@ -70,154 +81,239 @@ def copy(
     dry_run: bool = False,
     refresh: bool = False,
 ) -> Copy:
-    """Copy a conversation (of `tool`, if given) into the tool `to`, for its own workspace or for `cwd`."""
+    """Copy a conversation into the tool `to`. If a copy already exists, return that copy.
+
+    - `tool` says which tool has the source, in case the id is ambiguous.
+    - `cwd` is the copy's workspace. By default, it is the source's workspace.
+    - `scrub` redacts secrets in the copy.
+    - `dry_run` reports what would be copied, and writes nothing.
+    - `refresh` makes a new copy if the source has changed. The earlier copy is kept.
+    """
     target = writable(to)
-    return copy_found(find(id, tool), target, Options(cwd, scrub, dry_run, refresh))
+    source = find(id, tool)
+    options = Options(cwd=cwd, scrub=scrub, dry_run=dry_run, refresh=refresh)
+    return copy_found(source, target, options)
 
 
 def writable(name: str) -> Tool:
-    """Refuses a target before any work is done for it."""
+    """Return the tool with this name, or raise if Segue cannot write to it. Call this before doing any work."""
     target = tool_named(name)
-    writer = target.writer
+    writer = target.writer  # raises for a tool that Segue only reads, whether or not it is installed
     target.require_installed()
     writer.check()
     return target
 
 
 def copy_found(source: Found, target: Tool, options: Options) -> Copy:
-    job = _Job(source, target, options)
-    with nullcontext() if options.dry_run else copy_lock(target, job.family):
-        existing = job.existing()
+    """Do what `copy` does, for a source and a target that have already been looked up."""
+    job = _CopyJob(source, target, options)
+    lock = nullcontext() if options.dry_run else copy_lock(target, job.family)
+    with lock:
+        existing = job.existing_copy()
         if existing and not (existing.stale and options.refresh):
             return existing
-        return job.write(beside=existing)
+        return job.write(earlier=existing)
 
 
 @contextmanager
 def copy_lock(target: Tool, family: str) -> Iterator[None]:
-    """Guards the check, the write and the undo. What fails under it is a `write_failed`."""
-    busy = SegueError("copy_busy", "Another command is at work on this copy.", "Run again when it has finished.")
+    """Keep other commands away from a family of copies. An unexpected error inside becomes `write_failed`."""
+    busy = SegueError("copy_busy", "Another command is working on this copy.", "Try again when it has finished.")
     try:
         with locked(state_dir() / "locks" / f"copy-{family}.lock", LOCK_SECONDS, busy):
             yield
     except SegueError:
         raise
     except Exception as error:
-        hint = "Check the disk's space and permissions. An agent's sandbox forbids it: run this in your own terminal."
+        hint = "Check the disk's space and permissions. If an agent's sandbox blocks it, run this in your own terminal."
         raise SegueError("write_failed", f"Cannot write to {target.label}: {cause(error)}", hint) from error
 
 
 def has_gained_turns(copy: Found, record: lineage.Record) -> bool:
-    """True also if the copy cannot be read, since nobody can then tell."""
+    """Say whether a copy has changed since Segue wrote it. An unreadable copy counts as changed, to be safe."""
     try:
+        current = messages(copy, Reading())
         if record.digest:
-            return digest_of(messages(copy, Reading())) != record.digest
-        return sum(map(is_prompt, messages(copy, Reading()))) > record.prompts
+            return digest_of(current) != record.digest
+        # The write was interrupted before the digest was saved, so only the number of prompts is known.
+        return sum(is_prompt(message) for message in current) > record.prompts
     except SegueError:
         return True
 
 
-class _Job:
+class _CopyJob:
+    """The work of copying one conversation into one tool."""
+
     def __init__(self, source: Found, target: Tool, options: Options) -> None:
-        self.source, self.target, self.options = source, target, options
+        self.source = source
+        self.target = target
+        self.options = options
         self.redactor = Redactor(os.environ) if options.scrub else None
         self.about = overview(source, self.redactor)
-        self.shown_title = overview(source, Redactor(os.environ)).title
+        self.shown_title = overview(source, Redactor(os.environ)).title  # redacted even if the copy is not
+
         cwd = None if options.cwd is None else real_workspace(options.cwd)
-        self.move = source.tool.reader.move(source.ref, cwd)
-        self.workspace = self.move.workspace if self.move else cwd or _own_workspace(self.about)
-        key = [source.ref.tool, source.ref.id, target.name, workspace_key(self.workspace), options.scrub]
-        if options.withhold_private and not options.scrub:  # or a copy that has the text would be reused
-            key.append("withheld")
-        self.family = hashlib.sha256(json.dumps(key).encode()).hexdigest()
-
-    def existing(self) -> Copy | None:
-        """The newest copy of the source as it is now, else the newest of all."""
-        copies = [(record, ref) for record in lineage.of_family(self.family) if (ref := self._finished(record))]
-        if not copies:  # the lineage may be lost, but never the first id
-            first = None if lineage.of_copy(self.target.name, self._id()) else self.target.writer.locate(self._id())
-            return first and self._result(first, Fidelity(), reused=True, stale=True)
-        record, ref = copies[0]
-        stale = record.source_stamp != self.source.ref.stamp
-        if stale:
-            digest = digest_of(messages(self.source, Reading()))
-            record, ref = next((each for each in copies if each[0].source_digest == digest), copies[0])
-            stale = record.source_digest != digest
-        return self._result(ref, msgspec.json.decode(record.fidelity or "{}", type=Fidelity), reused=True, stale=stale)
-
-    def write(self, beside: Copy | None) -> Copy:
-        self.target.writer.check_workspace(self.workspace)
-        ledger, digest, reading = Ledger(), Digest(), Reading()
-        draft = self._draft(ledger, digest, reading)
-        draft = draft._replace(id=self._id(digest.value() if beside else ""))
-        warnings = [f"Passed over in the source: {why} ({count})." for why, count in reading.skipped.items()]
-        if beside:
-            warnings.append(f"The earlier copy {beside.id} is left as it is, with any turns that it has gained.")
-        if self.options.dry_run:
-            return self._result(Ref(self.target.name, draft.id, "", "", 0), ledger.fidelity(), warnings=warnings)
-        if there := self.target.writer.locate(draft.id):
-            return self._result(there, ledger.fidelity(), reused=True)
-        ref = self.source.ref
-        prompts = sum(is_prompt(unmark(message)) for message in draft.messages)
-        record = lineage.Record(
-            self.target.name, draft.id, self.family, ref.tool, ref.id, ref.stamp, digest.value(), prompts
-        )
-        written = self._write_or_undo(draft, record, ledger, warnings)
-        return self._result(written, ledger.fidelity(), warnings=warnings)
-
-    def _draft(self, ledger: Ledger, digest: Digest, reading: Reading) -> Draft:
-        reader = None if self.options.scrub or self.options.withhold_private else self.target.name
-        stream = _without_private(digest.watch(messages(self.source, reading)), Withholder(reader), ledger)
+        self.move = _move_for(source, cwd)
         if self.move:
-            stream = with_paths_moved(stream, self.move.old, self.move.new)
-        if redactor := self.redactor:  # before fitting, which could cut a secret so that it is not recognised
-            stream = (redact_message(message, redactor) for message in stream)
-        limits = self.target.writer.limits
-        show = shlex.join(["segue", "show", self.about.id, "--tool", self.about.tool])
-        origin = Origin((not self.move and self.about.workspace) or self.workspace, self.about.started_at, show)
-        prepared = prepare(stream, limits._replace(window=self.target.window or limits.window), origin, ledger)
-        if not prepared:
-            raise SegueError("unreadable", f"The conversation {self.about.id} has no messages.", "Choose another.")
-        return Draft("", self.about.title, self.workspace, prepared)
+            self.workspace = self.move.workspace
+        else:
+            self.workspace = cwd or _source_workspace(self.about)
+        self.family = self._family()
 
-    def _write_or_undo(self, draft: Draft, record: lineage.Record, ledger: Ledger, warnings: list[str]) -> Ref:
-        lineage.save(record)  # first, so that even a copy cut off by a kill is known as one
-        is_written = False
-        try:
-            warnings += self.target.writer.write(draft)
-            is_written = True
-            if not (ref := self.target.writer.locate(draft.id)):
-                raise OSError("the copy is not in its store afterwards")
-            written = list(messages(Found(self.target, ref), Reading()))
-            ledger.compare(draft.messages, written)
-            lineage.save(record._replace(digest=digest_of(written), fidelity=_json(ledger.fidelity())))
-        except BaseException:
-            with suppress(Exception):  # if this fails too, the record stays for the next try to act on
-                if ref := self.target.writer.locate(draft.id):
-                    self.target.writer.delete(ref)
-                if ref or not is_written:  # else it may yet turn up, and must then be known as a copy
-                    lineage.forget(record)
-            raise
-        return ref
+    def existing_copy(self) -> Copy | None:
+        """Return the newest copy that matches the source as it is now, or else the newest copy, marked stale."""
+        copies = []
+        for record in lineage.of_family(self.family):
+            if ref := self._locate_finished(record):
+                copies.append((record, ref))
+        if not copies:
+            return self._unrecorded_copy()
 
-    def _finished(self, record: lineage.Record) -> Ref | None:
-        """The copy, if it is still there. One that a kill cut off is removed, unless the user has gone on with it."""
+        newest_record, newest_ref = copies[0]
+        if newest_record.source_stamp == self.source.ref.stamp:
+            return self._reused(newest_record, newest_ref, stale=False)
+
+        # The source's file has changed, but perhaps only in its title or the tool's bookkeeping.
+        source_digest = digest_of(messages(self.source, Reading()))
+        for record, ref in copies:
+            if record.source_digest == source_digest:
+                return self._reused(record, ref, stale=False)
+        return self._reused(newest_record, newest_ref, stale=True)
+
+    def write(self, earlier: Copy | None) -> Copy:
+        """Write a new copy. If there is an `earlier` copy, the new copy gets another id and both are kept."""
+        self.target.writer.check_workspace(self.workspace)
+        ledger = Ledger()
+        digest = Digest()
+        reading = Reading()
+        prepared = self._prepared(digest.watch(messages(self.source, reading)), ledger)
+        source_digest = digest.value()
+        copy_id = self._copy_id(source_digest if earlier else "")
+
+        warnings = [f"Skipped in the source: {reason} ({count})." for reason, count in reading.skipped.items()]
+        if earlier:
+            warnings.append(f"The earlier copy {earlier.id} is kept, with any turns that it has gained.")
+
+        if self.options.dry_run:
+            unwritten = Ref(tool=self.target.name, id=copy_id, path="", stamp="", modified=0)
+            return self._result(unwritten, ledger.fidelity(), warnings=warnings)
+        if already_there := self.target.writer.locate(copy_id):
+            return self._result(already_there, ledger.fidelity(), reused=True)
+
+        draft = Draft(id=copy_id, title=self.about.title, workspace=self.workspace, messages=prepared)
+        record = lineage.Record(
+            tool=self.target.name,
+            id=copy_id,
+            family=self.family,
+            source_tool=self.source.ref.tool,
+            source_id=self.source.ref.id,
+            source_stamp=self.source.ref.stamp,
+            source_digest=source_digest,
+            prompts=sum(is_prompt(unmark(message)) for message in prepared),
+        )
+        written, writer_warnings = self._write_or_undo(draft, record, ledger)
+        return self._result(written, ledger.fidelity(), warnings=warnings + writer_warnings)
+
+    def _family(self) -> str:
+        """Return the hash that names the family. It is stored, and copies' ids come from it, so it must not change."""
+        source = self.source.ref
+        key = [source.tool, source.id, self.target.name, workspace_key(self.workspace), self.options.scrub]
+        if self.options.withhold_private and not self.options.scrub:
+            key.append("withheld")  # otherwise a copy that has the private text would be reused
+        return hashlib.sha256(json.dumps(key).encode()).hexdigest()
+
+    def _copy_id(self, source_digest: str = "") -> str:
+        """Derive a copy's id. The first copy's id depends on the family alone, and later ids on the content too."""
+        seed = hashlib.sha256((self.family + source_digest).encode()).digest()
+        return self.target.writer.copy_id(seed)
+
+    def _locate_finished(self, record: lineage.Record) -> Ref | None:
+        """Find a recorded copy in the store. A half-written copy is deleted, unless the user has continued in it."""
         ref = self.target.writer.locate(record.id)
-        if ref and not record.digest and not has_gained_turns(Found(self.target, ref), record):
+        was_interrupted = not record.digest
+        if ref and was_interrupted and not has_gained_turns(Found(self.target, ref), record):
             if not self.options.dry_run:
                 self.target.writer.delete(ref)
             return None
         return ref
 
-    def _id(self, content: str = "") -> str:
-        return self.target.writer.copy_id(hashlib.sha256((self.family + content).encode()).digest())
+    def _unrecorded_copy(self) -> Copy | None:
+        """Find the family's first copy by its id, in case the lineage was lost. Nothing shows that it is current."""
+        first_id = self._copy_id()
+        if lineage.of_copy(self.target.name, first_id):
+            return None
+        ref = self.target.writer.locate(first_id)
+        return self._result(ref, Fidelity(), reused=True, stale=True) if ref else None
+
+    def _prepared(self, stream: Iterable[Message], ledger: Ledger) -> list[Message]:
+        """Turn the source's messages into the messages that the target's writer takes."""
+        withholds_all = self.options.scrub or self.options.withhold_private
+        withholder = Withholder(product=None if withholds_all else self.target.name)
+        stream = _without_private(stream, withholder, ledger)
+        if self.move:
+            stream = with_paths_moved(stream, self.move.old, self.move.new)
+        if redactor := self.redactor:
+            # Redact before fitting, which could cut a secret so that it is not recognised.
+            stream = (redact_message(message, redactor) for message in stream)
+
+        limits = self.target.writer.limits
+        if self.target.window:
+            limits = limits._replace(window=self.target.window)
+        prepared = prepare(stream, limits, self._origin(), ledger)
+        if not prepared:
+            message = f"The conversation {self.about.id} has no messages."
+            raise SegueError("unreadable", message, "Choose another conversation.")
+        return prepared
+
+    def _origin(self) -> Origin:
+        # After a move, the paths in the messages already lie under the copy's workspace.
+        recorded_workspace = None if self.move else self.about.workspace
+        return Origin(
+            workspace=recorded_workspace or self.workspace,
+            started_at=self.about.started_at,
+            show_command=shlex.join(["segue", "show", self.about.id, "--tool", self.about.tool]),
+        )
+
+    def _write_or_undo(self, draft: Draft, record: lineage.Record, ledger: Ledger) -> tuple[Ref, list[str]]:
+        """Write the copy and check it, or remove it if anything fails. Return it with the writer's warnings."""
+        lineage.save(record)  # first, so that the copy is known as a copy even if this process is killed
+        is_written = False
+        try:
+            warnings = list(self.target.writer.write(draft))
+            is_written = True
+            ref = self.target.writer.locate(draft.id)
+            if not ref:
+                raise OSError("the copy is not in its store afterwards")
+            written = list(messages(Found(self.target, ref), Reading()))
+            ledger.compare(draft.messages, written)
+            fidelity = msgspec.json.encode(ledger.fidelity()).decode()
+            lineage.save(record._replace(digest=digest_of(written), fidelity=fidelity))
+        except BaseException:
+            with suppress(Exception):  # if the undo fails too, the record stays and the next attempt cleans up
+                self._undo(record, is_written)
+            raise
+        return ref, warnings
+
+    def _undo(self, record: lineage.Record, is_written: bool) -> None:
+        ref = self.target.writer.locate(record.id)
+        if ref:
+            self.target.writer.delete(ref)
+        elif is_written:
+            return  # the copy may still turn up, and must then be known as a copy
+        lineage.forget(record)
+
+    def _reused(self, record: lineage.Record, ref: Ref, stale: bool) -> Copy:
+        fidelity = msgspec.json.decode(record.fidelity or "{}", type=Fidelity)
+        return self._result(ref, fidelity, reused=True, stale=stale)
 
     def _result(
-        self, ref: Ref, fidelity: Fidelity, reused: bool = False, stale: bool = False, warnings: list[str] | None = None
+        self, ref: Ref, fidelity: Fidelity, *, reused: bool = False, stale: bool = False, warnings: Iterable[str] = ()
     ) -> Copy:
-        label = self.target.label
-        unverified = [f"Writing to {label} is unverified: no copy has been tried in the real tool."]
-        caveats = self.target.host.caveats(ref)
+        all_warnings = list(warnings)
+        if self.target.writing == "unverified":
+            label = self.target.label
+            all_warnings.append(f"Writing to {label} is unverified: no copy has been tried in the real tool.")
+        all_warnings += self.target.host.caveats(ref)
         return Copy(
             tool=self.target.name,
             id=ref.id,
@@ -226,29 +322,35 @@ class _Job:
             stale=stale,
             resume_command=resume_command(Found(self.target, ref)),
             fidelity=fidelity,
-            source=Source(self.about.tool, self.about.id),
+            source=Source(tool=self.about.tool, id=self.about.id),
             title=self.shown_title,
             dry_run=self.options.dry_run,
-            warnings=[*(warnings or []), *(unverified if self.target.writing == "unverified" else []), *caveats],
+            warnings=all_warnings,
         )
 
 
-def _without_private(stream: Iterable[Message], withholder: Withholder, ledger: Ledger) -> Iterator[Message]:
-    for message in stream:
-        parts = []
-        for part in message.parts:
-            before = withholder.count
-            parts.append(redact_part(part, withholder))
-            if withholder.count > before:
-                ledger.withhold(part)
-        yield msgspec.structs.replace(message, parts=parts)
+def _move_for(source: Found, cwd: str | None) -> Move | None:
+    """Say where a conversation from another machine belongs on this machine. A local conversation gives None."""
+    if isinstance(source.tool, Archive):
+        from segue.history.archive.workspaces import choose_move
+
+        return choose_move(source.ref, cwd)
+    return source.tool.reader.move(source.ref, cwd)
 
 
-def _own_workspace(about: Overview) -> str:
+def _source_workspace(about: Overview) -> str:
     if not about.workspace:
-        raise SegueError("invalid_workspace", f"The workspace of {about.id} is not known.", "Name one with --cwd.")
+        raise SegueError("invalid_workspace", f"The workspace of {about.id} is not known.", "Name a folder with --cwd.")
     return real_workspace(about.workspace)
 
 
-def _json(fidelity: Fidelity) -> str:
-    return msgspec.json.encode(fidelity).decode()
+def _without_private(stream: Iterable[Message], withholder: Withholder, ledger: Ledger) -> Iterator[Message]:
+    """Yield the messages without their private text, and record in `ledger` each part that had some."""
+    for message in stream:
+        parts = []
+        for part in message.parts:
+            count_before = withholder.count
+            parts.append(redact_part(part, withholder))
+            if withholder.count > count_before:
+                ledger.withhold(part)
+        yield msgspec.structs.replace(message, parts=parts)

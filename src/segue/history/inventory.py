@@ -1,4 +1,4 @@
-"""Which tools are here, and what Segue can do with each."""
+"""List the tools that are installed, and what Segue can do with each."""
 
 from typing import NamedTuple
 
@@ -6,7 +6,7 @@ from segue.tools.registry import all_tools
 
 
 class ToolInfo(NamedTuple):
-    """`verified` says that the real tool has resumed Segue's copies."""
+    """One tool, and what Segue can do with it. `verified` says that the real tool has resumed Segue's copies."""
 
     name: str
     label: str
@@ -19,7 +19,7 @@ class ToolInfo(NamedTuple):
 
 
 def list_tools() -> list[ToolInfo]:
-    """Every tool that Segue knows. It is installed if its program or its store exists."""
+    """List every tool that Segue knows. A tool counts as installed if its program or its store exists."""
     return [
         ToolInfo(
             name=tool.name,

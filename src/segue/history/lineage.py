@@ -1,4 +1,4 @@
-"""Which conversations are Segue's copies, and of what. It holds ids and digests, never content."""
+"""Record which conversations are Segue's copies, and of what. Only ids and digests are stored, never content."""
 
 import sqlite3
 from contextlib import AbstractContextManager
@@ -14,7 +14,8 @@ VERSION = 1
 class Record(NamedTuple):
     """One copy. `family` is shared by the copies of one source in one target and workspace.
 
-    It is saved before the copy is written, and again after, with `digest` and `fidelity` (as JSON).
+    The record is saved before the copy is written. It is saved again afterwards with `digest` and `fidelity` (as JSON),
+    so a record without a digest marks an interrupted write. The fields are the table's columns, in order.
     """
 
     tool: str
@@ -28,28 +29,39 @@ class Record(NamedTuple):
     digest: str | None = None
     fidelity: str | None = None
 
+    @property
+    def source(self) -> Source:
+        """The conversation that was copied."""
+        return Source(tool=self.source_tool, id=self.source_id)
+
 
 def sources() -> dict[tuple[str, str], Source]:
-    return {(record.tool, record.id): Source(record.source_tool, record.source_id) for record in _select("1")}
+    """Return the source of every copy, by the copy's tool and id."""
+    return {(record.tool, record.id): record.source for record in _select("1 = 1")}
 
 
 def of_family(family: str) -> list[Record]:
-    """Newest first."""
+    """Return the records of a family's copies, newest first."""
     return _select("family = ?", family)
 
 
 def of_copy(tool: str, copy_id: str) -> Record | None:
-    return next(iter(_select("tool = ? AND id = ?", tool, copy_id)), None)
+    """Return a conversation's record, or None if the conversation is not a copy that Segue made."""
+    found = _select("tool = ? AND id = ?", tool, copy_id)
+    return found[0] if found else None
 
 
 def save(record: Record) -> None:
+    """Store a record, replacing any earlier record of the same copy."""
+    placeholders = ", ".join("?" for _ in record)
     with _database(write=True) as database:
-        database.execute(f"INSERT OR REPLACE INTO copies VALUES ({', '.join('?' * len(record))})", record)
+        database.execute(f"INSERT OR REPLACE INTO copies VALUES ({placeholders})", record)
 
 
 def forget(record: Record) -> None:
+    """Delete a record. The copy itself is not touched."""
     with _database(write=True) as database:
-        database.execute("DELETE FROM copies WHERE tool = ? AND id = ?", record[:2])
+        database.execute("DELETE FROM copies WHERE tool = ? AND id = ?", (record.tool, record.id))
 
 
 def _select(condition: str, *values: str) -> list[Record]:

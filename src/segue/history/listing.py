@@ -11,6 +11,8 @@ from segue.history.stores import Failure, chosen_tools
 
 
 class Listing(NamedTuple):
+    """The conversations that were found, and the stores or files that could not be listed."""
+
     conversations: list[Overview]
     failures: list[Failure]
 
@@ -23,14 +25,20 @@ def list_conversations(
     limit: int = 50,
     subagents: bool = False,
 ) -> Listing:
-    """Newest first. `since` is a time, or an age such as "2d". A `limit` of 0 means all."""
+    """List saved conversations, newest first.
+
+    `tool` and `cwd` narrow the list to one tool or one workspace. `since` is a time, or an age such as "2d".
+    A `limit` of 0 means all. The conversations of sub-agents are left out unless `subagents` is set.
+    """
     end = checked_limit(limit)
     catalog = Catalog(chosen_tools(tool))
-    rows = sorted(catalog.select(cwd, since, subagents), key=lambda row: row.updated_at, reverse=True)
-    return Listing([catalog.overview(row) for row in rows[:end]], catalog.failures)
+    rows = catalog.select(cwd, since, subagents)
+    newest = sorted(rows, key=lambda row: row.updated_at, reverse=True)[:end]
+    return Listing(conversations=[catalog.overview(row) for row in newest], failures=catalog.failures)
 
 
 def checked_limit(limit: int) -> int | None:
+    """Turn a limit into the end of a slice, so that 0 becomes None. A negative limit is a usage error."""
     if limit < 0:
         raise SegueError("usage", "The limit cannot be negative.", "Give 0 for all.")
     return limit or None

@@ -1,4 +1,4 @@
-"""What an interactive search needs: many queries on one look at the stores, from several threads."""
+"""Serve the picker: answer many queries, from several threads, after scanning the stores once."""
 
 import os
 import threading
@@ -22,8 +22,9 @@ from segue.history.searching import Searcher
 from segue.history.stores import Found, every_tool, find
 from segue.tools.reader import Reading
 
-EXCERPT = 8  # messages
-QUICK_TO_READ = 50 << 20
+EXCERPT_MESSAGES = 8
+QUICK_TO_READ = 50 * 1024 * 1024  # bytes; reaching the end of a larger conversation takes too long for a preview
+CANCEL_CHECK_SECONDS = 0.05
 
 
 class Cancelled(Exception):
@@ -31,7 +32,7 @@ class Cancelled(Exception):
 
 
 class Item(NamedTuple):
-    """`message` is where a query matched, if in more than the title."""
+    """One row of the picker. `message` is the number of the message that matched, or None if only the title did."""
 
     about: Overview
     found: Found
@@ -39,6 +40,8 @@ class Item(NamedTuple):
 
 
 class Browser:
+    """Lists, searches and previews conversations. Slow methods raise `Cancelled` once `cancelled()` is true."""
+
     LIMIT = 100
 
     def __init__(self) -> None:
@@ -46,32 +49,46 @@ class Browser:
         self._catalog = Catalog(self._tools)
         self._searcher = Searcher(self._catalog)
         self._indexed = threading.Event()
-        self._one_query = threading.Lock()
+        self._query_lock = threading.Lock()
 
     def prepare(self, progress: Progress) -> None:
-        """Bring the full text up to date. Queries wait for this; the list of all does not."""
+        """Bring the full-text index up to date. Queries wait for this, but listing without a query does not."""
         self._searcher.index.refresh(progress)
         self._indexed.set()
 
     def items(self, query: str, tool: str | None, workspace: str | None, cancelled: Callable[[], bool]) -> list[Item]:
-        rows = self._searcher.select(tool, workspace, None)
+        """Return the best matches for `query`, or the newest conversations if the query has no words."""
+        rows = self._searcher.select(tool, workspace, since=None)
         if not parse(query):
-            newest = sorted((row for row in rows if not row.parent), key=lambda row: -row.updated_at)
-            return [self._item(row.key) for row in newest[: self.LIMIT]]
-        while not self._indexed.wait(0.05):
-            _check(cancelled)
-        with self._one_query:
-            _check(cancelled)
+            top_level = [row for row in rows if not row.parent]
+            top_level.sort(key=lambda row: row.updated_at, reverse=True)
+            return [self._item(row.key) for row in top_level[: self.LIMIT]]
+
+        while not self._indexed.wait(CANCEL_CHECK_SECONDS):
+            _raise_if(cancelled)
+        with self._query_lock:
+            _raise_if(cancelled)
             hits = self._searcher.hits(query, rows, self.LIMIT)
-        return [self._item(key, None if hit.field == "title" else hit.message) for key, hit in hits.items()]
+
+        items = []
+        for key, hit in hits.items():
+            message = None if hit.field == "title" else hit.message
+            items.append(self._item(key, message))
+        return items
 
     def excerpt(self, item: Item, cancelled: Callable[[], bool]) -> list[Message]:
-        """Redacted messages from the match on, or else the last few (of a huge conversation, the first)."""
-        start = 0 if item.message is None and item.about.size > QUICK_TO_READ else item.message
-        kept: deque[Message] = deque(maxlen=EXCERPT)
+        """Return a few redacted messages, starting at the match.
+
+        Without a match, return the last messages, or the first messages of a huge conversation.
+        """
+        start = item.message
+        if start is None and item.about.size > QUICK_TO_READ:
+            start = 0
+
+        kept: deque[Message] = deque(maxlen=EXCERPT_MESSAGES)
         for number, message in enumerate(messages(item.found, Reading())):
-            _check(cancelled)
-            if start is not None and number >= start + EXCERPT:
+            _raise_if(cancelled)
+            if start is not None and number >= start + EXCERPT_MESSAGES:
                 break
             if start is None or number >= start:
                 kept.append(message)
@@ -79,45 +96,51 @@ class Browser:
         return [redact_message(message, redactor) for message in kept]
 
     def tools(self) -> dict[str, str]:
-        """The labels of those that have conversations, by name."""
+        """Return the labels of the tools that have conversations, by name."""
         present = {found.ref.tool for found in self._catalog.found.values()}
         return {tool.name: tool.label for tool in self._tools if tool.name in present}
 
     def targets(self, about: Overview) -> dict[str, str]:
-        able = (tool for tool in self._tools if tool.writing != "none" and tool.name != about.tool)
-        return {
-            tool.name: tool.label + " (unverified)" * (tool.writing != "verified")
-            for tool in able
-            if tool.is_installed()
-        }
+        """Return the labels of the installed tools that a conversation can be copied into, by name."""
+        labels = {}
+        for tool in self._tools:
+            if tool.writing == "none" or tool.name == about.tool or not tool.is_installed():
+                continue
+            labels[tool.name] = tool.label if tool.writing == "verified" else f"{tool.label} (unverified)"
+        return labels
 
     def workspaces(self) -> list[str]:
-        """This one first, then the most recently used."""
-        rows = sorted(self._catalog.rows.values(), key=lambda row: -row.updated_at)
+        """List the workspaces that have conversations: the current workspace, then the most recently used."""
+        rows = sorted(self._catalog.rows.values(), key=lambda row: row.updated_at, reverse=True)
+        workspaces = dict.fromkeys(row.workspace for row in rows if row.workspace)
         here = Place(os.getcwd())
-        return sorted(
-            dict.fromkeys(row.workspace for row in rows if row.workspace), key=lambda each: not here.holds(each)
-        )
+        return sorted(workspaces, key=here.holds, reverse=True)
 
     def ready(self, item: Item, tool: str) -> tuple[Found, str, list[str]]:
-        """The conversation to open in `tool`, copied there if need be, with its workspace and any warnings."""
+        """Return the conversation to open in `tool`, its workspace and any warnings. It is copied there if needed."""
         about = item.about
         if isinstance(item.found.tool, Archive):
             copy = copy_found(item.found, writable(tool), Options(refresh=True))
             return find(copy.id, tool), copy.workspace, copy.warnings
-        is_there = about.workspace is not None and os.path.isdir(about.workspace)
-        if tool == about.tool and is_there:
-            # A sub-agent cannot be resumed, but the conversation that it worked for can.
-            found = find(about.parent, tool) if about.parent else item.found
-            return found, real_workspace(about.workspace or ""), []
-        copy = carry(tool, about.id, tool=about.tool, cwd=None if is_there else os.getcwd())
-        moved = [] if is_there else [f"Its workspace is not on this machine, so the copy runs in {copy.workspace}."]
-        return find(copy.id, tool), copy.workspace, moved + copy.warnings
+
+        if about.workspace is None or not os.path.isdir(about.workspace):
+            copy = carry(tool, about.id, tool=about.tool, cwd=os.getcwd())
+            moved = f"Its workspace is not on this machine, so the copy runs in {copy.workspace}."
+            return find(copy.id, tool), copy.workspace, [moved, *copy.warnings]
+
+        if tool != about.tool:
+            copy = carry(tool, about.id, tool=about.tool)
+            return find(copy.id, tool), copy.workspace, copy.warnings
+
+        # A sub-agent cannot be resumed, but the conversation that it worked for can.
+        found = find(about.parent, tool) if about.parent else item.found
+        return found, real_workspace(about.workspace), []
 
     def _item(self, key: bytes, message: int | None = None) -> Item:
-        return Item(self._catalog.overview(self._catalog.rows[key]), self._catalog.found[key], message)
+        about = self._catalog.overview(self._catalog.rows[key])
+        return Item(about=about, found=self._catalog.found[key], message=message)
 
 
-def _check(cancelled: Callable[[], bool]) -> None:
+def _raise_if(cancelled: Callable[[], bool]) -> None:
     if cancelled():
         raise Cancelled

@@ -1,4 +1,4 @@
-"""Read one conversation. Whatever goes wrong in a reader leaves here as `unreadable`."""
+"""Read one conversation. Any error in a tool's reader is raised from here as `unreadable`."""
 
 import hashlib
 import os
@@ -26,12 +26,14 @@ from segue.history.stores import Found, find
 from segue.tools.reader import Reading, StartOver
 
 TITLE_LENGTH = 100
+REDACTED_TITLE_LENGTH = 1000  # how much of a long title is checked for secrets
 
 
 def read(id: str, *, tool: str | None = None, raw: bool = False, last: int | None = None, at: int = 0) -> Conversation:
-    """A conversation's live branch, with secrets redacted unless `raw`.
+    """Read a conversation, with its secrets redacted unless `raw` is set.
 
-    `at` starts at that message, counted from 0. `last` keeps only so many from the end.
+    `at` starts at that message, counted from 0. `last` keeps only that many messages from the end. Branches that the
+    user abandoned by rewinding are left out.
     """
     if at < 0 or (last or 0) < 0:
         raise SegueError("usage", "A number of messages cannot be negative.", "Give 0 or more.")
@@ -39,7 +41,8 @@ def read(id: str, *, tool: str | None = None, raw: bool = False, last: int | Non
     redactor = None if raw else Redactor(os.environ)
     about = overview(found, redactor)
     reading = Reading()
-    chosen = deque(islice(messages(found, reading), at, None), maxlen=last)
+    from_start = islice(messages(found, reading), at, None)
+    chosen = deque(from_start, maxlen=last)
     conversation = Conversation(
         tool=about.tool,
         id=about.id,
@@ -60,18 +63,15 @@ def read(id: str, *, tool: str | None = None, raw: bool = False, last: int | Non
 
 
 def overview(found: Found, redactor: Redactor | None) -> Overview:
+    """Describe a conversation without reading all of it. Only the title is redacted."""
     ref = found.ref
-    with _guarded(found):
+    with _as_unreadable(found):
         glance = found.tool.reader.glance(ref)
-    title = withheld(glance.title)[: TITLE_LENGTH * 10]  # even if raw, since copies and archives take this title
-    title = " ".join((redactor.text(title) if redactor else title).split())  # cut later, or half a secret stays
-    if len(title) > TITLE_LENGTH:
-        title = title[: TITLE_LENGTH - 1] + "…"
     updated_at = glance.updated_at or datetime.fromtimestamp(ref.modified, UTC)
     return Overview(
         tool=ref.tool,
         id=ref.id,
-        title=title or UNTITLED,
+        title=_clean_title(glance.title, redactor),
         workspace=glance.workspace,
         started_at=glance.started_at or updated_at,
         updated_at=updated_at,
@@ -85,49 +85,72 @@ def overview(found: Found, redactor: Redactor | None) -> Overview:
 
 
 def source_of(found: Found) -> Source | None:
+    """Return the conversation that this conversation was copied from, if Segue copied it."""
     with suppress(SegueError):  # `list` reports a damaged lineage, and reading must not depend on it
-        if record := lineage.of_copy(*found.ref.key):
-            return Source(record.source_tool, record.source_id)
+        if record := lineage.of_copy(found.ref.tool, found.ref.id):
+            return record.source
     return None
 
 
 def start_state(found: Found, reading: Reading) -> GitState | None:
-    """What the start hook saw, unless the conversation itself names an earlier commit."""
-    own, seen = reading.git_at_start, None
-    with suppress(SegueError):
-        seen = start_of(*found.ref.key)
-    return GitState(*seen) if seen and not (own and own.commit and own.commit != seen[0]) else own
+    """Return the state of git when a conversation began.
+
+    The start hook's note is preferred, unless the conversation itself names another commit, which is then earlier.
+    """
+    recorded = reading.git_at_start
+    try:
+        noted = start_of(found.ref.tool, found.ref.id)
+    except SegueError:
+        return recorded
+    if not noted:
+        return recorded
+    commit, branch, dirty = noted
+    if recorded and recorded.commit and recorded.commit != commit:
+        return recorded
+    return GitState(commit=commit, branch=branch, dirty=dirty)
 
 
 def placeholder(found: Found, error: SegueError) -> Overview:
-    """How a conversation that cannot be read is listed."""
-    ref, modified = found.ref, datetime.fromtimestamp(found.ref.modified, UTC)
-    return Overview(ref.tool, ref.id, "(unreadable)", None, modified, modified, size=ref.size, unreadable=error.message)
+    """Return the row that lists a conversation which cannot be read."""
+    ref = found.ref
+    modified = datetime.fromtimestamp(ref.modified, UTC)
+    return Overview(
+        tool=ref.tool,
+        id=ref.id,
+        title="(unreadable)",
+        workspace=None,
+        started_at=modified,
+        updated_at=modified,
+        size=ref.size,
+        unreadable=error.message,
+    )
 
 
 def may_pass(error: SegueError) -> bool:
-    """Whether reading may work another time though the conversation has not changed."""
+    """Say whether a reading error may be temporary, so that the same conversation is worth trying again."""
     return isinstance(error.__cause__, OSError | sqlite3.OperationalError)
 
 
 def messages(found: Found, reading: Reading) -> Iterator[Message]:
-    with _guarded(found):
+    """Yield a conversation's messages, not redacted. `reading` collects the usage and what was skipped."""
+    with _as_unreadable(found):
         message = None
         for message in found.tool.reader.read(found.ref, reading):
             yield unmark(message)
         if message is None and not reading.start:
-            found.tool.reader.glance(found.ref)  # which tells an empty conversation from a file of something else
+            found.tool.reader.glance(found.ref)  # raises if the file is not a conversation, rather than merely empty
             if reading.skipped[DAMAGED] or reading.skipped[TORN]:
                 raise ValueError("it is damaged, and no message in it is whole")
 
 
 class Digest:
-    """Stands for what was said and done, so that a new title or a tool's bookkeeping is no change."""
+    """A hash of what was said and done. A new title or a tool's bookkeeping does not change the hash."""
 
     def __init__(self) -> None:
         self._hash = hashlib.sha256()
 
     def watch(self, stream: Iterable[Message]) -> Iterator[Message]:
+        """Yield the messages unchanged, adding each to the hash."""
         for message in stream:
             for part in message.parts:
                 if not isinstance(part, Context) or part.is_output:
@@ -135,17 +158,32 @@ class Digest:
             yield message
 
     def value(self) -> str:
+        """Return the hash of the messages so far, in hex."""
         return self._hash.hexdigest()
 
 
 def digest_of(stream: Iterable[Message]) -> str:
+    """Return the `Digest` of all the messages in a stream."""
     digest = Digest()
-    deque(digest.watch(stream), maxlen=0)
+    for _ in digest.watch(stream):
+        pass
     return digest.value()
 
 
+def _clean_title(title: str, redactor: Redactor | None) -> str:
+    """Make a title one short line. Private text is always removed, since copies and archives take this title."""
+    title = withheld(title)[:REDACTED_TITLE_LENGTH]
+    if redactor:
+        title = redactor.text(title)  # before the cut below, which could leave half a secret
+    title = " ".join(title.split())
+    if len(title) > TITLE_LENGTH:
+        title = title[: TITLE_LENGTH - 1] + "…"
+    return title or UNTITLED
+
+
 @contextmanager
-def _guarded(found: Found) -> Iterator[None]:
+def _as_unreadable(found: Found) -> Iterator[None]:
+    """Turn whatever a reader raises into an `unreadable` error that names the conversation."""
     subject = f"Cannot read the {found.tool.label} conversation {found.ref.id}"
     hint = f"It is in {found.ref.path}, which Segue has not changed."
     try:

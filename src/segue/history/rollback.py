@@ -10,26 +10,39 @@ from segue.history.stores import Found, find
 
 
 class Removed(NamedTuple):
+    """The copy that was deleted, and the conversation that it had been copied from."""
+
     tool: str
     id: str
     source: Source
 
 
 def rollback(id: str, *, tool: str | None = None, force: bool = False) -> Removed:
-    """Delete a copy from its tool's store. One that has gained turns, or is open, needs `force`."""
+    """Delete a copy that Segue made from its tool's store. The source is not touched.
+
+    A copy that has gained turns, or that is open in its tool, is deleted only with `force`.
+    """
     target, ref = find(id, tool)
     record = lineage.of_copy(target.name, ref.id)
     if not record:
-        hint = f"Delete it in {target.label} if you mean to."
+        hint = f"If you want it gone, delete it in {target.label}."
         raise SegueError("not_a_copy", f"{ref.id} is not a copy that Segue made.", hint)
+
     with copy_lock(target, record.family):
-        record = lineage.of_copy(target.name, ref.id) or record  # its writer may have held the lock until now
-        if current := target.store.locate(ref.id):
-            hint = "Add --force to delete it all the same."
-            if not force and has_gained_turns(Found(target, current), record):
-                raise SegueError("copy_changed", f"The copy {ref.id} has gained turns, or cannot be read.", hint)
-            if not force and target.host.is_running(current):
-                raise SegueError("copy_busy", f"The copy {ref.id} is open in {target.label}.", hint)
+        # Look again, because the command that wrote the copy may have held the lock until now.
+        record = lineage.of_copy(target.name, ref.id) or record
+        current = target.store.locate(ref.id)
+        if current:
+            if not force:
+                _require_unused(Found(target, current), record)
             target.writer.delete(current)
         lineage.forget(record)
-    return Removed(target.name, ref.id, Source(record.source_tool, record.source_id))
+    return Removed(tool=target.name, id=ref.id, source=record.source)
+
+
+def _require_unused(copy: Found, record: lineage.Record) -> None:
+    hint = "Add --force to delete it anyway."
+    if has_gained_turns(copy, record):
+        raise SegueError("copy_changed", f"The copy {record.id} has gained turns, or cannot be read.", hint)
+    if copy.tool.host.is_running(copy.ref):
+        raise SegueError("copy_busy", f"The copy {record.id} is open in {copy.tool.label}.", hint)

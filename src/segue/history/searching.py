@@ -4,6 +4,7 @@ import os
 import sqlite3
 from contextlib import suppress
 from datetime import datetime
+from functools import partial
 from typing import NamedTuple
 
 from segue.conversation.overview import Ending, Source
@@ -18,11 +19,16 @@ from segue.history.listing import checked_limit
 from segue.history.stores import Failure, every_tool
 from segue.tools.registry import tool_named
 
+COPY_CLOCK_LEAD = 5  # seconds by which a fresh copy's times may be later than its source's
+
+_Key = tuple[str, str]  # a conversation's tool and id
+
 
 class Hit(NamedTuple):
-    """`field` is title, conversation or output. `message` is where, for `read(at=...)`.
+    """A conversation that matches a query.
 
-    `copies` are the others that this hit stands for: its source, and any copies of either.
+    `field` says where the best match is: title, conversation or output. `message` is the number of the matching
+    message, for `read(at=...)`. A conversation and its copies give one hit, and `copies` names the others.
     """
 
     tool: str
@@ -43,6 +49,8 @@ class Hit(NamedTuple):
 
 
 class Hits(NamedTuple):
+    """The hits, best first, and the stores or conversations that could not be searched."""
+
     hits: list[Hit]
     failures: list[Failure]
 
@@ -56,25 +64,29 @@ def search(
     limit: int = 20,
     progress: Progress | None = None,
 ) -> Hits:
-    """The conversations that have all the words, "phrases" and prefix* of `query`, best first.
+    """Find the conversations that contain every word, "phrase" and prefix* in `query`, best first.
 
-    The index is brought up to date first, and `progress(done, total)` is told how that goes.
+    `tool`, `cwd`, `since` and `limit` work as in `list_conversations`. The index is brought up to date first, which
+    is slow the first time. `progress(done, total)` is called while that runs.
     """
     end = checked_limit(limit)
-    name = tool_named(tool).name if tool is not None else None
+    tool_name = tool_named(tool).name if tool is not None else None
     searcher = Searcher(Catalog(every_tool()))
-    rows = searcher.select(name, cwd, since)
+    rows = searcher.select(tool_name, cwd, since)
     try:
         searcher.index.refresh(progress)
-        return Hits(
-            list(searcher.hits(query, rows, end).values()), searcher.catalog.failures + searcher.index.failures()
-        )
+        hits = searcher.hits(query, rows, end)
+        failures = searcher.catalog.failures + searcher.index.failures()
+        return Hits(hits=list(hits.values()), failures=failures)
     finally:
         searcher.index.close()
 
 
 class Searcher:
-    """Answers any number of queries from one look at the stores."""
+    """Answers any number of queries after one scan of the stores.
+
+    A conversation and all the copies made from it are a family, which is named by its root: the first original.
+    """
 
     def __init__(self, catalog: Catalog) -> None:
         self.catalog = catalog
@@ -82,65 +94,95 @@ class Searcher:
         self._redactor = Redactor(os.environ)
 
     def select(self, tool: str | None, cwd: str | os.PathLike[str] | None, since: str | datetime | None) -> list[Row]:
+        """Return the catalog's rows that pass the filters. An archived conversation counts under its original tool."""
+        rows = self.catalog.select(cwd, since)
         found = self.catalog.found
-        return [row for row in self.catalog.select(cwd, since) if tool is None or found[row.key].ref.tool == tool]
+        return [row for row in rows if tool is None or found[row.key].ref.tool == tool]
 
     def hits(self, query: str, rows: list[Row], limit: int | None) -> dict[bytes, Hit]:
-        """By the catalog's keys. A passage that is missing may just have been replaced by another command."""
-        for mend in (self.index.open, lambda: self.index.refresh(None, rebuild=True)):
+        """Search among `rows`, and return the hits by their keys in the catalog, best first.
+
+        If the index seems damaged, it is first reopened, because another command may just have replaced a passage.
+        If that does not help, the index is rebuilt.
+        """
+        terms = parse(query)
+        reopen = self.index.open
+        rebuild = partial(self.index.refresh, None, rebuild=True)
+        for recover in (reopen, rebuild):
             try:
-                return self._hits(parse(query), rows, limit)
+                return self._hits(terms, rows, limit)
             except sqlite3.Error as error:
                 if not database.is_damage(error):
                     raise
             with suppress(sqlite3.Error):
-                mend()
-        return self._hits(parse(query), rows, limit)
+                recover()
+        return self._hits(terms, rows, limit)
 
     def _hits(self, terms: list[Term], rows: list[Row], limit: int | None) -> dict[bytes, Hit]:
+        """Return one hit for each family: its freshest matching member, with the family's best score."""
         matches = rank(self.index, terms)
-        families: dict[tuple[str, str], list[Row]] = {}
-        for row in sorted((row for row in rows if row.key in matches), key=lambda row: -row.updated_at):
-            families.setdefault(self._root(self.catalog.found[row.key].ref.key), []).append(row)
-        scores = {root: max(matches[row.key].score for row in family) for root, family in families.items()}
-        best = sorted(scores, key=scores.__getitem__, reverse=True)[:limit]
-        relatives = self._relatives()
+        matching_rows = [row for row in rows if row.key in matches]
+        matching_rows.sort(key=lambda row: row.updated_at, reverse=True)  # so that the newer wins a tie
+
+        families: dict[_Key, list[Row]] = {}
+        for row in matching_rows:
+            root = self._root(self.catalog.found[row.key].ref.key)
+            families.setdefault(root, []).append(row)
+        scores = {}
+        for root, family in families.items():
+            scores[root] = max(matches[row.key].score for row in family)
+        best_roots = sorted(scores, key=lambda root: scores[root], reverse=True)[:limit]
+
+        members = self._members_by_root()
         hits = {}
-        for root in best:
+        for root in best_roots:
             row = max(families[root], key=self._freshness)
             match = matches[row.key]._replace(score=scores[root])
-            hits[row.key] = self._hit(row, match, terms, relatives.get(root, []))
+            hits[row.key] = self._hit(row, match, terms, members.get(root, []))
         return hits
 
     def _hit(self, row: Row, match: Match, terms: list[Term], family: list[Source]) -> Hit:
         about = self.catalog.overview(row)
         passage = self.index.slots[row.key].shard.passage(match.passage)
-        number, text = best_text(passage, terms)
+        message_number, text = best_text(passage, terms)
         return Hit(
-            score=float(f"{match.score:.2g}"),
+            tool=about.tool,
+            id=about.id,
+            title=about.title,
+            workspace=about.workspace,
+            score=float(f"{match.score:.2g}"),  # two significant digits
             snippet=snippet(text, terms, self._redactor),
             field=passage.field,
-            message=number,
-            copies=[each for each in family if each != (about.tool, about.id)],
-            **{name: getattr(about, name) for name in Hit._fields if name in about._fields},
+            message=message_number,
+            copies=[member for member in family if member != (about.tool, about.id)],
+            updated_at=about.updated_at,
+            ending=about.ending,
+            parent=about.parent,
+            size=about.size,
+            copied_from=about.copied_from,
+            author=about.author,
         )
 
     def _freshness(self, row: Row) -> float:
-        """The one that went on longest stands for its family. A copy's times may run a moment past its source's."""
-        return row.updated_at - 5 * (self.catalog.found[row.key].ref.key in self.catalog.sources)
+        """Return when a conversation was last used, adjusted so that an untouched copy does not beat its source."""
+        is_copy = self.catalog.found[row.key].ref.key in self.catalog.sources
+        return row.updated_at - COPY_CLOCK_LEAD if is_copy else row.updated_at
 
-    def _root(self, name: tuple[str, str]) -> tuple[str, str]:
+    def _root(self, key: _Key) -> _Key:
+        """Follow a chain of copies back to the first original."""
         seen = set()
-        while name in self.catalog.sources and name not in seen:
-            seen.add(name)
-            name = self.catalog.sources[name]
-        return name
+        while key in self.catalog.sources and key not in seen:
+            seen.add(key)
+            key = self.catalog.sources[key]
+        return key
 
-    def _relatives(self) -> dict[tuple[str, str], list[Source]]:
-        """By root, the members of each family that are still in a store."""
+    def _members_by_root(self) -> dict[_Key, list[Source]]:
+        """Return the members of each family that are still in a store. Conversations never copied are left out."""
         related = {*self.catalog.sources, *self.catalog.sources.values()}
-        relatives: dict[tuple[str, str], list[Source]] = {}
-        for _, ref in self.catalog.found.values() if related else ():
+        if not related:
+            return {}
+        members: dict[_Key, list[Source]] = {}
+        for _, ref in self.catalog.found.values():
             if ref.key in related:
-                relatives.setdefault(self._root(ref.key), []).append(Source(*ref.key))
-        return relatives
+                members.setdefault(self._root(ref.key), []).append(Source(tool=ref.tool, id=ref.id))
+        return members

@@ -4,12 +4,12 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from segue.core.errors import SegueError, cause
+from segue.core.ids import MAX_CANDIDATES, matches_id
+from segue.core.wording import list_names
 from segue.history.archive.store import Archive, is_entry
 from segue.tools.registry import all_tools, tool_named
 from segue.tools.store import Ref
 from segue.tools.tool import Tool
-
-MAX_CANDIDATES = 10
 
 
 class Failure(NamedTuple):
@@ -22,17 +22,19 @@ class Failure(NamedTuple):
 
 
 class Found(NamedTuple):
+    """A conversation, and the tool that can read it. For an archived conversation, `tool` is the archive."""
+
     tool: Tool
     ref: Ref
 
 
 def every_tool() -> list[Tool]:
-    """With the archive, which is last so that an original comes before its entry."""
+    """Return all tools and then the archive, which is last so that `scan` meets an original before its entry."""
     return [*all_tools().values(), Archive()]
 
 
 def chosen_tools(name: str | None) -> list[Tool]:
-    """The one tool that the user named, which must be installed, or else all."""
+    """Return the tool that the user named, which must be installed. With no name, return all tools."""
     if name is None:
         return list(all_tools().values())
     tool = tool_named(name)
@@ -41,47 +43,67 @@ def chosen_tools(name: str | None) -> list[Tool]:
 
 
 def scan(tools: Iterable[Tool], failures: list[Failure]) -> list[Found]:
-    """One broken store never hides the rest. An archived conversation is left out if its original is there."""
-    found: list[Found] = []
+    """Find the conversations in the stores of `tools`.
+
+    Problems are added to `failures`, so that one broken store never hides the others. An archived conversation is
+    left out if its original has been found.
+    """
+    conversations: list[Found] = []
     for tool in tools:
         problems: list[str] = []
         try:
             refs = tool.store.scan(problems)
             if isinstance(tool, Archive) and tool.store.exists():
-                here = {each.ref.key for each in found}
-                refs = (ref for ref in refs if ref.key not in here)
-            found.extend(Found(tool, ref) for ref in refs)
+                originals = {found.ref.key for found in conversations}
+                refs = (ref for ref in refs if ref.key not in originals)
+            conversations.extend(Found(tool, ref) for ref in refs)
         except Exception as error:
             problems.append(cause(error))
-        failures += [Failure(tool.name, None, "list_failed", problem) for problem in problems]
-    return found
+        for problem in problems:
+            failures.append(Failure(tool=tool.name, id=None, code="list_failed", message=problem))
+    return conversations
 
 
 def find(wanted: str, tool: str | None = None, archived: bool = True) -> Found:
-    """The conversation with this id, or the only one whose id starts or ends so."""
+    """Find the conversation with the id `wanted`, or the only conversation whose id starts or ends with that.
+
+    Raises `ambiguous`, `not_found`, or `list_failed` if the conversation may be in a store that cannot be listed.
+    """
+    named_tool = tool_named(tool) if tool is not None else None
+    tools = [named_tool] if named_tool else list(all_tools().values())
+    if archived:
+        tools.append(Archive())
+
     failures: list[Failure] = []
-    named = tool_named(tool) if tool is not None else None
-    everything = scan([*([named] if named else all_tools().values()), *[Archive()] * archived], failures)
-    matches = matching(wanted, [each for each in everything if not named or each.ref.tool == named.name])
-    if len({(each.ref.tool, each.ref.id) for each in matches}) == 1:
-        return max(matches, key=lambda each: each.ref.modified)  # one id in two folders of a store: the live one
-    if matches:
-        names = sorted({f"{each.ref.id} ({each.ref.tool})" for each in matches})
-        more = f" and {len(names) - MAX_CANDIDATES} more" if len(names) > MAX_CANDIDATES else ""
-        message = f"{wanted} could be {', '.join(names[:MAX_CANDIDATES])}{more}."
+    candidates = scan(tools, failures)
+    if named_tool:  # the archive has conversations of every tool
+        candidates = [found for found in candidates if found.ref.tool == named_tool.name]
+
+    matches = matching(wanted, candidates)
+    keys = {found.ref.key for found in matches}
+    if len(keys) == 1:
+        # One id may be in two folders of a store. The file written last is the live conversation.
+        return max(matches, key=lambda found: found.ref.modified)
+    if keys:
+        names = sorted(f"{conversation_id} ({tool_name})" for tool_name, conversation_id in keys)
+        message = f"{wanted} could be {list_names(names, MAX_CANDIDATES)}."
         raise SegueError("ambiguous", message, "Give more of the id, or name the tool.")
-    if named:
-        named.require_installed()
+
+    if named_tool:
+        named_tool.require_installed()
     if failures:
-        message = f"{wanted} was not found, but {failures[0].tool} could not be listed: {failures[0].message}"
+        failure = failures[0]
+        message = f"{wanted} was not found, but {failure.tool} could not be listed: {failure.message}"
         raise SegueError("list_failed", message, "Make that store readable and try again.")
     raise SegueError("not_found", f"No conversation has the id {wanted}.", "Run segue list to see the ids.")
 
 
 def matching(wanted: str, candidates: list[Found]) -> list[Found]:
-    """An archive's entry also goes by its own name, which tells apart two with one id."""
-    exact = [each for each in candidates if each.ref.id == wanted or is_entry(each.ref, wanted)]
-    part = wanted.strip().lower()
-    if exact or not part:
+    """Return the candidates whose id is exactly `wanted`, or else those whose id starts or ends with it.
+
+    An archive entry also matches by its entry name, which tells apart two entries with one id.
+    """
+    exact = [found for found in candidates if found.ref.id == wanted or is_entry(found.ref, wanted)]
+    if exact:
         return exact
-    return [each for each in candidates if (name := each.ref.id.lower()).startswith(part) or name.endswith(part)]
+    return [found for found in candidates if matches_id(wanted, found.ref.id)]
