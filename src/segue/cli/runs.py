@@ -57,7 +57,7 @@ def summary(run: Run) -> str:
         return f"It is running, towards {run.branch}. Follow it with segue status --wait; end it with segue go --stop."
     if run.status != "done":
         passed = f" Passed work is on {run.branch}." * any(task.stage == "done" for task in run.tasks)
-        again = " To carry on, with the same flags: segue go" * ("segue " not in run.reason)
+        again = "" if run.is_waiting_for_someone() else " To carry on, with the same flags: segue go"
         return f"The run is {run.status}.{passed} {run.reason}{again}"
     if run.merged:
         return f"Done, and merged from {run.branch}."

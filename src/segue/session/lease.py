@@ -42,6 +42,10 @@ class Lease(NamedTuple):
     def is_live(self) -> bool:
         return self.expires_at > datetime.now(UTC)
 
+    def duration(self) -> timedelta:
+        """Return how long the lease lasts from each renewal."""
+        return self.expires_at - self.renewed_at
+
     def state(self) -> "LeaseState":
         shared = {name: value for name, value in self._asdict().items() if name in LeaseState._fields}
         if self.is_live():

@@ -80,6 +80,11 @@ PARTICIPANTS = (
 )
 
 
+def find_participant(name: str) -> Participant | None:
+    """Return the participant with exactly this name, if there is one."""
+    return next((participant for participant in PARTICIPANTS if participant.name == name), None)
+
+
 def participant_named(name: str) -> Participant:
     wanted = "-".join(name.lower().replace("_", " ").split())
     if found := next((each for each in PARTICIPANTS if wanted in (each.name, *each.aliases)), None):

@@ -25,6 +25,7 @@ TEXTS = ("id", "prompt", "role", "builder", "model", "agent", "type", "issue")
 LISTS = ("acceptance", "scope", "depends_on", "deny")
 TYPES = ("feat", "fix", "refactor", "perf", "test", "docs", "build", "ci", "style", "chore", "revert")
 ROLE_TYPES = {"polish": "fix", "quality": "test", "finalization": "docs"}
+MAX_SUBJECT = 72
 MAX_TASKS, MAX_PATTERNS = 200, 200
 NAME = r"[A-Za-z0-9][A-Za-z0-9_-]{0,39}"
 
@@ -44,6 +45,14 @@ class Task(NamedTuple):
     agent: str | None = None
     type: str | None = None
     issue: str | None = None
+
+    def is_read_only(self) -> bool:
+        """Say whether the task may change no file, as a discovery task."""
+        return not self.scope
+
+    def is_bounded(self) -> bool:
+        """Say whether the task's scope is less than the whole repository."""
+        return self.scope != EVERYTHING
 
     def title(self) -> str:
         return one_line(Redactor(os.environ).text(self.prompt.strip().partition("\n")[0]))

@@ -17,6 +17,7 @@ from segue.tools.registry import all_tools
 from segue.tools.runner import Report
 
 VERSION = 1
+NO_AGENT_HINT = "Run segue doctor, or choose others with --with."
 UNKNOWN_RESET = timedelta(minutes=30)
 
 

@@ -7,9 +7,8 @@ from segue.work.agents.supervising import Watch
 from segue.work.checking.gate import Gate, gate
 from segue.work.closing.result import Closing
 from segue.work.running import state
-from segue.work.running.run_context import RunContext
 from segue.work.running.state import RunState
-from segue.work.running.worktree_setup import gate_in, prepare
+from segue.work.running.worktree_setup import WorktreeSetup
 from segue.work.worktree import Worktree
 
 NAME = "closing"
@@ -36,8 +35,8 @@ def joined(workcopy: WorkCopy, head: str, runs: list[RunState]) -> str:
 def require_green(workcopy: WorkCopy, commit: str | None, has_runs: bool, closing: Closing, outcome: str) -> None:
     """In place, where the user's tools are set up, unless that lacks the runs' work or holds tasks' worktrees."""
     has_worktrees = any((workcopy.root / FOLDER / WORKTREES).glob("*"))
-    if commit and (has_runs or has_worktrees) and (run := state.latest(workcopy)):
-        checked = _in_worktree(RunContext(workcopy, run), commit)
+    if commit and (has_runs or has_worktrees) and state.latest(workcopy):
+        checked = _in_worktree(workcopy, commit)
     elif (checked := gate(cwd=workcopy.root)).status == "passed" and closing.left_out:
         closing.warnings.append("The gate also saw the uncommitted files that were left out.")
     if checked.status == "failed":
@@ -48,10 +47,11 @@ def require_green(workcopy: WorkCopy, commit: str | None, has_runs: bool, closin
     closing.gate = checked.status
 
 
-def _in_worktree(site: RunContext, commit: str) -> Gate:
-    worktree = Worktree(site.workcopy, NAME, None)
+def _in_worktree(workcopy: WorkCopy, commit: str) -> Gate:
+    setup = WorktreeSetup.of(workcopy)
+    worktree = Worktree(workcopy, NAME, None)
     try:
-        prepare(site, worktree, commit, Watch())
-        return gate_in(site, worktree, commit, Watch())
+        setup.prepare(worktree, commit, Watch())
+        return setup.run_gate(worktree, commit, Watch())
     finally:
         worktree.remove()

@@ -11,14 +11,15 @@ from segue.forge.detect import forge_of
 from segue.forge.protocol import Forge
 from segue.session.journal import journal_of
 from segue.session.lease import Lease
+from segue.session.settings import session_settings
 from segue.tracker.settings import tracker_settings
 from segue.work.closing import commit as committing
 from segue.work.closing import issues as tracking
 from segue.work.closing import publish as publishing
 from segue.work.closing import tasks as sorting
 from segue.work.closing.result import Closing
-from segue.work.running.merge import built_in, objection
-from segue.work.running.run_context import RunContext
+from segue.work.running.merge import review_objection, tasks_to_merge
+from segue.work.settings import run_settings
 from segue.work.skeleton import is_untouched
 from segue.work.worktree import identity
 
@@ -97,8 +98,8 @@ class Outlook:
             if shared := sorted(set(changed).intersection(self.result.left_out)):
                 message = f"{run.branch} changes files in which you have older edits: {', '.join(shared[:20])}."
                 raise SegueError("blocked", message, "Commit or stash those, or add them with --include.")
-            site = RunContext(self.workcopy, run)
-            if why := objection(site, built_in(site)):
+            policy = session_settings(self.workcopy).policy
+            if why := review_objection(tasks_to_merge(self.root, run), policy, run_settings(self.workcopy)):
                 if self.result.branch in self.trunks:
                     raise SegueError("blocked", f"{run.branch} may not go into {self.result.branch}.", why)
                 self.result.warnings.append(why)

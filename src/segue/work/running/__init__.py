@@ -1,1 +1,27 @@
-"""Carry a plan out: waves, stages, builders, and the saved state of it all."""
+"""Carry out a plan: `segue run`, `segue go` and `segue task`.
+
+To follow a run from top to bottom, read these in order:
+
+    start.py       takes the run's lock, and calls the next three
+    resume.py      makes a new run, or loads the run to resume
+    preflight.py   refuses whatever would fail later, before anything is spent
+    waves.py       runs the tasks wave by wave, each task in a thread, while lease.py holds the lease
+    stages.py      takes one task through preparing, building, checking, reviewing and merging
+    merge.py       merges the finished run into the user's branch, if that was asked for
+    outcome.py     turns the saved state into the result that callers see
+
+The building stage gets its files from one of three kinds of builder:
+
+    failover.py    a local agent, replaced by the next one if it cannot finish (builders.py ranks them)
+    hosted.py      a hosted agent, which pushes a branch
+    host_turn.py   a host that has claimed the task, with the commands in claims.py
+
+The rest supports those:
+
+    state.py           the run as it is saved before each step, so that it can resume after a kill
+    run_context.py     the settings, locks and stop signal that the tasks share
+    agent_turn.py      runs one turn of a local agent, and records it
+    worktree_setup.py  runs the set-up command and the gate in a worktree
+    prompts.py         the words that a builder is given; builder_input.py gathers what goes into them
+    privacy.py         keeps private context out of files and saved answers
+"""

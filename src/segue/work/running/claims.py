@@ -1,4 +1,4 @@
-"""A host does a task itself. Only the builder's turn is its own: scope, gate, review and merge are the run's."""
+"""Let a host do a task itself. It replaces only the builder: the scope check, gate, review and merge stay the run's."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -10,19 +10,24 @@ from segue.core.workcopy import WorkCopy
 from segue.mail.names import PERSON, agent_name
 from segue.session.journal import journal_of
 from segue.session.lease import Folder, lease_show, read_lease
-from segue.session.participants import PARTICIPANTS
-from segue.work.running import state
-from segue.work.running.failover import CLAIMED, opening
+from segue.session.participants import find_participant
+from segue.work.running import prompts, state
+from segue.work.running.builder_input import opening_prompt
+from segue.work.running.host_turn import CLAIMED
 from segue.work.running.lease import callers_lease
-from segue.work.running.outcome import TaskResult, outcome
+from segue.work.running.outcome import TaskResult, task_result
 from segue.work.running.resume import chosen_run
 from segue.work.running.run_context import Call, RunContext
 from segue.work.running.start import runnable, start
 from segue.work.running.state import RunState, TaskProgress
 
+READ_CONTEXT = "There is private context for this work. Read it with: segue context deliver"
+
+ChangeTask = Callable[[WorkCopy, RunState, TaskProgress], None]
+
 
 class Claim(NamedTuple):
-    """`instructions` say what the host is to do now, in the task's `worktree`. There are none once it is done."""
+    """A claimed task, and what its host must now do in the task's `worktree`. A finished task has no instructions."""
 
     task: TaskResult
     instructions: str
@@ -30,105 +35,150 @@ class Claim(NamedTuple):
 
 
 def task_claim(id: str, *, agent: str | None = None, session_id: str | None = None, cwd: Folder = None) -> Claim:
-    """Make the task's worktree, and keep Segue's builders off it. `agent` is by default the calling tool."""
+    """Claim a task of the plan: make its worktree, and keep Segue's builders away from it.
+
+    `agent` is who claims the task, by default the calling tool.
+    """
 
     def claim(workcopy: WorkCopy, run: RunState, progress: TaskProgress) -> None:
-        host = _host(workcopy, agent, progress)
-        _require_its_turn(run, progress)
+        host = _identify_host(workcopy, agent, progress)
+        _require_claimable(run, progress)
         if progress.claimed_by not in (None, host):
             hint = f"If it has stopped, run: segue task release {id}"
             raise SegueError("task_claimed", f"{progress.claimed_by} has claimed {id}.", hint)
         progress.claimed_by = host
 
-    return _step(id, claim, session_id, cwd)
+    return _change_and_run(id, claim, session_id, cwd)
 
 
 def task_done(
     id: str, note: str = "", *, agent: str | None = None, session_id: str | None = None, cwd: Folder = None
 ) -> Claim:
-    """Take the worktree's files through the scope check, the gate and a review. Later tasks are given `note`."""
+    """Report a claimed task as finished, and put its files through the scope check, the gate, a review and the merge.
+
+    Later tasks are given `note`. If a step refuses the work, the result's `instructions` say what to fix.
+    """
 
     def report(workcopy: WorkCopy, run: RunState, progress: TaskProgress) -> None:
-        if progress.stage != "done" and not progress.claimed_by:
+        if progress.stage == "done":
+            return
+        if not progress.claimed_by:
             raise SegueError("task_unclaimed", f"Nobody has claimed {id}.", f"Run: segue task claim {id}")
-        if not (progress.task.scope or note.strip() or progress.stage == "done"):
+        if progress.task.is_read_only() and not note.strip():
             raise SegueError("usage", f"{id} changes no files, so its result is your note.", "Give --note.")
-        if (progress.blocked_at if progress.stage == "blocked" else progress.stage) == "building":
+        next_stage = progress.blocked_at if progress.stage == "blocked" else progress.stage
+        if next_stage == "building":  # at a later stage the report is in, and the task only resumes
             progress.report = withheld(well_formed(note))
             _credit_reporter(workcopy, agent, progress)
 
-    return _step(id, report, session_id, cwd)
+    return _change_and_run(id, report, session_id, cwd)
 
 
 def task_release(id: str, *, session_id: str | None = None, cwd: Folder = None) -> Claim:
-    """Give it back. The files stay as they are, for the builder that `go` starts next."""
+    """Give a claimed task back. Its files stay as they are, for the builder that `go` starts next."""
     workcopy = runnable(cwd).owner()
     with state.run_lock(workcopy):
-        callers_lease(workcopy, session_id)
-        progress = _named(run := chosen_run(workcopy, None, False, workcopy.root), id)
+        callers_lease(workcopy, session_id)  # refuses if another session has the lease
+        run = _current_run(workcopy)
+        progress = _find_task(run, id)
         if progress.claimed_by and progress.stage != "done":
-            progress.claimed_by, progress.report, progress.reason = None, None, ""
-            for step in (each for each in progress.steps if each.outcome == CLAIMED):
-                step.outcome = "stopped"
+            progress.claimed_by = None
+            progress.report = None
+            progress.reason = ""
+            for step in progress.steps:
+                if step.outcome == CLAIMED:
+                    step.outcome = "stopped"
             run.reason = "Tasks are still to do."
             state.save(workcopy, run)
-    return Claim(outcome(workcopy, run).tasks[run.tasks.index(progress)], "", [])
+    return Claim(task=task_result(workcopy, run, progress), instructions="", warnings=[])
 
 
-def _step(
-    id: str, change: Callable[[WorkCopy, RunState, TaskProgress], None], session_id: str | None, cwd: Folder
-) -> Claim:
-    workcopy = runnable(cwd).owner()  # the host may well be in the task's worktree
-    chosen: list[RunState] = []
+def _change_and_run(id: str, change: ChangeTask, session_id: str | None, cwd: Folder) -> Claim:
+    """Apply `change` to a task under the run's lock, and then run that task alone as far as it can go."""
+    workcopy = runnable(cwd).owner()  # the host may be calling from the task's worktree
+    run: RunState | None = None
 
-    def choose() -> RunState:
-        chosen.append(run := chosen_run(workcopy, None, False, workcopy.root))
-        change(workcopy, run, _named(run, id))
+    def choose_run() -> RunState:
+        nonlocal run
+        run = _current_run(workcopy)
+        change(workcopy, run, _find_task(run, id))
         return run
 
-    result = start(workcopy, choose, Call(session_id, id))
-    progress, instructions = _named(run := chosen[0], id), ""
-    if progress.stage == "building":
-        context = "There is private context for this work. Read it with: segue context deliver" * bool(progress.packet)
-        instructions = "\n\n".join(
-            filter(None, [opening(RunContext(workcopy, run), progress.task), progress.feedback, context])
-        )
-    return Claim(result.tasks[run.tasks.index(progress)], instructions, result.warnings)
+    result = start(workcopy, choose_run, Call(session_id=session_id, only_task=id))
+    assert run
+    progress = _find_task(run, id)
+    return Claim(
+        task=task_result(workcopy, run, progress),
+        instructions=_instructions(workcopy, run, progress),
+        warnings=result.warnings,
+    )
 
 
-def _named(run: RunState, id: str) -> TaskProgress:
-    if progress := next((each for each in run.tasks if each.task.id == id), None):
-        return progress
-    raise SegueError("not_found", f"The plan has no task {id}.", suggestion(id, [each.task.id for each in run.tasks]))
+def _instructions(workcopy: WorkCopy, run: RunState, progress: TaskProgress) -> str:
+    """Return what a builder would be told now. The text is empty if there is nothing to build."""
+    if progress.stage != "building":
+        return ""
+    opening = opening_prompt(RunContext(workcopy, run), progress.task)
+    context_notice = READ_CONTEXT if progress.packet else ""
+    return prompts.paragraphs(opening, progress.feedback, context_notice)
 
 
-def _host(workcopy: WorkCopy, given: str | None, progress: TaskProgress) -> str:
-    """Where Segue cannot tell who calls, it is taken to be the orchestrator, which then does not review the task."""
-    name, lease = agent_name(given), lease_show(cwd=workcopy.root)
-    if name == PERSON and not given and lease.state == "active":
+def _current_run(workcopy: WorkCopy) -> RunState:
+    return chosen_run(workcopy, given=None, merge=False, cwd=workcopy.root)
+
+
+def _find_task(run: RunState, id: str) -> TaskProgress:
+    by_id = {progress.task.id: progress for progress in run.tasks}
+    if id not in by_id:
+        raise SegueError("not_found", f"The plan has no task {id}.", suggestion(id, list(by_id)))
+    return by_id[id]
+
+
+def _identify_host(workcopy: WorkCopy, given: str | None, progress: TaskProgress) -> str:
+    """Return the caller's name. If that name hides which tool is calling, count the orchestrator as a writer.
+
+    A caller that Segue cannot identify is taken to be the orchestrator. Either way, the tool that probably wrote the
+    task is kept from reviewing it.
+    """
+    name = agent_name(given)
+    lease = lease_show(cwd=workcopy.root)
+    if lease.state != "active":
+        return name
+    if name == PERSON and not given:
         name = lease.orchestrator or name
-    if who := next((each for each in PARTICIPANTS if each.name == name), None):
-        return who.name
-    if lease.state == "active" and name != PERSON:  # a name of its own must not hide which tool it is
-        progress.writers = list(dict.fromkeys([*progress.writers, lease.orchestrator or name]))
+    if name != PERSON and not find_participant(name):
+        progress.add_writer(lease.orchestrator or name)
     return name
 
 
 def _credit_reporter(workcopy: WorkCopy, agent: str | None, progress: TaskProgress) -> None:
-    """One that took the claim over must not review the task. An orchestrator may just report for its helper."""
-    name, lease = _host(workcopy, agent, progress), read_lease(workcopy)
-    if lease and name == lease.orchestrator and progress.claimed_by not in journal_of(workcopy, lease).earlier.values():
-        return
+    """Count the agent that reports a task as one of its writers, because it may have taken the claim over.
+
+    The orchestrator is not counted, since it may only be reporting for its helper. It is counted if the claim was made
+    by the orchestrator of an earlier session that it carries on.
+    """
+    name = _identify_host(workcopy, agent, progress)
+    lease = read_lease(workcopy)
+    if lease and name == lease.orchestrator:
+        earlier_orchestrators = journal_of(workcopy, lease).earlier.values()
+        if progress.claimed_by not in earlier_orchestrators:
+            return
     if name != PERSON:
-        progress.writers = list(dict.fromkeys([*progress.writers, name]))
+        progress.add_writer(name)
 
 
-def _require_its_turn(run: RunState, progress: TaskProgress) -> None:
+def _require_claimable(run: RunState, progress: TaskProgress) -> None:
+    """Raise an error if the task is done, or must wait for other tasks."""
+    task = progress.task
     if progress.stage == "done":
-        raise SegueError("task_done", f"{progress.task.id} is done already.", "Change its prompt to have it redone.")
-    left = [each for each in run.tasks if each.stage != "done"]
-    needed = [each.task.id for each in left if each.task.id in progress.task.depends_on]
-    needed += [each.task.id for each in left if each.wave < progress.wave and each.stage != "blocked"]
+        raise SegueError("task_done", f"{task.id} is done already.", "Change its prompt to have it redone.")
+
+    unfinished = run.unfinished_tasks()
+    needed = [other.task.id for other in unfinished if other.task.id in task.depends_on]
+    for other in unfinished:
+        # A blocked task holds up only the tasks that depend on it.
+        if other.wave < progress.wave and other.stage != "blocked" and other.task.id not in needed:
+            needed.append(other.task.id)
     if needed:
-        message = f"{progress.task.id} comes after {', '.join(dict.fromkeys(needed))}."
+        message = f"{task.id} comes after {', '.join(needed)}."
         raise SegueError("task_not_ready", message, "Do those first, or run segue go.")

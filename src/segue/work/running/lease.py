@@ -1,4 +1,4 @@
-"""A run's hold on the lease: the caller's own, or one taken as `segue`."""
+"""Hold the lease during a run. The run uses its caller's lease, or else takes a lease of its own as `segue`."""
 
 import os
 from collections.abc import Callable, Iterator
@@ -11,39 +11,39 @@ from segue.core.workcopy import WorkCopy
 from segue.session import lease as leases
 from segue.session.brief import brief_of, save_brief
 from segue.session.events import log_event
+from segue.session.lease import Lease
 from segue.session.settings import SessionSettings
 
 ORCHESTRATOR = "segue"
 
 
 @contextmanager
-def leading(workcopy: WorkCopy, settings: SessionSettings, session_id: str | None) -> Iterator[Callable[[], bool]]:
-    """Gives a call that says whether the lease is still held, and renews it. The caller holds the run's lock."""
+def holding_lease(
+    workcopy: WorkCopy, settings: SessionSettings, session_id: str | None
+) -> Iterator[Callable[[], bool]]:
+    """Hold the lease, and yield a function that renews it when due and says whether it is still held.
+
+    A lease that the run took for itself is released at the end. The caller must hold the run's lock.
+    """
     with leases.changing(workcopy):
-        before = leases.read_lease(workcopy)
-        lease = callers_lease(workcopy, session_id) or _take(workcopy, settings)
-
-    def is_held() -> bool:
-        with suppress(SegueError):
-            now = leases.held(workcopy, lease.session_id)
-            if datetime.now(UTC) - now.renewed_at > (now.expires_at - now.renewed_at) / 2:
-                leases.lease_renew(lease.session_id, cwd=workcopy.root)
-            return True
-        return False
-
+        previous = leases.read_lease(workcopy)
+        lease = callers_lease(workcopy, session_id) or _take_lease(workcopy, settings)
     try:
-        yield is_held
+        yield lambda: _keep_lease(workcopy, lease.session_id)
     finally:
         if lease.orchestrator == ORCHESTRATOR:
-            with suppress(SegueError):  # another has taken it
+            with suppress(SegueError):  # another session has taken the lease
                 leases.lease_release(lease.session_id, cwd=workcopy.root)
-                _put_back(workcopy, before)
+                _put_back(workcopy, previous)
 
 
-def callers_lease(workcopy: WorkCopy, session_id: str | None) -> leases.Lease | None:
-    """None if a run may take one. With the run's lock free, a lease of Segue's own is a killed run's."""
+def callers_lease(workcopy: WorkCopy, session_id: str | None) -> Lease | None:
+    """Return the lease of the caller's session, or None if the lease is free. Raises `lease_held` if it is another's.
+
+    The caller must hold the run's lock. A lease held by `segue` was then left by a killed run, and counts as free.
+    """
     lease = leases.read_lease(workcopy)
-    if not (lease and lease.is_live()) or lease.orchestrator == ORCHESTRATOR:
+    if not lease or not lease.is_live() or lease.orchestrator == ORCHESTRATOR:
         return None
     with suppress(SegueError):
         return leases.held(workcopy, session_id)
@@ -51,17 +51,36 @@ def callers_lease(workcopy: WorkCopy, session_id: str | None) -> leases.Lease | 
     raise SegueError("lease_held", f"Another session has the lease. {lease.summary()}", hint)
 
 
-def _put_back(workcopy: WorkCopy, expired: leases.Lease | None) -> None:
-    """So that its session can still be carried on."""
-    with leases.changing(workcopy):
-        if expired and expired.orchestrator != ORCHESTRATOR and not leases.read_lease(workcopy):
-            leases.write_lease(workcopy, expired)
-
-
-def _take(workcopy: WorkCopy, settings: SessionSettings) -> leases.Lease:
-    lease = leases.new_lease(ORCHESTRATOR, None, settings.lease_hours, None, known_as(os.getpid()))
+def _take_lease(workcopy: WorkCopy, settings: SessionSettings) -> Lease:
+    """Start a session that Segue itself leads."""
+    lease = leases.new_lease(
+        ORCHESTRATOR,
+        repo=None,
+        hours=settings.lease_hours,
+        conversation=None,
+        process=known_as(os.getpid()),
+    )
     brief = brief_of(lease, ORCHESTRATOR, settings, holds_lease=True)
     save_brief(workcopy, brief)
     leases.write_lease(workcopy, lease)
     log_event(workcopy, "session_started", ORCHESTRATOR, lease.session_id, host=ORCHESTRATOR, lease=True)
     return lease
+
+
+def _keep_lease(workcopy: WorkCopy, session_id: str) -> bool:
+    """Renew the lease once half of its time has passed. Say whether the session still holds it."""
+    try:
+        lease = leases.held(workcopy, session_id)
+        age = datetime.now(UTC) - lease.renewed_at
+        if age > lease.duration() / 2:
+            leases.lease_renew(session_id, cwd=workcopy.root)
+    except SegueError:
+        return False
+    return True
+
+
+def _put_back(workcopy: WorkCopy, expired: Lease | None) -> None:
+    """Restore the expired lease that the run replaced, so that `session start --carry-on` still finds its session."""
+    with leases.changing(workcopy):
+        if expired and expired.orchestrator != ORCHESTRATOR and not leases.read_lease(workcopy):
+            leases.write_lease(workcopy, expired)

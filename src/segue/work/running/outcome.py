@@ -1,5 +1,6 @@
-"""A run as callers see it."""
+"""A run as callers see it, and the calls that follow or stop a run from outside."""
 
+import math
 import time
 from datetime import datetime
 from typing import NamedTuple
@@ -13,11 +14,12 @@ from segue.work.running import state
 from segue.work.running.state import RunState, RunStatus, Stage, Step, TaskProgress
 
 STOP_SECONDS = 60
-DROPPED = "{} is no longer in the plan. Its work stays on the branch {}."
+POLL_SECONDS = 0.1
+COST_DECIMALS = 4
 
 
 class TaskResult(NamedTuple):
-    """`worktree` and `branch` are there until its work is in the run's branch."""
+    """Where one task of a run stands. It has a `worktree` and a `branch` until its work is in the run's branch."""
 
     id: str
     wave: int
@@ -36,7 +38,7 @@ class TaskResult(NamedTuple):
 
 
 class Run(NamedTuple):
-    """`reason` says why it is not done or, if it is, why it was not merged as asked."""
+    """Where a run stands. `reason` says why it is not done or, if it is done, why it was not merged as asked."""
 
     id: str
     status: RunStatus
@@ -49,54 +51,86 @@ class Run(NamedTuple):
     tasks: list[TaskResult]
     warnings: list[str]
 
+    def is_waiting_for_someone(self) -> bool:
+        """Say whether the run paused because a task needs someone to act. If so, `reason` names the next command."""
+        if self.status != "paused" or self.resume_at:
+            return False
+        # Such a run's reason is made of the reasons of its waiting tasks.
+        return any(task.reason and task.reason in self.reason for task in self.tasks)
+
 
 def run_status(*, wait: bool = False, timeout: float | None = None, cwd: Folder = None) -> Run | None:
-    """The latest run in this working copy. With `wait`, once it has ended or `timeout` seconds have passed."""
-    workcopy, start = WorkCopy.at(cwd).owner(), time.monotonic()
-    while (
-        (is_running := state.is_running(workcopy)) and wait and (timeout is None or time.monotonic() - start < timeout)
-    ):
-        time.sleep(0.1)
-    if not (run := state.latest(workcopy)):
+    """Return the latest run in this working copy, or None if there has been no run.
+
+    With `wait`, first wait until the run has ended or `timeout` seconds have passed.
+    """
+    workcopy = WorkCopy.at(cwd).owner()
+    deadline = math.inf if timeout is None else time.monotonic() + timeout
+    was_running = state.is_running(workcopy)
+    while wait and was_running and time.monotonic() < deadline:
+        time.sleep(POLL_SECONDS)
+        was_running = state.is_running(workcopy)
+
+    run = state.latest(workcopy)
+    if not run:
         return None
-    if run.status == "running" and not is_running and not state.is_running(workcopy):
-        run.status, run.reason = "stopped", "It was killed."
+    # The lock is tested both before and after the read, because a run may have begun or ended in between.
+    if run.status == "running" and not was_running and not state.is_running(workcopy):
+        run.status = "stopped"
+        run.reason = "It was killed."
     return outcome(workcopy, run)
 
 
 def stop_run(*, cwd: Folder = None) -> Run:
-    """Returns once its agents have gone. `go` takes it up again."""
+    """Stop the run that is under way, wait for its agents to exit, and return the run. `go` resumes it."""
     workcopy = WorkCopy.at(cwd).owner()
     if state.is_running(workcopy):
         state_file(workcopy.root, state.STOP).touch(mode=0o600)
-    if not (run := run_status(wait=True, timeout=STOP_SECONDS, cwd=cwd)):
+    run = run_status(wait=True, timeout=STOP_SECONDS, cwd=cwd)
+    if not run:
         raise SegueError("not_found", "There is no run in this working copy.", "Start one with segue run or segue go.")
     return run
 
 
 def outcome(workcopy: WorkCopy, run: RunState) -> Run:
-    tokens, cost = sum(step.tokens for step in run.steps()), round(sum(step.cost for step in run.steps()), 4)
-    tasks = [_task(workcopy, run, each) for each in run.tasks]
-    dropped = (_task(workcopy, run, each) for each in run.set_aside)
-    warnings = run.warnings + [DROPPED.format(each.id, each.branch) for each in dropped if each.branch]
-    return Run(run.id, run.status, run.reason, run.branch, run.merged, run.resume_at, tokens, cost, tasks, warnings)
+    """Turn a run's saved state into the result that callers see."""
+    warnings = list(run.warnings)
+    for progress in run.set_aside:
+        dropped = task_result(workcopy, run, progress)
+        if dropped.branch:
+            warnings.append(f"{dropped.id} is no longer in the plan. Its work stays on the branch {dropped.branch}.")
+    return Run(
+        id=run.id,
+        status=run.status,
+        reason=run.reason,
+        branch=run.branch,
+        merged=run.merged,
+        resume_at=run.resume_at,
+        tokens=sum(step.tokens for step in run.steps()),
+        cost=round(run.cost(), COST_DECIMALS),
+        tasks=[task_result(workcopy, run, progress) for progress in run.tasks],
+        warnings=warnings,
+    )
 
 
-def _task(workcopy: WorkCopy, run: RunState, it: TaskProgress) -> TaskResult:
-    name, is_open = run.name_of(it), it.head and it.stage != "done"
+def task_result(workcopy: WorkCopy, run: RunState, progress: TaskProgress) -> TaskResult:
+    """Turn one task's saved state into the result that callers see."""
+    name = run.name_of(progress)
+    has_worktree = bool(progress.head) and progress.stage != "done"
+    worktree = workcopy.root / FOLDER / WORKTREES / name
     return TaskResult(
-        id=it.task.id,
-        wave=it.wave,
-        role=it.task.role,
-        stage=it.stage,
-        reason=it.reason,
-        round=it.round,
-        branch=f"segue/{name}" if is_open else None,
-        worktree=str(workcopy.root / FOLDER / WORKTREES / name) if is_open else None,
-        commit=it.head if it.head != it.base else None,
-        answer=it.answer,
-        gate=it.gate,
-        verdict=it.verdict,
-        steps=list(it.steps),
-        claimed_by=it.claimed_by,
+        id=progress.task.id,
+        wave=progress.wave,
+        role=progress.task.role,
+        stage=progress.stage,
+        reason=progress.reason,
+        round=progress.round,
+        branch=f"segue/{name}" if has_worktree else None,
+        worktree=str(worktree) if has_worktree else None,
+        commit=progress.head if progress.head != progress.base else None,
+        answer=progress.answer,
+        gate=progress.gate,
+        verdict=progress.verdict,
+        steps=list(progress.steps),
+        claimed_by=progress.claimed_by,
     )

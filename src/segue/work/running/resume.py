@@ -1,4 +1,4 @@
-"""Which run `go` means, and what an edit to its plan changes."""
+"""Make a new run, or find the run that `go` should resume and bring it up to date with its plan."""
 
 import os
 import re
@@ -6,76 +6,149 @@ from pathlib import Path
 
 from segue.core.errors import SegueError
 from segue.core.git import commit_of, current_branch, is_ancestor
+from segue.core.wording import list_names
 from segue.core.workcopy import WorkCopy
 from segue.session.lease import Folder
 from segue.work.plan import Plan, default_plan, plan_check
 from segue.work.running import prompts, state
 from segue.work.running.state import Options, RunState, TaskProgress
 
+ID_WORDS = 4
+ID_WORD_LENGTH = 12
+
 
 def new_run(workcopy: WorkCopy, plan: Plan, name: str, options: Options) -> RunState:
-    if not (start := commit_of(workcopy.root, "HEAD")):
-        raise SegueError("invalid_workspace", "This repository has no commit to start from.", "Make one.")
-    id = "-".join([*(word[:12] for word in re.findall("[a-z0-9]+", name.lower())[:4]), os.urandom(3).hex()])
-    tasks = [TaskProgress(task, number) for number, wave in enumerate(plan.waves, 1) for task in wave]
-    into = current_branch(workcopy.root)
-    return RunState(state.VERSION, id, plan.path, into, start, start, options, tasks)
+    """Make a run of `plan` that starts at the user's last commit. Its id is made from `name`. Nothing is saved."""
+    head = commit_of(workcopy.root, "HEAD")
+    if not head:
+        raise SegueError("invalid_workspace", "This repository has no commit to start from.", "Make a commit first.")
+    tasks = []
+    for number, wave in enumerate(plan.waves, start=1):
+        tasks += [TaskProgress(task=task, wave=number) for task in wave]
+    return RunState(
+        version=state.VERSION,
+        id=_new_id(name),
+        plan=plan.path,
+        into=current_branch(workcopy.root),
+        start=head,
+        tip=head,
+        options=options,
+        tasks=tasks,
+    )
 
 
 def chosen_run(workcopy: WorkCopy, given: str | os.PathLike[str] | None, merge: bool, cwd: Folder) -> RunState:
-    """`given` is a plan's file or a run's id."""
-    earlier = _named(workcopy, os.fspath(given), cwd) if given else state.latest(workcopy)
-    is_over = earlier and (earlier.is_shelved() or (earlier.status == "done" and (earlier.merged or not merge)))
-    if is_over and not given and default_plan(workcopy.root):
-        earlier = None
+    """Return the run that `go` should work on, updated for any edits to its plan. Nothing is saved.
+
+    `given` is a plan's file or a run's id. Without it, this is the latest run, or the default plan if that run is over.
+    """
+    earlier = _run_with_id(workcopy, os.fspath(given), cwd) if given else _latest_to_resume(workcopy, merge)
+
+    # A run that has no plan file, such as one from `segue run`, resumes as it was saved.
     if earlier and not (earlier.plan and os.path.isfile(earlier.plan)):
         return earlier
+
     plan = plan_check(earlier.plan if earlier else given, cwd=cwd)
     fresh = new_run(workcopy, plan, Path(plan.path or "").stem, Options())
-    earlier = earlier or next((run for run in state.every_run(workcopy) if run.plan == plan.path), None)
-    return _amended(workcopy, earlier, fresh) if earlier else fresh
+    if not earlier:
+        earlier = next(state.runs_of_plan(workcopy, plan.path), None)
+    if not earlier or _is_new_plan(earlier, fresh):
+        return fresh
+    _apply_plan_edits(workcopy, earlier, fresh)
+    return earlier
 
 
-def _named(workcopy: WorkCopy, name: str, cwd: Folder) -> RunState | None:
-    if Path(cwd or ".", os.path.expanduser(name)).exists():
+def _new_id(name: str) -> str:
+    """Return an id such as `add-csv-export-3f9a1c`."""
+    words = re.findall("[a-z0-9]+", name.lower())
+    short_words = [word[:ID_WORD_LENGTH] for word in words[:ID_WORDS]]
+    return "-".join([*short_words, os.urandom(3).hex()])
+
+
+def _run_with_id(workcopy: WorkCopy, typed: str, cwd: Folder) -> RunState | None:
+    """Find a run by the start or end of its id or branch. Return None if no run matches, or `typed` is a file."""
+    if Path(cwd or ".", os.path.expanduser(typed)).exists():
         return None
-    name = name.removeprefix("segue/")
-    runs = [run for run in state.every_run(workcopy) if run.id.startswith(name) or run.id.endswith(name)]
+    part = typed.removeprefix("segue/")
+    runs = [run for run in state.every_run(workcopy) if run.id.startswith(part) or run.id.endswith(part)]
     if len(runs) > 1:
-        raise SegueError("ambiguous", f"{name} could be {', '.join(run.id for run in runs)}.", "Give more of the id.")
+        candidates = list_names(run.id for run in runs)
+        raise SegueError("ambiguous", f"{part} could be {candidates}.", "Give more of the id.")
     return runs[0] if runs else None
 
 
-def _amended(workcopy: WorkCopy, run: RunState, fresh: RunState) -> RunState:
-    """A plan that keeps none of a finished run's tasks is a new one."""
-    known = [*(each for each in run.set_aside if each.stage != "done"), *run.tasks]
-    if run.status == "done" and {it.task.prompt for it in known}.isdisjoint(it.task.prompt for it in fresh.tasks):
-        return fresh
-    builders = {each.task.id: each.task.builder for each in fresh.tasks}
-    for each in run.tasks:
-        if each.job and each.stage != "done" and builders.get(each.task.id) != each.task.builder:
-            run.warnings.append(each.job_warning())
-    earlier, begun = [*run.set_aside, *run.tasks], {each.task.id: each for each in known}
-    run.tasks = [_edited(begun.get(each.task.id, each), each) for each in fresh.tasks]
-    run.set_aside = [each for each in earlier if each.steps and each not in run.tasks]
-    if run.status == "done" and any(each.stage != "done" for each in run.tasks):
-        run.options.merge = run.merged = False
-        if is_ancestor(workcopy.root, run.tip, fresh.start):  # the new tasks start from what the user has now
-            run.start, run.tip, run.into = fresh.start, fresh.start, fresh.into
+def _latest_to_resume(workcopy: WorkCopy, merge: bool) -> RunState | None:
+    """Return the latest run, unless it is over and there is a default plan to run instead."""
+    run = state.latest(workcopy)
+    if not run:
+        return None
+    is_still_to_merge = merge and not run.merged
+    is_over = run.is_shelved() or (run.status == "done" and not is_still_to_merge)
+    if is_over and default_plan(workcopy.root):
+        return None
     return run
 
 
-def _edited(progress: TaskProgress, planned: TaskProgress) -> TaskProgress:
-    """A task that is done, and now asks for something else, is done again."""
-    old, new = progress.task, planned.task
+def _is_new_plan(run: RunState, fresh: RunState) -> bool:
+    """Say whether a finished run's plan file now holds another plan: one that keeps none of the run's prompts."""
+    old_prompts = {progress.task.prompt for progress in _resumable_tasks(run)}
+    new_prompts = {progress.task.prompt for progress in fresh.tasks}
+    return run.status == "done" and old_prompts.isdisjoint(new_prompts)
+
+
+def _resumable_tasks(run: RunState) -> list[TaskProgress]:
+    """Return the run's tasks, after any unfinished tasks that an earlier edit took out of the plan."""
+    dropped = [progress for progress in run.set_aside if progress.stage != "done"]
+    return [*dropped, *run.tasks]
+
+
+def _apply_plan_edits(workcopy: WorkCopy, run: RunState, fresh: RunState) -> None:
+    """Give `run` the tasks of `fresh`, which was made from the plan as it is now, keeping the progress so far."""
+    _warn_of_abandoned_jobs(run, fresh)
+
+    tasks_before = run.every_task()
+    saved = {progress.task.id: progress for progress in _resumable_tasks(run)}
+    run.tasks = []
+    for planned in fresh.tasks:
+        progress = saved.get(planned.task.id)
+        run.tasks.append(_updated_task(progress, planned) if progress else planned)
+    run.set_aside = [progress for progress in tasks_before if progress.steps and progress not in run.tasks]
+
+    has_new_work = run.status == "done" and bool(run.unfinished_tasks())
+    if has_new_work:
+        # The earlier `--merge` was for the earlier tasks, so the user must ask again.
+        run.options.merge = False
+        run.merged = False
+        # If the user has the run's work already, the new tasks start from the user's current commit.
+        if is_ancestor(workcopy.root, run.tip, fresh.start):
+            run.start = fresh.start
+            run.tip = fresh.start
+            run.into = fresh.into
+
+
+def _warn_of_abandoned_jobs(run: RunState, fresh: RunState) -> None:
+    """Warn of each hosted job whose task was dropped or given another builder, because the job still costs money."""
+    new_builders = {planned.task.id: planned.task.builder for planned in fresh.tasks}
+    for progress in run.unfinished_tasks():
+        if progress.job and new_builders.get(progress.task.id) != progress.task.builder:
+            run.warnings.append(progress.job_warning())
+
+
+def _updated_task(progress: TaskProgress, planned: TaskProgress) -> TaskProgress:
+    """Apply a plan's edit to one task. A finished task that now asks for something else starts again."""
+    old = progress.task
+    new = planned.task
+    purpose_changed = prompts.purpose(old) != prompts.purpose(new)
     progress.wave = planned.wave
     if progress.stage == "done":
-        return progress if prompts.purpose(old) == prompts.purpose(new) else planned
+        return planned if purpose_changed else progress
+
     progress.task = new
     if old.builder != new.builder:
         progress.next_builder = new.builder
-    if progress.steps and (prompts.purpose(old), old.scope) != (prompts.purpose(new), new.scope):
+    if progress.steps and (purpose_changed or old.scope != new.scope):
         scope = ", ".join(new.scope) or "no files"
         progress.send_back(f"The task has changed. Its scope is now {scope}.\n\n{prompts.purpose(new)}")
-        progress.round, progress.verdict = 1, None
+        progress.round = 1
+        progress.verdict = None
     return progress

@@ -1,65 +1,95 @@
-"""A task's way from its worktree to the run's branch. Each stage can be run again after a kill."""
+"""Take one task from an empty worktree to the run's branch.
+
+    waiting -> preparing -> building -> checking -> reviewing -> merging -> done
+
+Any stage from building on can send the task back to building, with feedback. That starts a new round, and the task is
+blocked when its rounds run out. The stage is saved as it changes, and each stage can safely be run again after a kill.
+"""
 
 import os
 from collections.abc import Callable
 from datetime import UTC, datetime
-from functools import partial
-from itertools import takewhile
 
 from segue.conversation.secrets import Redactor
 from segue.core.errors import SegueError, cause
 from segue.core.fence import fenced
 from segue.core.git import commit_of, is_ancestor, try_git
 from segue.core.locks import locked
+from segue.core.wording import list_names
 from segue.core.workcopy import state_file
 from segue.guard.scope import is_in_scope
 from segue.work.agents.crew import AllLimited
 from segue.work.agents.supervising import Watch
 from segue.work.checking.gate import Gate
 from segue.work.checking.review import TRAILER, Review
+from segue.work.checking.verdicts import Verdict
+from segue.work.plan import MAX_SUBJECT
 from segue.work.running import prompts
-from segue.work.running.failover import Building, hosts_report
-from segue.work.running.hosted import Hosted, NotDelivered, provider_of
-from segue.work.running.privacy import kept_answer, quoted_in
-from segue.work.running.run_context import RunContext, Stopped, Waiting
-from segue.work.running.state import Stage, Step, TaskProgress
-from segue.work.running.worktree_setup import gate_in, prepare, restore_and_warn
+from segue.work.running.agent_turn import TaskTurns
+from segue.work.running.failover import LocalBuild
+from segue.work.running.host_turn import take_hosts_report
+from segue.work.running.hosted import HostedBuild, NotDelivered, provider_of
+from segue.work.running.privacy import answer_to_save, files_quoting_context
+from segue.work.running.run_context import HOW_TO_RESUME, RunContext, Stopped, Waiting
+from segue.work.running.state import Stage, TaskProgress
 from segue.work.worktree import Worktree
 
-WRITER_SECONDS = 30
-LEFT_OUT, MAX_LEFT_OUT = "left-out", 1000  # more files than that are a build's
+LOCK_SECONDS = 30  # how long to wait for the agent of a killed run to exit
+LEFT_OUT_FOLDER = "left-out"
+MAX_LEFT_OUT = 1000  # more ignored files than this are a build's output
+SHORT_COMMIT = 12
 
 
-def carry_out(site: RunContext, progress: TaskProgress) -> None:
-    """Until the task is done or blocked, or must wait. The lock outlasts Segue for as long as its agent does."""
-    busy = SegueError("busy", "An earlier agent is still at work in its worktree.")
+def carry_out(context: RunContext, progress: TaskProgress) -> None:
+    """Work on a task until it is done, blocked or waiting, or the run stops. The result is recorded in `progress`."""
     try:
-        site.raise_if_stopped()
-        path = state_file(site.workcopy.root, f"runs/{site.run.name_of(progress)}.lock")
-        with locked(path, WRITER_SECONDS, busy) as lock:
-            Stages(site, progress, Watch(lambda: site.why_stopped, (lock,))).run()
+        _run_under_lock(context, progress)
     except Stopped:
-        pass
+        pass  # the task stays at its stage
     except Waiting as waiting:
-        site.wait(progress, str(waiting))
+        context.mark_waiting(progress, str(waiting))
     except AllLimited as limited:
         progress.reason = limited.message
-        site.run.resume_at = min(limited.until, site.run.resume_at or limited.until)
-    except (SegueError, OSError) as error:
-        if isinstance(error, SegueError) and error.code == "context_paused":
-            site.wait(progress, f"{error.message} {error.hint}")
+        earlier_reset = context.run.resume_at or limited.until
+        context.run.resume_at = min(earlier_reset, limited.until)
+    except SegueError as error:
+        if error.code == "context_paused":
+            context.mark_waiting(progress, f"{error.message} {HOW_TO_RESUME} {error.hint}")
         else:
-            progress.blocked_at, progress.stage, progress.reason = progress.stage, "blocked", cause(error)
-    site.save()
+            progress.block(cause(error))
+    except OSError as error:
+        progress.block(cause(error))
+    context.save()
+
+
+def _run_under_lock(context: RunContext, progress: TaskProgress) -> None:
+    """Run the stages while holding the task's lock.
+
+    Agents inherit the lock, so it stays held until they exit, even if Segue is killed. A worktree thus has one writer.
+    """
+    context.raise_if_stopped()
+    path = state_file(context.workcopy.root, f"runs/{context.run.name_of(progress)}.lock")
+    busy = SegueError("busy", "An earlier agent is still at work in its worktree.")
+    with locked(path, LOCK_SECONDS, busy) as lock:
+        watch = Watch(should_stop=context.is_stopped, locks=(lock,))
+        Stages(context, progress, watch).run()
 
 
 class Stages:
-    def __init__(self, site: RunContext, progress: TaskProgress, watch: Watch) -> None:
-        self.site, self.progress, self.task, self.watch = site, progress, progress.task, watch
-        self.root, name = site.workcopy.root, site.run.name_of(progress)
-        self.worktree = Worktree(site.workcopy, name, f"segue/{name}", progress.prepared)
+    """The stages of one task. Each stage is a method that returns the next stage."""
+
+    def __init__(self, context: RunContext, progress: TaskProgress, watch: Watch) -> None:
+        self.context = context
+        self.progress = progress
+        self.watch = watch
+        self.task = progress.task
+        self.root = context.workcopy.root
+        self.setup = context.worktree_setup
+        name = context.run.name_of(progress)
+        self.worktree = Worktree(context.workcopy, name, branch=f"segue/{name}", prepared=progress.prepared)
 
     def run(self) -> None:
+        """Run the stages from the saved one until the task is done, and then remove its worktree."""
         stages: dict[Stage, Callable[[], Stage]] = {
             "waiting": lambda: "preparing",
             "preparing": self._prepare,
@@ -68,161 +98,265 @@ class Stages:
             "reviewing": self._review,
             "merging": self._merge,
         }
-        progress = self.progress
-        if progress.stage not in ("waiting", "preparing") and not self.worktree.exists():
-            self._make_worktree()
-        elif progress.stage in ("reviewing", "merging"):
-            restore_and_warn(self.site, self.worktree, progress.head)
-        while progress.stage != "done":
-            self.site.raise_if_stopped()
-            progress.stage = stages[progress.stage]()
-            self.site.save()
-        self._clear_away()
+        self._recover_worktree()
+        while self.progress.stage != "done":
+            self.context.raise_if_stopped()
+            run_stage = stages[self.progress.stage]
+            self.progress.stage = run_stage()
+            self.context.save()
+        self._clean_up()
+
+    # Preparing
 
     def _prepare(self) -> Stage:
-        self.progress.base = self.progress.head = self.site.run.tip
+        """Make the task's worktree, starting from all the work that has passed so far."""
+        tip = self.context.run.tip
+        self.progress.base = tip
+        self.progress.head = tip
         self._make_worktree()
         return "building"
 
-    def _make_worktree(self) -> None:
-        progress, branch = self.progress, f"refs/heads/{self.worktree.branch}"
-        if (tip := commit_of(self.root, branch)) and not is_ancestor(self.root, tip, progress.head):
-            self.site.warn(f"{self.worktree.branch} had commits that no builder made. They are at {tip[:12]}.")
-        try:
-            prepare(self.site, self.worktree, progress.head, self.watch)
-        except (Stopped, SegueError):
-            self.worktree.remove()  # or it would pass for a prepared one
-            raise
-        progress.prepared = sorted(self.worktree.prepared)
-        if progress.conflicts:
-            self.worktree.merge(progress.base)
-        self.site.save()
+    def _recover_worktree(self) -> None:
+        """Repair the worktree of a resumed task, which someone may have deleted or edited in the meantime."""
+        stage = self.progress.stage
+        if stage in ("waiting", "preparing"):
+            return
+        if not self.worktree.exists():
+            self._make_worktree()
+        elif stage in ("reviewing", "merging"):
+            self.setup.restore_and_warn(self.worktree, self.progress.head)
 
-    def _clear_away(self) -> None:
-        """What a builder wrote and git ignores is moved to safety first."""
+    def _make_worktree(self) -> None:
+        progress = self.progress
         worktree = self.worktree
-        worktree.restore(self.progress.head)
-        shelf = state_file(self.root, f"{LEFT_OUT}/{worktree.path.name}")
-        names = set(self.progress.left_out).intersection(worktree.left_out(0) if self.progress.left_out else ())
-        for name in names:
-            os.renames(worktree.path / name, shelf / name)
-        if names:
-            self.site.warn(f"Ignored or set-up files that a builder wrote are not committed. They are in {shelf}.")
-        with self.site.git_lock:
-            worktree.remove()
-            try_git(self.root, "update-ref", "-d", f"refs/heads/{worktree.branch}", self.progress.head)
+        branch_tip = commit_of(self.root, f"refs/heads/{worktree.branch}")
+        if branch_tip and not is_ancestor(self.root, branch_tip, progress.head):
+            commit = branch_tip[:SHORT_COMMIT]
+            self.context.warn(f"{worktree.branch} had commits that no builder made. They are at {commit}.")
+
+        try:
+            self.setup.prepare(worktree, progress.head, self.watch)
+        except (Stopped, SegueError):
+            worktree.remove()  # or a resumed run would take the worktree for a prepared one
+            raise
+        progress.prepared = sorted(worktree.prepared)
+        if progress.conflicts:
+            worktree.merge(progress.base)  # brings back the conflicts that the builder must resolve
+        self.context.save()
+
+    # Building
 
     def _build(self) -> Stage:
-        progress, worktree = self.progress, self.worktree
-        since = next((step.started_at for step in _unfinished(progress.steps)), datetime.now(UTC)).timestamp()
+        """Have a builder work, check what it changed, and commit that."""
+        progress = self.progress
+        worktree = self.worktree
+        round_began = self._start_of_round()
         try:
-            answer = Redactor(os.environ).text(self._builders_answer())
+            answer = self._run_builder()
         except NotDelivered as problem:
-            return self._again(str(problem))
-        progress.answer = kept_answer(self.site.evidence, self.site.run, progress, answer)
-        tree = worktree.stage()
-        progress.left_out = list(dict.fromkeys([*progress.left_out, *worktree.left_out(since)]))[:MAX_LEFT_OUT]
-        if submodules := worktree.changed_submodules():
-            raise SegueError("blocked", f"It changed the submodule {submodules[0]}, which Segue cannot commit.")
-        changed = worktree.changed(progress.base, tree)
-        if outside := [path for path in changed if not is_in_scope(path, self.task.scope)]:
-            kept = worktree.set_aside(tree, progress.head)
-            worktree.undo(outside, progress.base)
-            listed = ", ".join(outside[:20])
-            return self._again(f"Changes outside the scope were refused and undone: {listed}.", kept=kept)
-        if marked := list(filter(worktree.has_markers, progress.conflicts)):
-            return self._again(f"Conflict markers are still in {', '.join(marked)}.")
-        if quoting := quoted_in(worktree, changed):
-            return self._again(f"Private context is quoted in {', '.join(quoting[:20])}, and must be in no file.")
-        return self._commit(tree, changed)
+            return self._send_back(str(problem))
+        answer = Redactor(os.environ).text(answer)
+        progress.answer = answer_to_save(self.context.evidence, self.context.run, progress, answer)
 
-    def _commit(self, tree: str, changed: list[str]) -> Stage:
-        progress, worktree = self.progress, self.worktree
-        if not self.task.scope:
-            return "done" if progress.answer.strip() else self._again("There was no answer.")
-        if not changed:
-            return self._again("No file was changed.")
-        if tree != worktree.tree(progress.head) or progress.conflicts:
-            parents = [progress.head, progress.base] if progress.conflicts else [progress.head]
-            progress.head, progress.conflicts = worktree.commit(tree, parents, self._message()), []
+        tree = worktree.stage()
+        self._note_left_out(since=round_began)
+        submodules = worktree.changed_submodules()
+        if submodules:
+            raise SegueError("blocked", f"It changed the submodule {submodules[0]}, which Segue cannot commit.")
+
+        changed = worktree.changed(progress.base, tree)
+        outside = [path for path in changed if not is_in_scope(path, self.task.scope)]
+        if outside:
+            kept_ref = worktree.set_aside(tree, progress.head)
+            worktree.undo(outside, progress.base)
+            message = f"Changes outside the scope were refused and undone: {list_names(outside)}."
+            return self._send_back(message, kept_ref=kept_ref)
+
+        message = self._problem_with(changed)
+        if message:
+            return self._send_back(message)
+        if self.task.is_read_only():
+            return "done"
+        self._commit(tree)
         return "checking"
 
-    def _builders_answer(self) -> str:
+    def _run_builder(self) -> str:
+        """Get the work done by the task's kind of builder, and return the builder's answer."""
         if self.progress.claimed_by:
-            return hosts_report(self.site, self.progress, self.worktree)
+            return take_hosts_report(self.context, self.progress, self.worktree)
         if provider_of(self.task):
-            return Hosted(self.site, self.progress, self.worktree).finish()
-        return Building(self.site, self.progress, self.worktree, self.watch).finish()
+            return HostedBuild(self.context, self.progress, self.worktree).finish()
+        return LocalBuild(self.context, self.progress, self.worktree, self.watch).finish()
+
+    def _start_of_round(self) -> datetime:
+        """Return when this round's building began. That is now, unless earlier turns of the round were cut off."""
+        began = datetime.now(UTC)
+        for step in reversed(self.progress.steps):
+            if step.role != "builder" or step.outcome == "finished":
+                break
+            began = step.started_at
+        return began
+
+    def _note_left_out(self, since: datetime) -> None:
+        """Remember the files that a builder wrote but no commit will hold, so that `_clean_up` can save them."""
+        written = self.worktree.left_out(since.timestamp())
+        names = list(dict.fromkeys([*self.progress.left_out, *written]))
+        self.progress.left_out = names[:MAX_LEFT_OUT]
+
+    def _problem_with(self, changed: list[str]) -> str:
+        """Say why the builder's work cannot be accepted. The text is empty if it can."""
+        unresolved = [path for path in self.progress.conflicts if self.worktree.has_markers(path)]
+        if unresolved:
+            return f"Conflict markers are still in {', '.join(unresolved)}."
+        quoting = files_quoting_context(self.worktree, changed)
+        if quoting:
+            return f"Private context is quoted in {list_names(quoting)}, and must be in no file."
+        if self.task.is_read_only():
+            return "" if self.progress.answer.strip() else "There was no answer."
+        return "" if changed else "No file was changed."
+
+    def _commit(self, tree: str) -> None:
+        """Commit `tree` as the task's new head, unless the head has that tree already."""
+        progress = self.progress
+        if progress.conflicts:
+            parents = [progress.head, progress.base]  # this commit completes the merge that conflicted
+        elif tree != self.worktree.tree(progress.head):
+            parents = [progress.head]
+        else:
+            return
+        progress.head = self.worktree.commit(tree, parents, self._commit_message())
+        progress.conflicts = []
+
+    def _commit_message(self) -> str:
+        progress = self.progress
+        subject = self.task.subject() if self.context.run.plan else self.task.title()
+        subject = subject[:MAX_SUBJECT]
+        if progress.head != progress.base:
+            subject += f" (round {progress.round})"
+        trailers = "".join(f"{TRAILER}: {name}\n" for name in progress.writers)
+        return f"{subject}\n\n{trailers}"
+
+    # Checking and reviewing
 
     def _check(self) -> Stage:
-        gate = self._gate(self.progress.head)
-        self.progress.first_gate = self.progress.first_gate or gate.status
+        """Run the gate on the task's commit."""
+        gate = self._run_gate(self.progress.head)
+        if not self.progress.first_gate:
+            self.progress.first_gate = gate.status
         if gate.status == "failed":
-            return self._again("The gate failed.", fenced(gate.failures(), "what the checks printed"))
-        return "reviewing" if self.site.run.options.review else "merging"
+            return self._send_back("The gate failed.", details=_gate_output(gate))
+        return "reviewing" if self.context.run.options.review else "merging"
 
-    def _review(self) -> Stage:
-        site, progress = self.site, self.progress
-        take = partial(site.take_review, progress, self.watch)
-        if not (verdict := progress.verdict) or verdict.commit != progress.head:
-            self.worktree.restore(progress.head)
-            # One who waits would rather have an independent review late than a builder's own at once.
-            review = Review(
-                site.crew,
-                self.worktree,
-                take,
-                progress.writers,
-                is_patient=site.run.options.wait,
-                evidence=site.evidence_for_review(progress),
-            )
-            ask_for_it = partial(review.of, progress.base, progress.head, prompts.purpose(self.task))
-            verdict = progress.verdict = site.retry_after_limit(progress, ask_for_it)
-        if verdict.verdict == "block":
-            return self._again(f"The review by {verdict.reviewer} blocks it.", fenced(verdict.text(), "the review"))
-        return "merging"
-
-    def _merge(self) -> Stage:
-        """The run's branch moves only to a tree that the gate has seen."""
-        progress, worktree = self.progress, self.worktree
-        with self.site.merge_lock:
-            tip, merged = self.site.run.tip, progress.head
-            if is_ancestor(self.root, progress.head, tip):
-                merged = tip
-            elif not is_ancestor(self.root, tip, progress.head):
-                worktree.restore(progress.head)
-                if conflicts := worktree.merge(tip):
-                    progress.base, progress.conflicts = tip, conflicts
-                    return self._again(f"Newer work was merged in, and these conflict: {', '.join(conflicts)}.")
-                tree = worktree.git("write-tree")
-                merged = worktree.commit(tree, [tip, progress.head], f"Merge the task {self.task.id}")
-                if (gate := self._gate(merged)).status == "failed":
-                    progress.stage, progress.base, progress.head = "building", tip, merged
-                    output = fenced(gate.failures(), "what the checks printed")
-                    return self._again("The gate failed once newer work was merged in.", output)
-            self.site.move_branch(merged)
-            progress.head = merged
-        return "done"
-
-    def _gate(self, commit: str) -> Gate:
-        self.progress.gate = gate_in(self.site, self.worktree, commit, self.watch)
+    def _run_gate(self, commit: str) -> Gate:
+        self.progress.gate = self.setup.run_gate(self.worktree, commit, self.watch)
         return self.progress.gate
 
-    def _again(self, problem: str, evidence: str = "", kept: str = "") -> Stage:
-        """Back to the builder's own conversation, while there are rounds left."""
+    def _review(self) -> Stage:
+        """Have the task's commit reviewed, unless that commit has a verdict already."""
+        verdict = self.progress.verdict
+        if not verdict or verdict.commit != self.progress.head:
+            verdict = self._get_verdict()
+            self.progress.verdict = verdict
+        if verdict.verdict == "block":
+            findings = fenced(verdict.text(), "the review")
+            return self._send_back(f"The review by {verdict.reviewer} blocks it.", details=findings)
+        return "merging"
+
+    def _get_verdict(self) -> Verdict:
+        context = self.context
         progress = self.progress
-        progress.send_back("\n\n".join(filter(None, [f"The task is not done. {problem} Mend that.", evidence])))
-        if progress.round >= self.site.settings.rounds:
-            where = f" They are in {kept}." if kept else ""
-            raise SegueError("blocked", f"After round {progress.round}: {problem}{where}")
+        self.worktree.restore(progress.head)
+        turns = TaskTurns(context, progress, self.watch)
+        review = Review(
+            context.crew,
+            self.worktree,
+            turns.run_review_turn,
+            progress.writers,
+            # A user who gave --wait would rather have an independent review later than a builder's own review now.
+            is_patient=context.run.options.wait,
+            evidence=context.evidence_for_review(progress),
+        )
+        purpose = prompts.purpose(self.task)
+        return turns.retry_after_limit(lambda: review.of(progress.base, progress.head, purpose))
+
+    # Merging
+
+    def _merge(self) -> Stage:
+        """Bring the task's commit into the run's branch, which only ever moves to files that the gate has seen."""
+        with self.context.merge_lock:
+            tip = self.context.run.tip
+            head = self.progress.head
+            if is_ancestor(self.root, head, tip):  # it was merged just before a kill
+                return self._finish_at(tip)
+            if is_ancestor(self.root, tip, head):  # no other task was merged in the meantime
+                return self._finish_at(head)
+            return self._merge_with_newer_work(tip)
+
+    def _merge_with_newer_work(self, tip: str) -> Stage:
+        """Merge the task with what other tasks have added to the run's branch, and run the gate on the result."""
+        progress = self.progress
+        worktree = self.worktree
+        worktree.restore(progress.head)
+        conflicts = worktree.merge(tip)
+        if conflicts:
+            progress.base = tip
+            progress.conflicts = conflicts
+            return self._send_back(f"Newer work was merged in, and these conflict: {', '.join(conflicts)}.")
+
+        tree = worktree.git("write-tree")
+        merged = worktree.commit(tree, [tip, progress.head], f"Merge the task {self.task.id}")
+        gate = self._run_gate(merged)
+        if gate.status == "failed":
+            # The stage changes first. Another thread may save at any time, and must not save this head as mergeable.
+            progress.stage = "building"
+            progress.base = tip
+            progress.head = merged
+            return self._send_back("The gate failed once newer work was merged in.", details=_gate_output(gate))
+        return self._finish_at(merged)
+
+    def _finish_at(self, commit: str) -> Stage:
+        self.context.move_branch(commit)
+        self.progress.head = commit
+        return "done"
+
+    # Ending a round or the task
+
+    def _send_back(self, problem: str, details: str = "", kept_ref: str = "") -> Stage:
+        """Return the task to its builder for another round. Raises `blocked` if no rounds are left.
+
+        `details` is more text for the builder. `kept_ref` tells the user where refused changes were set aside.
+        """
+        progress = self.progress
+        progress.send_back(prompts.paragraphs(f"The task is not done. {problem} Fix that.", details))
+        if progress.round >= self.context.settings.rounds:
+            message = f"After round {progress.round}: {problem}"
+            if kept_ref:
+                message += f" They are in {kept_ref}."
+            raise SegueError("blocked", message)
         progress.round += 1
         return "building"
 
-    def _message(self) -> str:
-        subject = self.task.subject() if self.site.run.plan else self.task.title()
-        again = f" (round {self.progress.round})" if self.progress.head != self.progress.base else ""
-        return f"{subject[:72]}{again}\n\n" + "".join(f"{TRAILER}: {name}\n" for name in self.progress.writers)
+    def _clean_up(self) -> None:
+        """Remove a finished task's worktree and branch, after saving the files that its commit does not hold."""
+        head = self.progress.head
+        self.worktree.restore(head)
+        self._save_left_out()
+        with self.setup.git_lock:
+            self.worktree.remove()
+            try_git(self.root, "update-ref", "-d", f"refs/heads/{self.worktree.branch}", head)
+
+    def _save_left_out(self) -> None:
+        """Move the ignored files that a builder wrote out of the worktree."""
+        if not self.progress.left_out:
+            return
+        worktree = self.worktree
+        folder = state_file(self.root, f"{LEFT_OUT_FOLDER}/{worktree.path.name}")
+        names = set(self.progress.left_out).intersection(worktree.left_out(since=0))
+        for name in names:
+            os.renames(worktree.path / name, folder / name)
+        if names:
+            self.context.warn(f"Ignored or set-up files that a builder wrote are not committed. They are in {folder}.")
 
 
-def _unfinished(steps: list[Step]) -> list[Step]:
-    """The builders' turns since the last one that finished, oldest first."""
-    return list(takewhile(lambda step: step.role == "builder" and step.outcome != "finished", reversed(steps)))[::-1]
+def _gate_output(gate: Gate) -> str:
+    return fenced(gate.failures(), "what the checks printed")

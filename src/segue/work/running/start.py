@@ -1,4 +1,4 @@
-"""Start a run, or take one up again."""
+"""Start a run, or resume one."""
 
 import os
 import subprocess
@@ -6,12 +6,8 @@ import sys
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 
-from segue.context.evidence import evidence_for_session
-from segue.context.policy import policy_of
-from segue.context.sessions import session_status
 from segue.conversation.private import withheld
 from segue.conversation.secrets import Redactor
 from segue.core.coerce import well_formed
@@ -19,19 +15,21 @@ from segue.core.errors import SegueError
 from segue.core.workcopy import WorkCopy, state_file
 from segue.guard.scope import EVERYTHING, Bounds
 from segue.session.lease import Folder
-from segue.session.participants import PARTICIPANTS, participant_named
+from segue.session.participants import participant_named
 from segue.work.agents.crew import forget_limit
 from segue.work.plan import Plan, Task, scope_of
-from segue.work.running import prompts, state
-from segue.work.running.failover import builders, require_may_build
-from segue.work.running.hosted import provider_of
+from segue.work.running import state
 from segue.work.running.lease import callers_lease
 from segue.work.running.outcome import Run, outcome, run_status
+from segue.work.running.preflight import join_session, require_ready
 from segue.work.running.resume import chosen_run, new_run
 from segue.work.running.run_context import Call, RunContext
 from segue.work.running.state import Options, RunState
 from segue.work.running.waves import drive
 from segue.work.worktree import require_writable_git
+
+MAX_NAME_SOURCE = 1000  # how much of a prompt is read to name its run
+POLL_SECONDS = 0.05
 
 OnProgress = Callable[[Run], object]
 
@@ -53,18 +51,50 @@ def run(
     on_progress: OnProgress | None = None,
     cwd: Folder = None,
 ) -> Run:
-    """A plan of one task. The first free participant builds it, and the work ends up on the result's `branch`."""
+    """Have an agent do one task in a worktree, then run the gate and a review. The work ends up on `Run.branch`.
+
+    The first free participant builds the task, and the next takes over if that one cannot finish.
+    A run that is blocked, paused or stopped is returned with that `status`, and `go` resumes it.
+
+    Args:
+        prompt: What is to be done.
+        participants: The builders and reviewers, in order of preference. By default, those in the settings.
+        scope: Patterns for the files that may change, relative to `cwd`. By default, all files.
+        review: Whether the commit is reviewed.
+        merge: Merge the finished work into the current branch.
+        wait: If every agent is limited, wait for the first reset instead of pausing.
+        max_minutes: Stop after this long.
+        max_cost: Stop once the tools have reported this many dollars.
+        ignore_limits: Also try the tools that hit a usage limit earlier.
+        detach: Return at once, and continue in the background. `run_status` follows the run.
+        session_id: The caller's session, if one holds the lease.
+        apply: Let a hosted builder be given work, which costs money.
+        on_progress: Called with the run's current state several times a second.
+        cwd: A folder in the repository. By default, the current folder.
+    """
     if not prompt.strip():
         raise SegueError("usage", "The prompt is empty.", "Say what is to be done.")
     workcopy = runnable(cwd)
-    task = Task(
-        "task",
-        withheld(well_formed(prompt)),
-        scope=scope_of(list(scope), workcopy.root, Path(cwd or ".").resolve()) or EVERYTHING,
+    patterns = scope_of(list(scope), workcopy.root, Path(cwd or ".").resolve())
+    task = Task(id="task", prompt=withheld(well_formed(prompt)), scope=patterns or EVERYTHING)
+    plan = Plan(path=None, waves=[[task]])
+    options = Options(
+        participants=list(participants) if participants else None,
+        review=review,
+        merge=merge,
+        wait=wait,
+        max_minutes=max_minutes,
+        max_cost=max_cost,
     )
-    options = Options(list(participants or []) or None, review, merge, wait, max_minutes, max_cost)
-    choose = partial(new_run, workcopy, Plan(None, [[task]]), Redactor(os.environ).text(task.prompt[:1000]), options)
-    return start(workcopy, choose, Call(session_id, None, apply), ignore_limits, detach, on_progress)
+    name = Redactor(os.environ).text(task.prompt[:MAX_NAME_SOURCE])  # the name becomes part of a branch's
+    return start(
+        workcopy,
+        lambda: new_run(workcopy, plan, name, options),
+        Call(session_id=session_id, apply=apply),
+        ignore_limits=ignore_limits,
+        detach=detach,
+        on_progress=on_progress,
+    )
 
 
 def go(
@@ -83,110 +113,134 @@ def go(
     on_progress: OnProgress | None = None,
     cwd: Folder = None,
 ) -> Run:
-    """Run a plan, or what is left of it. With none: the latest run if it is unfinished, else the default plan.
+    """Run a plan, or resume what is left of it.
 
-    `plan` may also be a run's id. Options that are left out stay as the run had them.
-    A hosted builder is given work only with `apply`.
+    `plan` is a plan's file or a run's id. Without it, resume the latest run if that is unfinished, or else run the
+    default plan. With `dry_run`, only check that each task has a builder.
+
+    The other options are those of `run`. A resumed run keeps its saved value for each option that is left out.
     """
     workcopy = runnable(cwd).owner()
 
-    def choose() -> RunState:
-        chosen = chosen_run(workcopy, plan, bool(merge), cwd)
-        old = chosen.options
-        names = list(participants) if participants else old.participants
-        if names and names != old.participants:
-            for each in (each for each in chosen.tasks if not each.task.builder):
-                each.next_builder = participant_named(names[0]).name
-        limits = (max_minutes or old.max_minutes, max_cost or old.max_cost)
-        chosen.options = Options(names, old.review, old.merge if merge is None else merge, wait or old.wait, *limits)
+    def choose_run() -> RunState:
+        chosen = chosen_run(workcopy, plan, merge=bool(merge), cwd=cwd)
+        if participants:
+            _change_participants(chosen, list(participants))
+        options = chosen.options
+        if merge is not None:
+            options.merge = merge
+        options.wait = wait or options.wait
+        options.max_minutes = max_minutes or options.max_minutes
+        options.max_cost = max_cost or options.max_cost
         return chosen
 
     if dry_run:
-        return outcome(workcopy, _ready(RunContext(workcopy, choose())).run)._replace(status="planned", reason="")
-    return start(workcopy, choose, Call(session_id, None, apply), ignore_limits, detach, on_progress)
+        context = RunContext(workcopy, choose_run())
+        require_ready(context)
+        return outcome(workcopy, context.run)._replace(status="planned", reason="")
+    return start(
+        workcopy,
+        choose_run,
+        Call(session_id=session_id, apply=apply),
+        ignore_limits=ignore_limits,
+        detach=detach,
+        on_progress=on_progress,
+    )
 
 
 def runnable(cwd: Folder) -> WorkCopy:
+    """Return the working copy at `cwd`. Raises an error on Windows, outside git, or if the caller is a builder."""
     if sys.platform == "win32":
         raise SegueError("unsupported", "Runs need Linux or macOS.", "Use WSL.")
     if Bounds.current():
         raise SegueError("role_ineligible", "A builder may not lead the work.", "Finish your own task.")
-    (workcopy := WorkCopy.at(cwd)).require_git()
+    workcopy = WorkCopy.at(cwd)
+    workcopy.require_git()
     return workcopy
 
 
 def start(
     workcopy: WorkCopy,
-    choose: Callable[[], RunState],
+    choose_run: Callable[[], RunState],
     call: Call,
+    *,
     ignore_limits: bool = False,
     detach: bool = False,
     on_progress: OnProgress | None = None,
 ) -> Run:
+    """Take the run's lock, check the run, and carry it out here or in the background.
+
+    `choose_run` makes or loads the run. It is called under the lock, so no other process can change what it read.
+    """
     require_writable_git(workcopy.root)
     with state.run_lock(workcopy):
-        site = RunContext(workcopy, choose(), call)
-        _join(site, lease.session_id if (lease := callers_lease(workcopy, call.session_id)) else None)
-        _ready(site)
-        with suppress(SegueError):
-            last = state.latest(workcopy)
-            if last and last.id != site.run.id and last.status != "done" and not last.is_shelved():
-                site.warn(f"An earlier run is unfinished. To take it up: segue go {last.id}")
-        for each in site.crew.participants if ignore_limits else ():
-            forget_limit(each.name)
+        context = RunContext(workcopy, choose_run(), call)
+        lease = callers_lease(workcopy, call.session_id)
+        join_session(context, lease.session_id if lease else None)
+        require_ready(context)
+        _warn_of_unfinished_run(context)
+        if ignore_limits:
+            for participant in context.crew.participants:
+                forget_limit(participant.name)
+
+        def report_progress() -> None:
+            if on_progress:
+                on_progress(outcome(workcopy, context.run))
+
         if not detach:
-            drive(site, lambda: on_progress and on_progress(outcome(workcopy, site.run)))
-            return outcome(workcopy, site.run)
-        site.run.status = "planned"
-        state.make_latest(workcopy, site.run)
-    return _detached(workcopy, site.run.id, call)
+            drive(context, report_progress)
+            return outcome(workcopy, context.run)
+
+        context.run.status = "planned"
+        state.make_latest(workcopy, context.run)
+
+    # The lock is free again, so the background process can take it.
+    return _start_in_background(workcopy, context.run.id, call)
 
 
-def _join(site: RunContext, session_id: str | None) -> None:
-    """Make it the session's run, with the session's context. One that had required context needs it to the end."""
-    run, is_required = site.run, bool((policy := policy_of(site.workcopy)) and policy.required)
-    if session_id:
-        run.sessions = list(dict.fromkeys([*run.sessions, session_id]))
-        site.evidence = evidence_for_session(site.workcopy, session_id)
-        if policy and not site.evidence and (status := session_status(site.workcopy, session_id)).selected:
-            site.warn(f"The work goes on without its optional context. {status.next_action}")
-    if run.needs_context and is_required and not site.evidence:
-        hint = "Start a session with its --work-item, and run segue context prepare."
-        raise SegueError("context_paused", "This run requires the context that it began with.", hint)
-    run.needs_context |= bool(site.evidence)
+def _change_participants(run: RunState, names: list[str]) -> None:
+    """Give a run new participants. The first of them takes over each task that names no builder."""
+    if names == run.options.participants:
+        return
+    run.options.participants = names
+    for progress in run.tasks:
+        if not progress.task.builder:
+            progress.next_builder = participant_named(names[0]).name
 
 
-def _ready(site: RunContext) -> RunContext:
-    """Whatever would stop a task later is refused now, before anything is spent."""
-    run = site.run
-    for each in (each for each in site.tasks() if each.stage != "done"):
-        prompts.definition(prompts.definition_file(each.task, site.workcopy.root, site.settings.agents))
-        if each.claimed_by:
-            if host := next((who for who in PARTICIPANTS if who.name == each.claimed_by), None):
-                require_may_build(site, each.task, host)
-            continue
-        if provider_of(each.task):
-            require_may_build(site, each.task, participant_named(each.task.builder or ""))
-            continue
-        able, objections = builders(site, each, {})
-        if not able or (each.task.builder and each.task.builder not in [who.name for who in able]):
-            message = " ".join([f"No builder can be run{f' for {each.task.id}' * bool(run.plan)}.", *objections])
-            raise SegueError("no_agent", message, "Run segue doctor, or choose others with --with.")
-    return site
+def _warn_of_unfinished_run(context: RunContext) -> None:
+    """Name the unfinished run that this run replaces as the latest, because a bare `segue go` will not find it."""
+    with suppress(SegueError):  # a damaged earlier run must not stop this one
+        last = state.latest(context.workcopy)
+        if last and last.id != context.run.id and last.status != "done" and not last.is_shelved():
+            context.warn(f"An earlier run is unfinished. To resume it: segue go {last.id}")
 
 
-def _detached(workcopy: WorkCopy, run_id: str, call: Call) -> Run:
-    """A `segue go` of its own."""
-    with (log := state_file(workcopy.root, "run.log")).open("wb") as output:
-        command = [sys.executable, "-P", "-m", "segue", "go", run_id, *["--apply"] * call.apply]
-        command += [f"--session-id={call.session_id}"] * bool(call.session_id)
+def _start_in_background(workcopy: WorkCopy, run_id: str, call: Call) -> Run:
+    """Start `segue go` on a saved run in a process of its own, and return once the run has begun."""
+    command = [sys.executable, "-P", "-m", "segue", "go", run_id]
+    if call.apply:
+        command.append("--apply")
+    if call.session_id:
+        command.append(f"--session-id={call.session_id}")
+
+    log = state_file(workcopy.root, "run.log")
+    with log.open("wb") as output:
         child = subprocess.Popen(
-            command, cwd=workcopy.root, stdin=subprocess.DEVNULL, stdout=output, stderr=output, start_new_session=True
+            command,
+            cwd=workcopy.root,
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
+            start_new_session=True,
         )
+
     while True:
-        has_ended = child.poll() is not None
-        if (now := run_status(cwd=workcopy.root)) and now.status != "planned":
-            return now
-        if has_ended:
-            raise SegueError("run_failed", f"The run did not start. {log.read_text(errors='replace').strip()}")
-        time.sleep(0.05)
+        has_exited = child.poll() is not None  # asked first, so that a very quick run is not taken for a failure
+        current = run_status(cwd=workcopy.root)
+        if current and current.status != "planned":
+            return current
+        if has_exited:
+            printed = log.read_text(errors="replace").strip()
+            raise SegueError("run_failed", f"The run did not start. {printed}")
+        time.sleep(POLL_SECONDS)

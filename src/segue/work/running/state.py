@@ -1,10 +1,10 @@
-"""A run as it is saved in `.segue/runs/`, before each step."""
+"""A run as it is saved in `.segue/runs/` before each step. The field names are a stored format: do not rename them."""
 
 import os
 import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, suppress
-from datetime import datetime
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal
 
@@ -19,70 +19,111 @@ from segue.work.checking.verdicts import Verdict
 from segue.work.plan import Task
 
 VERSION = 1
-SHELF = "plans"
-LOCK, STOP, LATEST = "run.lock", "run.stop", "runs/latest"
+LOCK_SECONDS = 1
+
+# Names within `.segue/`
+SHELF = "plans"  # the folder of plans that were put away
+LOCK = "run.lock"  # held while a run is under way
+STOP = "run.stop"  # created to ask the run to stop
+LATEST = "runs/latest"  # holds the latest run's id
 
 Stage = Literal["waiting", "preparing", "building", "checking", "reviewing", "merging", "done", "blocked"]
 RunStatus = Literal["planned", "running", "done", "blocked", "paused", "stopped"]
 
 
 class Step(msgspec.Struct):
-    """One turn of one agent. `handover` says how it got an earlier agent's conversation."""
+    """One turn of one agent."""
 
     role: Literal["builder", "reviewer"]
     tool: str
     started_at: datetime
-    handover: Literal["copy", "transcript"] | None = None
-    conversation: str | None = None
-    outcome: str | None = None
-    detail: str = ""
+    handover: Literal["copy", "transcript"] | None = None  # how it got an earlier agent's conversation
+    conversation: str | None = None  # the conversation's id, or a hosted job's alias
+    outcome: str | None = None  # None while the turn is running
+    detail: str = ""  # what the agent is doing, or why it failed
     seconds: float = 0
     tokens: int = 0
     cost: float = 0
 
+    def end(self, outcome: str) -> None:
+        """Record that the step has ended now."""
+        elapsed = datetime.now(UTC) - self.started_at
+        self.outcome = outcome
+        self.seconds = round(elapsed.total_seconds(), 1)
+
 
 class TaskProgress(msgspec.Struct):
-    """A task's. Its diff is `base..head`, and `feedback` is what its builder is to be told next.
-
-    While it is `claimed_by` a host, Segue starts no builder, and waits for that host's `report`.
-    `job` is the alias of a hosted builder's job, which has had the first `job_has` of the `feedbacks` so far.
-    `packet` is the handle of the context that a builder was given.
-    """
+    """How far one task has come."""
 
     task: Task
     wave: int
     stage: Stage = "waiting"
-    blocked_at: Stage = "waiting"
-    reason: str = ""
+    blocked_at: Stage = "waiting"  # the stage from which a blocked task resumes
+    reason: str = ""  # why the task is blocked or waiting
+
+    # Its worktree. The task's diff is `base..head`.
     base: str = ""
     head: str = ""
-    prepared: list[str] = []
-    left_out: list[str] = []
-    conflicts: list[str] = []
-    next_builder: str | None = None
+    prepared: list[str] = []  # files that the set-up command made
+    left_out: list[str] = []  # files that a builder wrote and no commit holds
+    conflicts: list[str] = []  # files in which the builder must resolve a merge
+
+    # Its builders and checks
+    next_builder: str | None = None  # a builder that the user has chosen since the last turn
     round: int = 1
-    feedback: str = ""
-    answer: str = ""
-    writers: list[str] = []
+    feedback: str = ""  # what the builder is told next
+    answer: str = ""  # the builder's last message
+    writers: list[str] = []  # the products that changed files, and so cannot give an independent review
     steps: list[Step] = []
     gate: Gate | None = None
     verdict: Verdict | None = None
-    first_gate: str | None = None
+    first_gate: str | None = None  # the status of its first gate, for `segue stats`
+
+    # While a host has claimed the task, Segue starts no builder, and waits for the host's report.
     claimed_by: str | None = None
     report: str | None = None
-    job: str | None = None
-    job_has: int = 0
-    feedbacks: int = 0
-    packet: str | None = None
+
+    # A hosted builder's job
+    job: str | None = None  # its alias
+    job_has: int = 0  # how many of the `feedbacks` the job has been sent
+    feedbacks: int = 0  # how many times the task was sent back
+
+    packet: str | None = None  # the handle of the private context that a builder was given
 
     def send_back(self, feedback: str) -> None:
-        self.stage, self.feedback, self.feedbacks = "building", feedback, self.feedbacks + 1
+        """Return the task to the building stage, with something to tell its builder."""
+        self.feedback = feedback
+        self.feedbacks += 1
+        self.stage = "building"
+
+    def block(self, reason: str) -> None:
+        """Mark the task as blocked, and remember the stage to resume from."""
+        self.blocked_at = self.stage
+        self.stage = "blocked"
+        self.reason = reason
+
+    def add_writer(self, name: str) -> None:
+        """Record that `name` wrote part of the task."""
+        if name not in self.writers:
+            self.writers.append(name)
+
+    def builder_steps(self) -> list[Step]:
+        """Return the builders' turns, oldest first."""
+        return [step for step in self.steps if step.role == "builder"]
+
+    def last_builder_step(self) -> Step | None:
+        """Return the latest builder's turn, if there has been one."""
+        steps = self.builder_steps()
+        return steps[-1] if steps else None
 
     def job_warning(self) -> str:
+        """Return the warning for a hosted job that the run no longer follows."""
         return f"The job of {self.task.id} may go on. To end it: segue remote cancel {self.job} --request end --apply"
 
 
 class Options(msgspec.Struct):
+    """The options that are saved with a run, and so still hold when it resumes. `start.run` describes them."""
+
     participants: list[str] | None = None
     review: bool = True
     merge: bool = False
@@ -92,86 +133,119 @@ class Options(msgspec.Struct):
 
 
 class RunState(msgspec.Struct):
-    """`into` is the user's branch when it began, and `start` that branch's commit.
-
-    `tip` is the last commit that has passed. The run's branch only mirrors it, since an agent could move a branch.
-    `set_aside` has the begun tasks that an edit to the plan dropped or began anew. What they spent still counts.
-    """
+    """Everything that is needed to resume a run."""
 
     version: int
     id: str
-    plan: str | None
-    into: str | None
-    start: str
-    tip: str
+    plan: str | None  # the plan's file; None for `segue run`
+    into: str | None  # the user's branch when the run began
+    start: str  # the commit that the run began at
+    tip: str  # the last commit that passed. The run's branch only mirrors it, because an agent could move a branch
     options: Options
     tasks: list[TaskProgress]
     status: RunStatus = "planned"
     reason: str = ""
-    resume_at: datetime | None = None
+    resume_at: datetime | None = None  # when the first usage limit resets
     merged: bool = False
-    verdict: Verdict | None = None
+    verdict: Verdict | None = None  # a review of the whole run
     warnings: list[str] = []
-    sessions: list[str] = []
-    needs_context: bool = False
-    set_aside: list[TaskProgress] = []
+    sessions: list[str] = []  # the ids of the sessions that have worked on the run
+    needs_context: bool = False  # whether the run has ever had private context
+    set_aside: list[TaskProgress] = []  # begun tasks that a plan's edit dropped or restarted. Their cost still counts
 
     @property
     def branch(self) -> str:
+        """The branch that collects the finished tasks."""
         return f"segue/{self.id}"
 
     def is_shelved(self) -> bool:
-        """Whether its plan was put away, by closing its session or by a new plan."""
-        return Path(self.plan or "").parent.parts[-2:] == (FOLDER, SHELF)
+        """Say whether the run's plan was put away, by closing its session or by starting a new plan."""
+        folder = Path(self.plan or "").parent
+        return folder.name == SHELF and folder.parent.name == FOLDER
 
     def name_of(self, progress: TaskProgress) -> str:
+        """Return the name that a task's worktree, branch and lock share."""
         return f"{self.id}-{progress.task.id}"
 
+    def every_task(self) -> list[TaskProgress]:
+        """Return the tasks that were set aside, followed by the plan's current tasks."""
+        return [*self.set_aside, *self.tasks]
+
+    def unfinished_tasks(self) -> list[TaskProgress]:
+        """Return the plan's current tasks that are not done."""
+        return [progress for progress in self.tasks if progress.stage != "done"]
+
+    def dependencies_of(self, task: Task) -> list[TaskProgress]:
+        """Return the tasks that `task` depends on, in the plan's order."""
+        return [progress for progress in self.tasks if progress.task.id in task.depends_on]
+
     def steps(self) -> list[Step]:
-        return [step for each in (*self.set_aside, *self.tasks) for step in each.steps]
+        """Return every turn of the run, including those of tasks that were set aside."""
+        return [step for progress in self.every_task() for step in progress.steps]
+
+    def cost(self) -> float:
+        """Return the dollars that the tools have reported so far."""
+        return sum(step.cost for step in self.steps())
 
 
-_saving = threading.Lock()
+_saving = threading.Lock()  # every task's thread saves the same file
 
 
 def save(workcopy: WorkCopy, run: RunState) -> None:
-    """The caller holds the run's lock."""
+    """Write the run's file. The caller must hold the run's lock."""
     with _saving:
-        write_atomically(state_file(workcopy.root, f"runs/{run.id}.json", create=True), [msgspec.json.encode(run)])
+        path = state_file(workcopy.root, f"runs/{run.id}.json", create=True)
+        write_atomically(path, [msgspec.json.encode(run)])
 
 
 def make_latest(workcopy: WorkCopy, run: RunState) -> None:
+    """Save the run, and make it the run that `status` and a bare `go` use."""
     save(workcopy, run)
     write_atomically(state_file(workcopy.root, LATEST), [run.id.encode()])
 
 
 def latest(workcopy: WorkCopy) -> RunState | None:
+    """Load the latest run, or return None if there has been none. Raises `run_damaged` if it cannot be read."""
     pointer = state_file(workcopy.root, LATEST)
-    return _load(workcopy, os.path.basename(pointer.read_text(errors="replace"))) if pointer.exists() else None
+    if not pointer.exists():
+        return None
+    run_id = os.path.basename(pointer.read_text(errors="replace"))  # never a path that leads elsewhere
+    return _load(workcopy, run_id)
 
 
 def every_run(workcopy: WorkCopy) -> Iterator[RunState]:
-    """Newest first."""
-    for path in sorted((workcopy.root / FOLDER).glob("runs/*.json"), key=os.path.getmtime, reverse=True):
+    """Yield the saved runs, newest first. Damaged runs are skipped."""
+    paths = (workcopy.root / FOLDER).glob("runs/*.json")
+    for path in sorted(paths, key=os.path.getmtime, reverse=True):
         with suppress(SegueError):
             yield _load(workcopy, path.stem)
 
 
+def runs_of_plan(workcopy: WorkCopy, plan_path: str | None) -> Iterator[RunState]:
+    """Yield the saved runs of one plan file, newest first."""
+    return (run for run in every_run(workcopy) if run.plan == plan_path)
+
+
 def run_lock(workcopy: WorkCopy) -> AbstractContextManager[int]:
+    """Return the lock that allows one run at a time in a working copy. Entering it raises `busy` if it is held."""
     busy = SegueError("busy", "A run is under way in this working copy.", "See segue status, or segue go --stop.")
-    return locked(state_file(workcopy.root, LOCK, create=True), 1, busy)
+    return locked(state_file(workcopy.root, LOCK, create=True), LOCK_SECONDS, busy)
 
 
 def is_running(workcopy: WorkCopy) -> bool:
-    with suppress(FileNotFoundError), state_file(workcopy.root, LOCK).open("rb") as lock:
-        return not try_lock(lock.fileno())
-    return False
+    """Say whether any process holds the run's lock."""
+    try:
+        with state_file(workcopy.root, LOCK).open("rb") as lock:
+            return not try_lock(lock.fileno())
+    except FileNotFoundError:
+        return False
 
 
-def _load(workcopy: WorkCopy, id: str) -> RunState:
-    path = state_file(workcopy.root, f"runs/{id}.json")
+def _load(workcopy: WorkCopy, run_id: str) -> RunState:
+    path = state_file(workcopy.root, f"runs/{run_id}.json")
     with suppress(OSError, msgspec.DecodeError):
-        if (run := msgspec.json.decode(path.read_bytes(), type=RunState)).version == VERSION and run.id == id:
+        run = msgspec.json.decode(path.read_bytes(), type=RunState)
+        if run.version == VERSION and run.id == run_id:
             return run
-    hint = f"Its work is on the branches segue/{id}*. To go on without it, delete {FOLDER}/{LATEST}."
+    hint = f"Its work is on the branches segue/{run_id}*. To continue without it, delete {FOLDER}/{LATEST}."
     raise SegueError("run_damaged", f"{path} is damaged, or is from a newer Segue.", hint)

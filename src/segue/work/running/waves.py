@@ -1,4 +1,7 @@
-"""Drive a run's waves to an end, and merge its branch if asked."""
+"""Run a plan's tasks wave by wave, and then merge the run if that was asked for.
+
+Each task works in a thread of its own. The main thread only watches: for a request to stop, the lease and the time.
+"""
 
 import time
 from collections.abc import Callable
@@ -7,100 +10,135 @@ from itertools import groupby
 
 from segue.core.workcopy import state_file
 from segue.work.running import state
-from segue.work.running.lease import leading
+from segue.work.running.lease import holding_lease
 from segue.work.running.merge import merge_run
 from segue.work.running.run_context import RunContext
 from segue.work.running.stages import carry_out
+from segue.work.running.state import RunStatus, TaskProgress
 
 TICK_SECONDS = 0.25
 SAVE_SECONDS = 2
 
 
-def drive(site: RunContext, on_tick: Callable[[], object]) -> None:
-    """The caller holds the run's lock."""
-    with leading(site.workcopy, site.session, site.call.session_id) as is_held:
-        _begin(site)
+def drive(context: RunContext, on_tick: Callable[[], object]) -> None:
+    """Carry the run as far as it can go, and save how it ended. The caller must hold the run's lock."""
+    with holding_lease(context.workcopy, context.session, context.call.session_id) as keep_lease:
+        _begin(context)
         try:
-            _waves(site, _Overseer(site, is_held, on_tick).tick)
+            _run_waves(context, _Overseer(context, keep_lease, on_tick))
         finally:
-            _end(site)
+            _end(context)
 
 
 class _Overseer:
-    def __init__(self, site: RunContext, is_held: Callable[[], bool], on_tick: Callable[[], object]) -> None:
-        self.site, self.is_held, self.on_tick = site, is_held, on_tick
-        self.started = self.saved = time.monotonic()
+    """The main thread's work while the tasks run."""
+
+    def __init__(self, context: RunContext, keep_lease: Callable[[], bool], on_tick: Callable[[], object]) -> None:
+        self.context = context
+        self.keep_lease = keep_lease
+        self.on_tick = on_tick
+        self.started_at = time.monotonic()
+        self.saved_at = self.started_at
+
+    def wait_for(self, running: set[Future[None]]) -> None:
+        """Tick until every thread has finished. An unexpected error in a thread is raised here."""
+        while running:
+            self.tick()
+            finished, running = wait(running, TICK_SECONDS)
+            for future in finished:
+                future.result()
 
     def tick(self) -> None:
-        site, now = self.site, time.monotonic()
-        if state_file(site.workcopy.root, state.STOP).exists():
-            site.stop("It was asked to stop.")
-        if not self.is_held():
-            site.stop("It lost the lease.")
-        if (minutes := site.run.options.max_minutes or site.settings.max_minutes) and now - self.started > minutes * 60:
-            site.stop(f"It has used its {minutes:g} minutes.")
-        if now - self.saved > SAVE_SECONDS:  # for `segue status`
-            self.saved = now
-            site.save()
+        """Stop the run if it must stop, and report its progress."""
+        context = self.context
+        now = time.monotonic()
+        if state_file(context.workcopy.root, state.STOP).exists():
+            context.stop("It was asked to stop.")
+        if not self.keep_lease():
+            context.stop("It lost the lease.")
+        max_minutes = context.run.options.max_minutes or context.settings.max_minutes
+        if max_minutes and now - self.started_at > max_minutes * 60:
+            context.stop(f"It has used its {max_minutes:g} minutes.")
+
+        if now - self.saved_at > SAVE_SECONDS:  # keeps `segue status` current
+            self.saved_at = now
+            context.save()
         self.on_tick()
 
 
-def _begin(site: RunContext) -> None:
-    """A blocked task gets its rounds anew, since the user has asked again."""
-    run = site.run
-    for each in site.tasks():
-        if each.stage == "blocked":
-            each.stage, each.round = each.blocked_at, 1
-        each.reason = ""
-        for step in each.steps:
-            step.outcome = step.outcome or "stopped"
-    state_file(site.workcopy.root, state.STOP).unlink(missing_ok=True)
-    if any(each.stage != "done" for each in run.tasks):
-        site.move_branch(run.tip)
-    run.status, run.reason, run.resume_at = "running", "", None
-    state.make_latest(site.workcopy, run)
+def _begin(context: RunContext) -> None:
+    """Clear what the last attempt left behind, and save the run as running."""
+    run = context.run
+    for progress in context.tasks():
+        if progress.stage == "blocked":  # the user has asked again, so the task gets new rounds
+            progress.stage = progress.blocked_at
+            progress.round = 1
+        progress.reason = ""
+        for step in progress.steps:
+            if not step.outcome:  # a kill cut this step off
+                step.outcome = "stopped"
+
+    state_file(context.workcopy.root, state.STOP).unlink(missing_ok=True)
+    if run.unfinished_tasks():
+        context.move_branch(run.tip)  # creates the branch, or puts it back
+    run.status = "running"
+    run.reason = ""
+    run.resume_at = None
+    state.make_latest(context.workcopy, run)
 
 
-def _waves(site: RunContext, tick: Callable[[], None]) -> None:
-    tasks = site.run.tasks
-    with ThreadPoolExecutor(site.settings.parallel) as pool:
+def _run_waves(context: RunContext, overseer: _Overseer) -> None:
+    run = context.run
+    with ThreadPoolExecutor(context.settings.parallel) as pool:
         try:
-            for _, wave in groupby(site.tasks(), key=lambda each: each.wave):
-                left, running = {each.task.id for each in tasks if each.stage != "done"}, set()
-                for each in wave:
-                    if needed := sorted(left.intersection(each.task.depends_on)):
-                        each.reason = f"It needs {', '.join(needed)}."
-                    elif each.stage != "done":
-                        running.add(pool.submit(carry_out, site, each))
-                _await(running, tick)
-                if site.run.resume_at or site.waiting:  # later roles must not overtake a task that is only waiting
+            for _, wave in groupby(context.tasks(), key=lambda progress: progress.wave):
+                overseer.wait_for(_start_wave(context, pool, list(wave)))
+                # Later waves may pass a blocked task, but not a task that is only waiting.
+                if run.resume_at or context.waiting_reasons:
                     return
-            if site.run.options.merge and not site.run.merged and all(each.stage == "done" for each in tasks):
-                tick()
-                _await({pool.submit(merge_run, site)}, tick)  # in a thread, so that Ctrl-C cannot cut a checkout short
+
+            if run.options.merge and not run.merged and not run.unfinished_tasks():
+                overseer.tick()
+                # In a thread, so that Ctrl-C cannot cut short a checkout in the user's working copy.
+                overseer.wait_for({pool.submit(merge_run, context)})
         except BaseException:
-            site.stop("It was interrupted.")
+            context.stop("It was interrupted.")  # leaving the pool waits for the threads, so they must be told
             raise
 
 
-def _await(running: set[Future[None]], tick: Callable[[], None]) -> None:
-    while running:
-        tick()
-        finished, running = wait(running, TICK_SECONDS)
-        for future in finished:
-            future.result()
+def _start_wave(context: RunContext, pool: ThreadPoolExecutor, wave: list[TaskProgress]) -> set[Future[None]]:
+    """Start each unfinished task of the wave whose dependencies are done."""
+    unfinished = {progress.task.id for progress in context.run.unfinished_tasks()}
+    running = set()
+    for progress in wave:
+        needed = sorted(unfinished.intersection(progress.task.depends_on))
+        if needed:
+            progress.reason = f"It needs {', '.join(needed)}."
+        elif progress.stage != "done":
+            running.add(pool.submit(carry_out, context, progress))
+    return running
 
 
-def _end(site: RunContext) -> None:
-    run, stages = site.run, {each.stage for each in site.run.tasks}
-    if stages == {"done"}:
-        run.status = "done"
-    elif site.why_stopped:
-        run.status, run.reason = "stopped", site.why_stopped
-    elif run.resume_at:
-        run.status, run.reason = "paused", f"The first limit resets at {run.resume_at.astimezone():%Y-%m-%d %H:%M %Z}."
-    elif not site.waiting and (blocked := ", ".join(each.task.id for each in run.tasks if each.stage == "blocked")):
-        run.status, run.reason = "blocked", f"See the reason for: {blocked}."
+def _end(context: RunContext) -> None:
+    """Save how the run ended."""
+    run = context.run
+    if run.unfinished_tasks():
+        run.status, run.reason = _why_unfinished(context)
     else:
-        run.status, run.reason = "paused", " ".join(site.waiting) or "Other tasks are still to do."
-    site.save()
+        run.status = "done"  # if the merge failed, its reason stays
+    context.save()
+
+
+def _why_unfinished(context: RunContext) -> tuple[RunStatus, str]:
+    """Return the status and the reason of a run that ends with tasks left."""
+    run = context.run
+    if context.is_stopped():
+        return "stopped", context.why_stopped
+    if run.resume_at:
+        return "paused", f"The first limit resets at {run.resume_at.astimezone():%Y-%m-%d %H:%M %Z}."
+    if context.waiting_reasons:
+        return "paused", " ".join(context.waiting_reasons)
+    blocked = [progress.task.id for progress in run.tasks if progress.stage == "blocked"]
+    if blocked:
+        return "blocked", f"See the reason for: {', '.join(blocked)}."
+    return "paused", "Other tasks are still to do."

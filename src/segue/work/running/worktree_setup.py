@@ -1,34 +1,73 @@
-"""Make a worktree ready, and run the gate in one."""
+"""Make a worktree ready, and run the gate in it. Runs and `close` both use this."""
+
+import threading
+from collections.abc import Callable
 
 from segue.core.errors import SegueError
+from segue.core.wording import list_names
+from segue.core.workcopy import WorkCopy
+from segue.session.settings import session_settings
 from segue.work.agents.supervising import Watch
 from segue.work.checking.gate import Gate, run_check, run_gate
-from segue.work.running.run_context import RunContext
+from segue.work.settings import RunSettings, run_settings
 from segue.work.worktree import Worktree
 
 
-def prepare(site: RunContext, worktree: Worktree, commit: str, watch: Watch) -> None:
-    """Only for a worktree that has no agent's work in it."""
-    with site.git_lock:
-        worktree.create(commit)
-    if not (command := site.settings.setup):
-        return
-    done = run_check("setup", command, worktree.path, site.settings.gate_minutes, watch)
-    site.raise_if_stopped()
-    if not done.passed:
-        raise SegueError("setup_failed", f"The set-up command failed.\n{done.output}")
-    if edited := worktree.mark_prepared():
-        site.warn(f"The set-up command changed tracked files, which were put back: {', '.join(edited[:20])}")
+class WorktreeSetup:
+    """Runs a repository's set-up command and gate in worktrees.
 
+    `raise_if_stopped` is called after each command, so that a command which was stopped does not count as failed.
+    """
 
-def restore_and_warn(site: RunContext, worktree: Worktree, commit: str) -> None:
-    if kept := worktree.restore(commit):
-        site.warn(f"Changes that no builder made were found in {worktree.path.name}. They are in {kept}.")
+    def __init__(
+        self,
+        gate_commands: dict[str, str],
+        settings: RunSettings,
+        *,
+        warn: Callable[[str], None] = lambda text: None,
+        raise_if_stopped: Callable[[], None] = lambda: None,
+    ) -> None:
+        self.gate_commands = gate_commands
+        self.settings = settings
+        self.warn = warn
+        self.raise_if_stopped = raise_if_stopped
+        self.git_lock = threading.Lock()  # worktrees are added and removed one at a time
 
+    @classmethod
+    def of(cls, workcopy: WorkCopy) -> "WorktreeSetup":
+        """Read the settings of a working copy, for use outside a run. Warnings are dropped."""
+        return cls(session_settings(workcopy).gate, run_settings(workcopy))
 
-def gate_in(site: RunContext, worktree: Worktree, commit: str, watch: Watch) -> Gate:
-    restore_and_warn(site, worktree, commit)
-    gate = run_gate(site.session.gate, worktree.path, worktree.tree(commit), site.settings.gate_minutes, watch)
-    worktree.restore(commit)  # what the checks wrote is not the builder's
-    site.raise_if_stopped()
-    return gate
+    def prepare(self, worktree: Worktree, commit: str, watch: Watch) -> None:
+        """Create the worktree at `commit`, and run the set-up command in it.
+
+        This removes whatever was there, so never call it on a worktree that holds an agent's work.
+        """
+        with self.git_lock:
+            worktree.create(commit)
+        if not self.settings.setup:
+            return
+
+        check = run_check("setup", self.settings.setup, worktree.path, self.settings.gate_minutes, watch)
+        self.raise_if_stopped()
+        if not check.passed:
+            raise SegueError("setup_failed", f"The set-up command failed.\n{check.output}")
+
+        edited = worktree.mark_prepared()
+        if edited:
+            self.warn(f"The set-up command changed tracked files, which were put back: {list_names(edited)}")
+
+    def restore_and_warn(self, worktree: Worktree, commit: str) -> None:
+        """Reset the worktree's files to `commit`. Other changes are set aside, and a warning says where."""
+        kept_ref = worktree.restore(commit)
+        if kept_ref:
+            self.warn(f"Changes that no builder made were found in {worktree.path.name}. They are in {kept_ref}.")
+
+    def run_gate(self, worktree: Worktree, commit: str, watch: Watch) -> Gate:
+        """Run the gate on exactly the files of `commit`."""
+        self.restore_and_warn(worktree, commit)
+        tree = worktree.tree(commit)
+        gate = run_gate(self.gate_commands, worktree.path, tree, self.settings.gate_minutes, watch)
+        worktree.restore(commit)  # what the checks wrote is not the builder's work
+        self.raise_if_stopped()
+        return gate

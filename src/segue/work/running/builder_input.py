@@ -1,0 +1,54 @@
+"""Gather what goes into a builder's prompt: earlier answers, learnings and private context."""
+
+from segue.core.errors import SegueError
+from segue.session.learnings import relevant
+from segue.work.agents.packet_access import packet_for
+from segue.work.plan import Task
+from segue.work.running import prompts
+from segue.work.running.privacy import private_parts
+from segue.work.running.run_context import RunContext
+from segue.work.running.state import TaskProgress
+
+
+def opening_prompt(context: RunContext, task: Task, is_remote: bool = False) -> str:
+    """Return the first prompt of a builder's conversation. It holds nothing private."""
+    earlier_answers = {earlier.task.id: earlier.answer for earlier in context.run.dependencies_of(task)}
+    return prompts.opening(
+        task,
+        agent_definition=agent_definition(context, task),
+        gate_commands=context.gate_commands,
+        earlier_answers=earlier_answers,
+        learnings=_learnings(context, task),
+        is_remote=is_remote,
+    )
+
+
+def agent_definition(context: RunContext, task: Task) -> str:
+    """Read the task's agent definition. Raises `invalid_settings` if its file cannot be read."""
+    path = prompts.definition_file(task, context.workcopy.root, context.settings.agents)
+    return prompts.definition(path)
+
+
+def private_input(context: RunContext, progress: TaskProgress, product: str) -> list[str]:
+    """Return the private parts of the prompt for `product`, and record that the task was given the packet.
+
+    The list is empty if there is no private context, or if it is optional and this builder cannot have it.
+    """
+    evidence = context.evidence
+    if not evidence:
+        return []
+    packet = packet_for(evidence, product)
+    if not packet:
+        context.warn(f"{product} builds without the optional context, which is unavailable or not allowed for it.")
+        return []
+    progress.packet = evidence.handle
+    return [packet, *private_parts(evidence, context.run, progress)]
+
+
+def _learnings(context: RunContext, task: Task) -> list[str]:
+    try:
+        learnings = relevant(context.workcopy, prompts.purpose(task), task.scope)
+    except SegueError as error:
+        context.warn(f"The builders get no learnings. {error.message}")
+        return []
+    return [learning.text() for learning in learnings]
