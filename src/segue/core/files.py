@@ -5,33 +5,36 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
+PRIVATE_FILE = 0o600
+PRIVATE_FOLDER = 0o700
+
 
 def make_private_dirs(folder: Path) -> list[Path]:
-    """Make `folder` and its parents owner-only where they are new. Returns those made, innermost first."""
-    missing = [each for each in (folder, *folder.parents) if not each.exists()]
-    for each in reversed(missing):
-        each.mkdir(mode=0o700, exist_ok=True)
+    """Create `folder` and its missing parents, owner-only. Returns the folders created, innermost first."""
+    missing = [path for path in (folder, *folder.parents) if not path.exists()]
+    for path in reversed(missing):
+        path.mkdir(mode=PRIVATE_FOLDER, exist_ok=True)
     return missing
 
 
 def private_file(path: Path) -> Path:
-    """Make sure that `path` exists, for a library that would create it readable by all."""
+    """Create `path` owner-only if it is missing, before a library would create it readable by all. Returns `path`."""
     if not path.exists():
         make_private_dirs(path.parent)
-        path.touch(mode=0o600)
+        path.touch(mode=PRIVATE_FILE)
     return path
 
 
 def write_atomically(path: Path, chunks: Iterable[bytes], draft: Path | None = None) -> None:
-    """Write or replace `path`. A failure removes what this call made.
+    """Write or replace `path`, by writing a draft and renaming it. A failure removes what this call created.
 
-    The caller holds a lock on `path`. So the draft's name can be fixed, and the next try clears one left by a kill.
+    The caller holds a lock on `path`. So the draft's name can be fixed, and the next try clears a draft left by a kill.
     """
     draft = draft or path.with_name(f".{path.name}.draft")
-    made = make_private_dirs(path.parent)
+    new_folders = make_private_dirs(path.parent)
     try:
         draft.unlink(missing_ok=True)
-        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        with open(draft, "xb", opener=_open_private) as file:
             file.writelines(chunks)
             file.flush()
             os.fsync(file.fileno())
@@ -39,13 +42,17 @@ def write_atomically(path: Path, chunks: Iterable[bytes], draft: Path | None = N
     except BaseException:
         with suppress(OSError):
             draft.unlink(missing_ok=True)
-            for folder in made:
+            for folder in new_folders:
                 folder.rmdir()
         raise
 
 
 def write_new(path: Path, chunks: Iterable[bytes], draft: Path | None = None) -> None:
-    """Like `write_atomically`, but never over an existing file."""
+    """Write a new file atomically. Raises FileExistsError if something is already at `path`."""
     if os.path.lexists(path):
         raise FileExistsError(f"{path} is in the way")
     write_atomically(path, chunks, draft)
+
+
+def _open_private(path: str, flags: int) -> int:
+    return os.open(path, flags, PRIVATE_FILE)

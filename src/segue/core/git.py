@@ -1,4 +1,4 @@
-"""Run git, and name a repository the same on every machine."""
+"""Run git, ask it the common questions, and name a repository the same on every machine."""
 
 import hashlib
 import os
@@ -17,10 +17,18 @@ NETWORK_SECONDS = 600
 USUAL_TRUNKS = ("main", "master", "trunk", "develop")
 NO_PROMPTS = {"GIT_TERMINAL_PROMPT": "0", "GIT_ASKPASS": "", "SSH_ASKPASS_REQUIRE": "never", "GCM_INTERACTIVE": "never"}
 
+# https://login@host:port/owner/name
+URL_FORM = r"(?!file:)\w[\w+.-]*://(?:[^/]*@)?(?P<host>[^/]+?)(?::\d*)?/(?P<name>[^?#]+).*"
+# login@host:owner/name. A host of one letter would be a Windows drive.
+SCP_FORM = r"(?!file:)(?:[^/]*@)?(?P<host>[^/:\\]{2,}):/?(?P<name>.+)"
+
 
 class GitError(SegueError):
+    """Git failed. The message is git's own, without any login that an address in it had."""
+
     def __init__(self, message: str) -> None:
-        super().__init__("git_failed", re.sub(r"://[^/@\s]+@", "://", message), "Mend what git reports, and try again.")
+        without_login = re.sub(r"://[^/@\s]+@", "://", message)
+        super().__init__("git_failed", without_login, "Fix what git reports, and try again.")
 
 
 def git(
@@ -31,13 +39,20 @@ def git(
     may_prompt: bool = False,
     variables: Mapping[str, str] = {},
 ) -> bytes:
-    """Its output. Unless it `may_prompt`, git and ssh have no terminal to ask on."""
+    """Run git in a folder and return its output. Raises GitError if it fails.
+
+    Unless it `may_prompt`, git and ssh have no terminal to ask on.
+    """
+    environment = _environment()
+    if not may_prompt:
+        environment.update(NO_PROMPTS)
+    environment.update(variables)
     try:
         done = subprocess.run(
             ["git", "-C", folder, *arguments],
             input=stdin if isinstance(stdin, bytes) else None,
             stdin=None if isinstance(stdin, bytes) else stdin,
-            env={**_environment(), **({} if may_prompt else NO_PROMPTS), **variables},
+            env=environment,
             capture_output=True,
             timeout=timeout,
             start_new_session=not may_prompt,
@@ -47,13 +62,14 @@ def git(
     except subprocess.TimeoutExpired:
         raise GitError(f"git did not finish in {timeout:g} seconds.") from None
     if done.returncode:
-        raise GitError(done.stderr.decode(errors="replace").strip() or f"git exited with {done.returncode}.")
+        complaint = done.stderr.decode(errors="replace").strip()
+        raise GitError(complaint or f"git exited with {done.returncode}.")
     return done.stdout
 
 
 @contextmanager
 def reading(folder: str | Path, *arguments: str, stdin: IO[bytes]) -> Iterator[IO[bytes]]:
-    """Its output as a stream, for when there may be too much to hold."""
+    """Run git and yield its output as a stream, for when there may be too much to hold."""
     command = ["git", "-C", os.fspath(folder), *arguments]
     with subprocess.Popen(command, stdin=stdin, stdout=subprocess.PIPE, env=_environment()) as process:
         assert process.stdout
@@ -61,7 +77,7 @@ def reading(folder: str | Path, *arguments: str, stdin: IO[bytes]) -> Iterator[I
 
 
 def try_git(folder: str | Path, *arguments: str, timeout: float | None = None) -> str | None:
-    """Git's answer to a question, or None if it has none."""
+    """Run git and return its output as text, or None if it fails or prints nothing."""
     try:
         return git(folder, *arguments, timeout=timeout).decode(errors="replace").rstrip("\n") or None
     except GitError:
@@ -69,22 +85,26 @@ def try_git(folder: str | Path, *arguments: str, timeout: float | None = None) -
 
 
 def entries(folder: str | Path, command: str, *arguments: str, variables: Mapping[str, str] = {}) -> set[str]:
-    """What a command lists under `-z`, decoded as file names are."""
+    """Run a git command with `-z`, and return the entries that it lists."""
     return set(split_entries(git(folder, command, "-z", *arguments, variables=variables)))
 
 
 def fetch(folder: str | Path, *refspecs: str) -> None:
+    """Fetch from the origin, without tags and without touching FETCH_HEAD."""
     git(folder, "fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "origin", *refspecs, timeout=NETWORK_SECONDS)
 
 
 def push(folder: str | Path, refspec: str, *options: str) -> None:
+    """Push to the origin, without tags."""
     tracked = "remote.origin.fetch=+refs/heads/*:refs/remotes/origin/*"  # or a single-branch clone would not note it
     words = ("-c", tracked, "push", "--quiet", "--no-follow-tags", *options, "origin", refspec)
     git(folder, *words, timeout=NETWORK_SECONDS)
 
 
 def current_branch(folder: str | Path) -> str | None:
-    return (try_git(folder, "symbolic-ref", "-q", "HEAD") or "").removeprefix("refs/heads/") or None
+    """Return the branch that is checked out, or None if HEAD is detached."""
+    ref = try_git(folder, "symbolic-ref", "-q", "HEAD")
+    return ref and ref.removeprefix("refs/heads/")
 
 
 def commit_of(folder: str | Path, name: str) -> str | None:
@@ -133,26 +153,30 @@ def join_entries(names: Iterable[str]) -> bytes:
 
 
 def top_level(folder: str | Path) -> str | None:
+    """Return the real path of the working copy that a folder is in, or None outside git."""
     top = try_git(folder, "rev-parse", "--show-toplevel")
     return top and os.path.realpath(top)
 
 
 def repository_of(folder: str | Path) -> str | None:
+    """Return the `identity` of the folder's origin, or None if it has no origin."""
     url = try_git(folder, "config", "--get", "remote.origin.url")
     return url and identity(url)
 
 
 def identity(url: str, keep_case: bool = False) -> str:
-    """`host/owner/name`, whichever protocol, login, port or letter case the URL has."""
+    """Name a repository as `host/owner/name`, whichever protocol, login, port or letter case its URL has."""
     path = url.strip().rstrip("/").removesuffix(".git").rstrip("/")
-    remote = re.fullmatch(r"(?!file:)\w[\w+.-]*://(?:[^/]*@)?([^/]+?)(?::\d*)?/([^?#]+).*", path) or re.fullmatch(
-        r"(?!file:)(?:[^/]*@)?([^/:\\]{2,}):/?(.+)", path
-    )
+    remote = re.fullmatch(URL_FORM, path) or re.fullmatch(SCP_FORM, path)
     if remote:
-        name = remote[2].removesuffix(".git")
-        return f"{remote[1].lower()}/{name if keep_case else name.lower()}"
-    path = path.removeprefix("file://")  # a folder, whose path may have a person's name in it
-    return f"local/{os.path.basename(path)}-{hashlib.sha256(os.fsencode(path)).hexdigest()[:8]}".lower()
+        host = remote["host"].lower()
+        name = remote["name"].removesuffix(".git")
+        return f"{host}/{name if keep_case else name.lower()}"
+
+    # The origin is a folder. Its path may have a person's name in it, so only a digest is kept.
+    path = path.removeprefix("file://")
+    digest = hashlib.sha256(os.fsencode(path)).hexdigest()[:8]
+    return f"local/{os.path.basename(path)}-{digest}".lower()
 
 
 def _environment() -> dict[str, str]:

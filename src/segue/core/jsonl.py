@@ -8,6 +8,7 @@ import zlib
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
+from itertools import islice
 from typing import IO, Any, TypeVar
 
 import msgspec
@@ -21,18 +22,35 @@ T = TypeVar("T")
 MAX_LINE = 256 << 20
 GLANCE = 64 << 20  # the most that a listing reads from either end of a file
 BLOCK = 1 << 18
+SMALL_BLOCK = 1 << 14  # for when only a few lines are wanted
+FINGERPRINT_BYTES = 512
+PACKED_TAIL_BLOCKS = 32
+
+# What `records` counts as skipped.
 DAMAGED = "damaged line"
 TORN = "unfinished last line"
+
 OBJECTS = Decoder(dict[str, Any])
+
+# How tools' records begin, unlike the objects nested in them.
+RECORD_START = r'\{"(?:parentUuid|timestamp|type|id|uuid)"'
+MAX_SALVAGE_TRIES = 64  # few tries keep the salvage of a line linear
+
+# Some tools split a line at these characters, even inside a JSON string.
+LINE_SEPARATORS = "\x85\u2028\u2029"
 
 
 def records(
     path: str, decoder: Decoder[T], skipped: Counter[str], start: int = 0, end: int | None = None
 ) -> Iterator[tuple[int, T]]:
-    """Yield each whole record with the offset of its line, and count the damage in `skipped`."""
-    with _open(path, start, BLOCK if end is None else 1 << 14) as file:
+    """Yield each whole record between two offsets, with the offset of its line. Damage is counted in `skipped`."""
+    buffer_size = BLOCK if end is None else SMALL_BLOCK
+    with _open(path, start, buffer_size) as file:
         offset = start
-        while (end is None or offset < end) and (line := file.readline(MAX_LINE + 1)):
+        while end is None or offset < end:
+            line = file.readline(MAX_LINE + 1)
+            if not line:
+                return
             if len(line) > MAX_LINE:
                 hint = "Remove that line from a copy of the file."
                 raise SegueError("unreadable", f"{path} has a line over the limit of {MAX_LINE >> 20} MiB.", hint)
@@ -47,8 +65,8 @@ def records(
 
 
 def head(path: str, decoder: Decoder[T]) -> Iterator[T]:
-    """The first records, for as long as the caller wants them and a glance lasts."""
-    with _open(path, buffer=1 << 14) as file:
+    """Yield the file's first records, reading no more than `GLANCE` bytes."""
+    with _open(path, buffer_size=SMALL_BLOCK) as file:
         room = GLANCE
         while line := file.readline(room):
             room -= len(line)
@@ -56,54 +74,64 @@ def head(path: str, decoder: Decoder[T]) -> Iterator[T]:
 
 
 def tail(path: str, decoder: Decoder[T]) -> Iterator[T]:
-    """The last records, newest first, for as long as the caller wants them and a glance lasts."""
-    size, done = 1 << 14, 0
+    """Yield the file's last records, newest first, reading ever larger ends of it up to `GLANCE` bytes."""
+    size = SMALL_BLOCK
+    bytes_yielded = 0
     while True:
         data = last_bytes(path, size)
-        lines = io.BytesIO(data[: len(data) - done]).readlines()
-        whole_file = len(data) < size
-        for line in reversed(lines if whole_file else lines[1:]):
+        is_whole_file = len(data) < size
+        lines = io.BytesIO(data[: len(data) - bytes_yielded]).readlines()
+        whole_lines = lines if is_whole_file else lines[1:]
+        for line in reversed(whole_lines):
             yield from reversed(decode_line(line, decoder))
-        if whole_file or size >= GLANCE:
+        if is_whole_file or size >= GLANCE:
             return
-        size, done = size * 16, len(data) - len(lines[0])
+        size *= 16
+        bytes_yielded = len(data) - len(lines[0])
 
 
 def last_with(data: bytes, marker: bytes, decoder: Decoder[T]) -> Iterator[T]:
-    """The records in `data` whose lines hold `marker`, newest first. No other line is decoded."""
-    end = len(data)
-    while (found := data.rfind(marker, 0, end)) >= 0:
-        end = data.rfind(b"\n", 0, found) + 1
-        stop = data.find(b"\n", found)
-        yield from decode_line(data[end : stop if stop >= 0 else None], decoder)
+    """Yield the records in `data` whose lines hold `marker`, newest first. No other line is decoded."""
+    position = data.rfind(marker)
+    while position >= 0:
+        line_start = data.rfind(b"\n", 0, position) + 1
+        line_end = data.find(b"\n", position)
+        line = data[line_start:line_end] if line_end >= 0 else data[line_start:]
+        yield from decode_line(line, decoder)
+        position = data.rfind(marker, 0, line_start)
 
 
 def last_bytes(path: str, size: int) -> bytes:
+    """Return the last `size` bytes of the file's text, or all of a shorter file."""
     if path.endswith(".zst"):
         return _unpacked_end(path, os.stat(path).st_mtime_ns)[-size:]
     with open(path, "rb", buffering=0) as file:
-        file.seek(max(file.seek(0, io.SEEK_END) - size, 0))
+        file_size = file.seek(0, io.SEEK_END)
+        file.seek(max(file_size - size, 0))
         return file.read(size)
 
 
 def contains(path: str, marker: bytes, start: int = 0) -> bool:
-    """Look for bytes, at a small part of the cost of decoding."""
+    """Say whether the file holds these bytes after `start`. This costs a small part of decoding it."""
     with _open(path, start) as file:
-        edge = b""
+        previous_end = b""
         while block := file.read(BLOCK):
-            if marker in block or marker in edge + block[: len(marker)]:
+            seam = previous_end + block[: len(marker)]
+            if marker in block or marker in seam:
                 return True
-            edge = block[-len(marker) :]
+            previous_end = block[-len(marker) :]
     return False
 
 
 def fingerprint(path: str, offset: int) -> int:
-    """Changes if the file was rewritten, rather than appended to, since `offset` was noted."""
-    with _open(path, max(offset - 512, 0)) as file:
-        return zlib.crc32(file.read(min(offset, 512)))
+    """Return a checksum of the bytes just before `offset`. It changes if the file is rewritten, not appended to."""
+    start = max(offset - FINGERPRINT_BYTES, 0)
+    with _open(path, start) as file:
+        return zlib.crc32(file.read(offset - start))
 
 
 def decode_line(line: bytes, decoder: Decoder[T]) -> list[T]:
+    """Return the records on a line: normally one, but none or several on a damaged line."""
     try:
         return [decoder.decode(line)]
     except ValueError:
@@ -111,85 +139,97 @@ def decode_line(line: bytes, decoder: Decoder[T]) -> list[T]:
 
 
 def loads(data: bytes | str) -> Any:
-    """One JSON value, whatever its byte-order mark or surrogates. None if it is not JSON."""
+    """Decode one JSON value, whatever its byte-order mark or surrogates. Returns None if it is not JSON."""
     try:
         return msgspec.json.decode(data)
     except ValueError:
         text = data if isinstance(data, str) else data.decode("utf-8-sig", "replace")
     try:
-        return json.loads(_mended(json.loads(text, strict=False)))
+        value = json.loads(text, strict=False)
+        return json.loads(_as_clean_json(value))
     except ValueError:
         return None
 
 
 def encode_lines(rows: Iterable[object]) -> Iterator[bytes]:
-    """Compact, and with the characters escaped at which some tools would split a line."""
+    """Yield each row as one compact line of JSON."""
     for row in rows:
         line = msgspec.json.encode(row)
         if not line.isascii():
-            for char in "\x85\u2028\u2029":
-                line = line.replace(char.encode(), b"\\u%04x" % ord(char))
+            for separator in LINE_SEPARATORS:
+                line = line.replace(separator.encode(), b"\\u%04x" % ord(separator))
         yield line + b"\n"
 
 
-def _open(path: str, start: int = 0, buffer: int = BLOCK) -> IO[bytes]:
+def _open(path: str, start: int = 0, buffer_size: int = BLOCK) -> IO[bytes]:
+    """Open a plain or a zstd file at an offset in its text."""
     if not path.endswith(".zst"):
-        file = open(path, "rb", buffering=buffer)  # noqa: SIM115
+        file = open(path, "rb", buffering=buffer_size)  # noqa: SIM115
         file.seek(start)
         return file
     import zstandard
 
-    stream = zstandard.ZstdDecompressor().stream_reader(open(path, "rb"), read_across_frames=True)  # noqa: SIM115
+    packed = open(path, "rb")  # noqa: SIM115
+    stream = zstandard.ZstdDecompressor().stream_reader(packed, read_across_frames=True)
     stream.seek(start)
-    return io.BufferedReader(stream, buffer)
+    return io.BufferedReader(stream, buffer_size)
 
 
 @lru_cache(maxsize=1)
 def _unpacked_end(path: str, version: int) -> bytes:
-    """A packed file has to be unpacked from its start, so that is done once."""
+    """Return the end of a zstd file. It has to be unpacked from its start, so that is done once for each `version`."""
+    last_blocks: deque[bytes] = deque(maxlen=PACKED_TAIL_BLOCKS)
     with _open(path) as file:
-        return b"".join(deque(iter(lambda: file.read(BLOCK), b""), maxlen=32))
+        while block := file.read(BLOCK):
+            last_blocks.append(block)
+    return b"".join(last_blocks)
 
 
-def _mended(value: object) -> str:
+def _as_clean_json(value: object) -> str:
     return well_formed(json.dumps(value, ensure_ascii=False))
 
 
 def _salvage(line: bytes, decoder: Decoder[T], skipped: Counter[str]) -> list[T]:
-    """The whole records on a line that the fast decoder refused."""
+    """Return the whole records on a line that the fast decoder refused, and count the line if any of it is lost."""
     text = line.decode("utf-8-sig", "replace").strip()
-    found, damaged = [], "\0" in text
+    is_ended = line.endswith(b"\n")
+    is_damaged = "\0" in text  # a crash can leave a run of zero bytes between records
+    salvaged = []
     for piece in filter(None, re.split(r"\0+", text)):
-        values, clean = _objects(piece, is_ended=line.endswith(b"\n"))
-        damaged |= not clean
+        values, is_clean = _whole_objects(piece, is_ended)
+        if not is_clean:
+            is_damaged = True
         for value in values:
             try:
-                found.append(decoder.decode(_mended(value)))
+                salvaged.append(decoder.decode(_as_clean_json(value)))
             except ValueError:
-                damaged = True
-    if damaged:
-        skipped[DAMAGED if line.endswith(b"\n") else TORN] += 1
-    return found
+                is_damaged = True
+    if is_damaged:
+        skipped[DAMAGED if is_ended else TORN] += 1
+    return salvaged
 
 
-def _objects(text: str, is_ended: bool) -> tuple[list[object], bool]:
-    """The objects that stand side by side in `text`, or the one that follows a torn fragment; and if that was all."""
+def _whole_objects(text: str, is_ended: bool) -> tuple[list[object], bool]:
+    """Return the objects that stand side by side in `text`, and whether they were all of it.
+
+    On an ended line, a record that was appended after a torn fragment is found too.
+    """
     parse = json.JSONDecoder(strict=False, parse_constant=lambda _: None).raw_decode
     values: list[object] = []
-    at = 0
+    position = 0
     try:
-        while at < len(text):
-            value, at = parse(text, at)
+        while position < len(text):
+            value, position = parse(text, position)
             values.append(value)
         return values, True
     except ValueError:
         if not is_ended:
             return values, False
-    # A record and the fragment before it begin alike, unlike the objects nested in either. Few tries keep this linear.
-    starts = re.finditer(r'\{"(?:parentUuid|timestamp|type|id|uuid)"', text[at + 1 :])
-    for start, _ in zip(starts, range(64), strict=False):
+
+    later_starts = re.compile(RECORD_START).finditer(text, position + 1)
+    for start in islice(later_starts, MAX_SALVAGE_TRIES):
         try:
-            value, end = parse(text, at + 1 + start.start())
+            value, end = parse(text, start.start())
         except ValueError:
             continue
         if end == len(text):

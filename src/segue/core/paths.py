@@ -11,39 +11,51 @@ XDG = {"config": ".config", "state": ".local/state", "data": ".local/share", "ca
 
 
 def user_dir(kind: str, application: str, roaming: bool = False) -> Path:
-    """An application's config, state, data or cache folder."""
+    """Return an application's folder of one `kind`: config, state, data or cache."""
     if sys.platform == "linux":  # importing platformdirs would be a tenth of a search
         named = os.environ.get(f"XDG_{kind.upper()}_HOME", "")
-        return Path(named, application) if os.path.isabs(named) else Path.home() / XDG[kind] / application
+        if os.path.isabs(named):
+            return Path(named, application)
+        return Path.home() / XDG[kind] / application
     import platformdirs
 
-    return Path(getattr(platformdirs.PlatformDirs(application, appauthor=False, roaming=roaming), f"user_{kind}_dir"))
+    folders = platformdirs.PlatformDirs(application, appauthor=False, roaming=roaming)
+    return Path(getattr(folders, f"user_{kind}_dir"))
 
 
 def config_dir() -> Path:
+    """Return the folder of the user's own settings for Segue."""
     return user_dir("config", "segue")
 
 
 def state_dir() -> Path:
+    """Return the folder for Segue's locks, logs and records of this machine."""
     return user_dir("state", "segue")
 
 
 def data_dir() -> Path:
+    """Return the folder for what Segue keeps for the user, such as the archive."""
     return user_dir("data", "segue")
 
 
 def cache_dir() -> Path:
+    """Return the folder for what Segue can rebuild, such as the search index."""
     return user_dir("cache", "segue")
 
 
 def is_repository(folder: Path) -> bool:
-    """An empty `.git` is none: Codex's sandbox puts one in each writable folder, /tmp too, while a command runs."""
-    git = folder / ".git"
-    return os.path.exists(git / "HEAD") or (os.path.isfile(git) and os.path.getsize(git) > 0)
+    """Say whether `folder` is the top of a git working copy.
+
+    An empty `.git` does not count: Codex's sandbox puts one in each writable folder, /tmp too, while a command runs.
+    """
+    dot_git = folder / ".git"
+    if os.path.exists(dot_git / "HEAD"):
+        return True
+    return os.path.isfile(dot_git) and os.path.getsize(dot_git) > 0  # a linked worktree or a submodule
 
 
 def real_workspace(path: str | os.PathLike[str]) -> str:
-    """The real path of a folder that a copy is to run in."""
+    """Return the real path of a folder that a copy is to run in. Raises `invalid_workspace` if there is none."""
     given = os.path.expanduser(path)
     if not os.path.isabs(given):
         raise SegueError("invalid_workspace", f"The workspace {given} is a relative path.", "Give its full path.")
@@ -54,9 +66,10 @@ def real_workspace(path: str | os.PathLike[str]) -> str:
 
 
 def workspace_key(path: str) -> str:
-    """Equal for two spellings of one folder: through a link, with either slash, or in another letter case."""
+    """Return a key that is equal for all spellings of a folder: through a link, with either slash, in another case."""
     path = path.replace("\0", "")
-    if path[1:2] == ":" and sys.platform != "win32":  # recorded on Windows, so not a path to resolve here
+    has_drive_letter = path[1:2] == ":"
+    if has_drive_letter and sys.platform != "win32":  # recorded on Windows, so not a path to resolve here
         return path.replace("\\", "/").rstrip("/").lower()
     real = os.path.normcase(os.path.realpath(path))
     return real.lower() if sys.platform == "darwin" else real
@@ -67,13 +80,16 @@ class Place:
 
     def __init__(self, folder: str | os.PathLike[str]) -> None:
         start = Path(os.path.expanduser(folder)).resolve()
-        chain = [start, *start.parents]
-        top = next(filter(is_repository, chain), start)
+        upwards = [start, *start.parents]
+        top = next(filter(is_repository, upwards), start)
         if top == Path.home().resolve():  # a repository of dotfiles does not make one project of the home folder
             top = start
+        up_to_top = upwards[: upwards.index(top) + 1]
+
         self.folder = str(start)
-        self._keys = {workspace_key(str(each)) for each in chain[: chain.index(top) + 1]}
-        self._key = cache(workspace_key)
+        self._keys = {workspace_key(str(path)) for path in up_to_top}
+        self._key_of = cache(workspace_key)  # many conversations share a workspace, and a key costs system calls
 
     def holds(self, workspace: str | None) -> bool:
-        return workspace is not None and self._key(workspace) in self._keys
+        """Say whether a conversation in `workspace` belongs here."""
+        return workspace is not None and self._key_of(workspace) in self._keys

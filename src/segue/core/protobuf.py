@@ -1,9 +1,17 @@
-"""Protocol Buffers' wire format, for messages whose schema is not published."""
+"""Protocol Buffers' wire format, for messages whose schema is not published.
+
+A message is a row of fields. Each begins with a tag, which holds the field's number and its wire type.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator
 
+# The wire types.
+VARINT = 0
+LENGTH_DELIMITED = 2
 FIXED_SIZES = {1: 8, 5: 4}
+
+MAX_VARINT_BYTES = 10
 
 
 class Fields:
@@ -18,59 +26,92 @@ class Fields:
         return bool(self._values.get(number))
 
     def repeated(self, number: int) -> list[bytes]:
+        """Return every value of a repeated field of strings, bytes or messages."""
         return [value for value in self._values[number] if isinstance(value, bytes)]
 
     def blob(self, number: int) -> bytes:
-        return (self.repeated(number) or [b""])[-1]
+        """Return a field's bytes. If the field occurs more than once, the last counts."""
+        values = self.repeated(number)
+        return values[-1] if values else b""
 
     def text(self, number: int) -> str:
+        """Return a string field."""
         return self.blob(number).decode(errors="replace")
 
     def integer(self, number: int) -> int:
-        return next((value for value in reversed(self._values[number]) if isinstance(value, int)), 0)
+        """Return a number field, unsigned."""
+        for value in reversed(self._values[number]):
+            if isinstance(value, int):
+                return value
+        return 0
 
     def message(self, number: int) -> "Fields":
+        """Decode a field that holds a nested message."""
         return Fields(self.blob(number))
 
 
 def encode(*fields: tuple[int, int | str | bytes]) -> bytes:
-    """A nested message is given as its own encoding."""
+    """Encode pairs of a field's number and its value. A nested message is given as its own encoding."""
     data = bytearray()
     for number, value in fields:
         if isinstance(value, int):
-            data += _varint(number << 3) + _varint(value % 2**64)  # a negative one in two's complement
+            data += _encode_tag(number, VARINT)
+            data += _encode_varint(value % 2**64)  # a negative number is written in two's complement
         else:
             raw = value.encode() if isinstance(value, str) else value
-            data += _varint(number << 3 | 2) + _varint(len(raw)) + raw
+            data += _encode_tag(number, LENGTH_DELIMITED)
+            data += _encode_varint(len(raw))
+            data += raw
     return bytes(data)
 
 
-def _varint(value: int) -> bytes:
-    return bytes([value]) if value < 0x80 else bytes([value & 0x7F | 0x80]) + _varint(value >> 7)
+def _encode_tag(number: int, wire_type: int) -> bytes:
+    return _encode_varint(number << 3 | wire_type)
+
+
+def _encode_varint(value: int) -> bytes:
+    """Encode a number seven bits a byte, lowest first. The top bit of a byte says that another follows."""
+    encoded = bytearray()
+    while value >= 0x80:
+        encoded.append(value & 0x7F | 0x80)
+        value >>= 7
+    encoded.append(value)
+    return bytes(encoded)
+
+
+def _decode_varint(data: bytes, position: int) -> tuple[int, int]:
+    """Return the number at `position`, and the position after it."""
+    value = 0
+    for index, byte in enumerate(data[position : position + MAX_VARINT_BYTES]):
+        value |= (byte & 0x7F) << (7 * index)
+        if byte < 0x80:
+            return value, position + index + 1
+    raise ValueError("a protobuf number is cut off")
 
 
 def _decode(data: bytes) -> Iterator[tuple[int, int | bytes]]:
-    at = 0
-
-    def varint() -> int:
-        nonlocal at
-        value = 0
-        for place, byte in enumerate(data[at : at + 10]):
-            value |= (byte & 0x7F) << (7 * place)
-            if byte < 0x80:
-                at += place + 1
-                return value
-        raise ValueError("a protobuf number is cut off")
-
-    while at < len(data):
-        number, kind = divmod(varint(), 8)
+    """Yield each field's number and value."""
+    position = 0
+    while position < len(data):
+        tag, position = _decode_varint(data, position)
+        number, wire_type = divmod(tag, 8)
         if not number:
             raise ValueError("a protobuf field has no number")
-        if kind == 0:
-            yield number, varint()
+
+        if wire_type == VARINT:
+            value, position = _decode_varint(data, position)
+            yield number, value
             continue
-        size = varint() if kind == 2 else FIXED_SIZES.get(kind)
-        if size is None or at + size > len(data):
+
+        size = FIXED_SIZES.get(wire_type)
+        if wire_type == LENGTH_DELIMITED:
+            size, position = _decode_varint(data, position)
+        if size is None or position + size > len(data):
             raise ValueError("a protobuf field is cut off or of an unknown kind")
-        raw, at = data[at : at + size], at + size
-        yield number, raw if kind == 2 else int.from_bytes(raw, "little")
+
+        raw = data[position : position + size]
+        position += size
+        if wire_type == LENGTH_DELIMITED:
+            yield number, raw
+        else:
+            yield number, int.from_bytes(raw, "little")

@@ -10,26 +10,31 @@ from segue.core.files import private_file
 from segue.core.workcopy import WorkCopy, state_file
 
 BUSY_SECONDS = 10
+SANDBOX_HINT = "In an agent's sandbox, use Segue's MCP tool of the same name."
 
 
 @contextmanager
 def opened(path: Path, schema: str, version: int, write: bool = False) -> Iterator[sqlite3.Connection]:
-    """One transaction. To a reader, a file that is not there yet is an empty database, and is not made."""
+    """Open a database for one transaction, creating its tables from `schema` if it is new.
+
+    To a reader, a missing file is an empty database, and no file is created.
+    """
     try:
-        where = private_file(path) if write else path if path.exists() and path.stat().st_size else ":memory:"
-        with closing(sqlite3.connect(where, timeout=BUSY_SECONDS)) as database, database:
+        connection = sqlite3.connect(_location(path, write), timeout=BUSY_SECONDS)
+        with closing(connection) as database, database:
             database.execute("BEGIN IMMEDIATE" if write else "BEGIN")
-            (found,) = database.execute("PRAGMA user_version").fetchone()
-            if found > version:
+            (stored_version,) = database.execute("PRAGMA user_version").fetchone()
+            if stored_version > version:
                 raise SegueError("unreadable", f"{path} was written by a newer Segue.", "Upgrade Segue.")
-            if not found:
-                for statement in [*schema.split(";"), f"PRAGMA user_version = {version}"]:
-                    database.execute(statement)
+            if not stored_version:
+                _create_tables(database, schema, version)
             yield database
     except (OSError, sqlite3.OperationalError) as error:
-        verb, code = ("write", "write_failed") if write else ("read", "unreadable")
-        hint = "Check the disk and permissions. In an agent's sandbox, use Segue's MCP tool of the same name."
-        raise SegueError(code, f"Cannot {verb} {path}: {getattr(error, 'strerror', None) or error}.", hint) from None
+        reason = getattr(error, "strerror", None) or error
+        hint = f"Check the disk and permissions. {SANDBOX_HINT}"
+        if write:
+            raise SegueError("write_failed", f"Cannot write {path}: {reason}.", hint) from None
+        raise SegueError("unreadable", f"Cannot read {path}: {reason}.", hint) from None
     except sqlite3.DatabaseError as error:
         hint = "Move that file away, and Segue starts a new one."
         raise SegueError("unreadable", f"{path} is damaged: {error}.", hint) from None
@@ -38,10 +43,23 @@ def opened(path: Path, schema: str, version: int, write: bool = False) -> Iterat
 def shared(
     workcopy: WorkCopy, name: str, schema: str, version: int, write: bool = False
 ) -> AbstractContextManager[sqlite3.Connection]:
-    """The same, on a file in the main worktree's `.segue/`, which all worktrees share."""
+    """Open a database in the main worktree's `.segue/`, which all worktrees share, for one transaction."""
     try:
         path = state_file(workcopy.main, name, create=write)
     except OSError as error:
-        hint = "In an agent's sandbox, use Segue's MCP tool of the same name."
-        raise SegueError("write_failed", f"Cannot write in {workcopy.main}: {error.strerror}.", hint) from None
+        raise SegueError("write_failed", f"Cannot write in {workcopy.main}: {error.strerror}.", SANDBOX_HINT) from None
     return opened(path, schema, version, write)
+
+
+def _location(path: Path, write: bool) -> Path | str:
+    if write:
+        return private_file(path)
+    has_content = path.exists() and path.stat().st_size > 0
+    return path if has_content else ":memory:"
+
+
+def _create_tables(database: sqlite3.Connection, schema: str, version: int) -> None:
+    # One statement at a time, since `executescript` would end the transaction.
+    for statement in schema.split(";"):
+        database.execute(statement)
+    database.execute(f"PRAGMA user_version = {version}")

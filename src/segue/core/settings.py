@@ -1,9 +1,6 @@
 """The user's settings and a repository's. Each layer validates its own section."""
 
 from collections.abc import Mapping
-from contextlib import suppress
-from functools import reduce
-from operator import getitem
 from pathlib import Path
 from typing import Any
 
@@ -11,13 +8,41 @@ from segue.core.errors import SegueError, cause, suggestion
 from segue.core.paths import config_dir
 from segue.core.workcopy import WorkCopy
 
-USER_SECTIONS = dict.fromkeys(("tools", "forges", "jira", "devin"), dict)
-PROJECT_SECTIONS = {"version": int, "participants": list, "merge_authority": list, "lease_hours": int}
-PROJECT_SECTIONS |= dict.fromkeys(
-    ("archive", "context", "discover", "forge", "gate", "guard", "roles", "run", "tracker"), dict
-)
 VERSION = 1
-EXAMPLES: dict[type, str] = {dict: "{ ... }", list: '["a", "b"]', str: '"text"', int: "12", float: "1.5", bool: "false"}
+
+# What may stand at the top of the user's config.toml.
+USER_SECTIONS: dict[str, type] = {
+    "tools": dict,
+    "forges": dict,
+    "jira": dict,
+    "devin": dict,
+}
+
+# What may stand at the top of a repository's segue.toml.
+PROJECT_SECTIONS: dict[str, type] = {
+    "version": int,
+    "participants": list,
+    "merge_authority": list,
+    "lease_hours": int,
+    "archive": dict,
+    "context": dict,
+    "discover": dict,
+    "forge": dict,
+    "gate": dict,
+    "guard": dict,
+    "roles": dict,
+    "run": dict,
+    "tracker": dict,
+}
+
+EXAMPLES: dict[type, str] = {
+    dict: "{ ... }",
+    list: '["a", "b"]',
+    str: '"text"',
+    int: "12",
+    float: "1.5",
+    bool: "false",
+}
 TYPE_NAMES: dict[type, str] = {
     dict: "a table",
     list: "a list in brackets",
@@ -29,72 +54,100 @@ TYPE_NAMES: dict[type, str] = {
 
 
 class Settings:
-    """One table of a settings file. `source` is the text of one that is not on this disk."""
+    """One table of a settings file.
+
+    `name` is the table's dotted name with a final dot, or empty at the top. `source` is the text of a file that is
+    not on this disk, such as the one on another branch.
+    """
 
     def __init__(self, path: Path, values: dict[str, Any], name: str = "", source: str | None = None) -> None:
-        self.path, self.values, self.name, self.source = path, values, name, source
+        self.path = path
+        self.values = values
+        self.name = name
+        self.source = source
 
     def checked(self, types: Mapping[str, type]) -> "Settings":
         """Refuse a misspelt key or a value of the wrong type, rather than fall back to a default in silence."""
         for key, value in self.values.items():
             if key not in types:
                 raise self.invalid(key, "is not a setting", suggestion(key, list(types)))
-            if type(value) is not types[key] and (type(value), types[key]) != (int, float):
-                raise self.invalid(
-                    key, f"must be {TYPE_NAMES[types[key]]}", f"Write it as in: {key} = {EXAMPLES[types[key]]}"
-                )
+            wanted = types[key]
+            is_whole_number_for_float = wanted is float and type(value) is int
+            if type(value) is not wanted and not is_whole_number_for_float:
+                raise self.invalid(key, f"must be {TYPE_NAMES[wanted]}", f"Write it as in: {key} = {EXAMPLES[wanted]}")
         return self
 
     def section(self, name: str, types: Mapping[str, type]) -> "Settings":
-        if not isinstance(values := self.values.get(name, {}), dict):
+        """Return an inner table, checked against `types`. A missing table is empty."""
+        values = self.values.get(name, {})
+        if not isinstance(values, dict):
             raise self.invalid(name, "must be a table", f"Start it with [{self.name}{name}].")
         return Settings(self.path, values, f"{self.name}{name}.", self.source).checked(types)
 
     def texts(self, key: str) -> list[str]:
+        """Return a setting that is a list of texts. A missing list is empty."""
         items: list[str] = self.values.get(key, [])
         if not all(isinstance(item, str) for item in items):
             raise self.invalid(key, "must be a list of texts in quotes", "Change its items.")
         return items
 
     def invalid(self, key: str, problem: str, hint: str) -> SegueError:
-        return SegueError("invalid_settings", f"{self.path}:{self._line(key)}: {self.name}{key} {problem}.", hint)
+        """Build the error for a wrong setting, with its file and line."""
+        return SegueError("invalid_settings", f"{self.path}:{self._line_of(key)}: {self.name}{key} {problem}.", hint)
 
-    def _line(self, key: str) -> int:
-        """The parser keeps no positions. So: the first line with the key's name by which the file has that key."""
+    def _line_of(self, key: str) -> int:
+        """Find the line on which `key` is set in this table.
+
+        The parser keeps no positions. So ever longer starts of the file are parsed, until one of them has the key.
+        """
+        text = self.source or self.path.read_text(encoding="utf-8-sig")
+        lines = text.split("\n")
+        last_mention = 1
+        for number, line in enumerate(lines, 1):
+            mentions_key = key in line and not line.lstrip().startswith("#")
+            may_end_list = "]" in line
+            if mentions_key:
+                last_mention = number
+            if (mentions_key or may_end_list) and self._sets_key(lines[:number], key):
+                break
+        return last_mention
+
+    def _sets_key(self, lines: list[str], key: str) -> bool:
+        """Say whether these lines are valid TOML in which this table has `key`."""
         import tomllib
 
-        lines = (self.source or self.path.read_text(encoding="utf-8-sig")).split("\n")
-        way: list[Any] = [int(each) if each.isdecimal() else each for each in self.name.split(".")[:-1]]
-        named = 1
-        for number, line in enumerate(lines, 1):
-            if key in line and not line.lstrip().startswith("#"):
-                named = number
-            elif "]" not in line:  # which may end a list of several lines
-                continue
-            with suppress(ValueError, LookupError, TypeError):
-                if key in reduce(getitem, way, tomllib.loads("\n".join([*lines[:number], ""]))):
-                    break
-        return named
+        try:
+            table: Any = tomllib.loads("\n".join(lines) + "\n")
+            for step in self.name.split(".")[:-1]:
+                table = table[int(step) if step.isdecimal() else step]
+            return key in table
+        except (ValueError, LookupError, TypeError):
+            return False
 
 
 def user_settings() -> Settings:
+    """Read the user's own config.toml."""
     return load(config_dir() / "config.toml").checked(USER_SECTIONS)
 
 
 def project_settings(workcopy: WorkCopy) -> Settings:
+    """Read a repository's segue.toml. A file from a newer Segue is refused."""
     settings = load(workcopy.settings_file())
-    if isinstance(version := settings.values.get("version"), int) and version > VERSION:
+    version = settings.values.get("version")
+    if isinstance(version, int) and version > VERSION:
         raise settings.invalid("version", "is that of a newer Segue", "Upgrade Segue.")
     return settings.checked(PROJECT_SECTIONS)
 
 
 def load(path: Path) -> Settings:
+    """Read a TOML file, without checking its keys. A missing file is empty."""
     if not path.exists():
         return Settings(path, {})
     import tomllib
 
     try:
-        return Settings(path, tomllib.loads(path.read_text(encoding="utf-8-sig")))
+        values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except (OSError, ValueError) as error:
-        hint = "Mend it, and save it as TOML in UTF-8."
+        hint = "Fix the file, and save it as TOML in UTF-8."
         raise SegueError("invalid_settings", f"Cannot read {path}: {cause(error)}", hint) from None
+    return Settings(path, values)
