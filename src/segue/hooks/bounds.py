@@ -8,13 +8,24 @@ from segue.tools.wiring import Event
 
 
 def objection(event: Event, bounds: Bounds) -> str | None:
+    """Return why a run's agent may not make this call, or None if the call may go ahead."""
+    folder = os.path.join(event.cwd, event.folder)
     if event.command:
-        import shlex
-
-        from segue.guard.judge import GuardPolicy, judge
-
-        policy = GuardPolicy(tuple(map(shlex.split, bounds.allow)), tuple(map(shlex.split, bounds.deny)))
-        if reason := judge(event.command, os.path.join(event.cwd, event.folder), WorkCopy.at(bounds.root), policy):
+        reason = _judge_command(event.command, folder, bounds)
+        if reason:
             return reason
-    paths = (os.path.join(event.cwd, event.folder, os.path.expanduser(path)) for path in event.writes)
-    return next(filter(None, map(bounds.objection, paths)), None)
+    for path in event.writes:
+        reason = bounds.objection(os.path.join(folder, os.path.expanduser(path)))
+        if reason:
+            return reason
+    return None
+
+
+def _judge_command(command: str, folder: str, bounds: Bounds) -> str | None:
+    import shlex
+
+    from segue.guard.judge import GuardPolicy, judge
+
+    allowed = tuple(shlex.split(pattern) for pattern in bounds.allow)
+    denied = tuple(shlex.split(pattern) for pattern in bounds.deny)
+    return judge(command, folder, WorkCopy.at(bounds.root), GuardPolicy(allowed, denied))

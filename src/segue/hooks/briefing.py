@@ -13,28 +13,37 @@ MAIL_ROOM = 5000  # bytes
 
 
 def note_presence(tool: Tool, event: Event, workcopy: WorkCopy) -> None:
+    """Record that the event's conversation is active in this working copy, and in which process."""
     if event.id:
         Presence(workcopy).begin(tool.name, event.id, starter())
 
 
 def mail(tool: Tool, event: Event, workcopy: WorkCopy) -> str:
-    mailbox, name = Mailbox(workcopy), agent_name(None, tool.name)
+    """Return as much of the agent's unread mail as fits, and say how much more is waiting."""
+    mailbox = Mailbox(workcopy)
+    name = agent_name(None, tool.name)
     letters = mailbox.take(name, MAIL_ROOM)
-    lines = [fenced(as_text(letters), f"mail for {name} from others who work on this repository")] if letters else []
+    if not letters and event.kind == "after_call":  # a reminder after every call would be noise
+        return ""
+
+    lines = []
     if letters:
+        lines.append(fenced(as_text(letters), f"mail for {name} from others who work on this repository"))
         lines.append('To answer, run: segue send "TEXT" --to NAME')
-    if (letters or event.kind != "after_call") and (left := len(mailbox.unread(name))):
-        lines.append(f"{left} more unread in Segue's mail. To read it, run: segue inbox --clear")
+    waiting = len(mailbox.unread(name))
+    if waiting:
+        lines.append(f"{waiting} more unread in Segue's mail. To read it, run: segue inbox --clear")
     return "\n".join(lines)
 
 
 def unfinished(tool: Tool, event: Event, workcopy: WorkCopy) -> str:
-    """Once at the start of each conversation."""
+    """Describe the other conversations here that were cut off. Each conversation is told this only once."""
     presence = Presence(workcopy)
-    others = [
-        each for each in presence.agents() if not each.is_settled and (each.tool, each.id) != (tool.name, event.id)
-    ]
-    if not (presence.mark(tool.name, event.id, "is_briefed") and others):
+    this_conversation = (tool.name, event.id)
+    unsettled = [agent for agent in presence.agents() if not agent.is_settled]
+    others = [agent for agent in unsettled if (agent.tool, agent.id) != this_conversation]
+    is_first_briefing = presence.mark(tool.name, event.id, "is_briefed")
+    if not is_first_briefing or not others:
         return ""
     from segue.hooks.recovery import reports
 

@@ -2,7 +2,6 @@
 
 import json
 import os
-from collections.abc import Callable
 from typing import Any
 
 from segue.core.settings import project_settings
@@ -18,80 +17,121 @@ from segue.tools.wiring import Event
 
 
 def handle(tool_name: str, event_name: str, payload: bytes) -> dict[str, Any] | None:
+    """Act on one of a tool's events. Returns the reply in the tool's own form, or None if there is nothing to say."""
     tool = plain_tool(tool_name)
-    event = tool.wiring.parse(event_name, json.loads(payload.decode("utf-8-sig", "replace")))
+    fields = json.loads(payload.decode("utf-8-sig", "replace"))
+    event = tool.wiring.parse(event_name, fields)
     if not event:
         return None
-    if bounds := Bounds.current():
+
+    bounds = Bounds.current()
+    if bounds:  # the agent is one that Segue runs
         reason = objection(event, bounds) if event.kind == "before_call" else None
         return tool.wiring.denial(event_name, f"Segue's guard stopped this. {reason}") if reason else None
-    workcopy = WorkCopy.at(event.cwd)
-    if event.kind == "start" and event.id:
-        with logged():
-            from segue.history.start_commits import note_start
 
-            note_start(tool.name, event.id, workcopy)
+    workcopy = WorkCopy.at(event.cwd)
     if event.kind == "before_call":
-        reason = _guard(event, workcopy if workcopy.is_set_up() else None)
-        return tool.wiring.denial(event_name, reason) if reason else None
+        reason = _guard(event, workcopy)
+        return tool.wiring.denial(event_name, f"Segue's guard stopped this command. {reason}") if reason else None
+
     if event.kind == "end":
-        if workcopy.is_set_up():
-            _end(tool, event, workcopy)
+        _on_end(tool, event, workcopy)
         return None
-    brief = ""
-    with logged():  # a session needs no settings file
-        brief = brief_again(tool, event, workcopy)
-    context = "\n\n".join(filter(None, [brief, _context(tool, event, workcopy) if workcopy.is_set_up() else ""]))
+
+    if event.kind == "start":
+        _on_start(tool, event, workcopy)
+    context = _gather_context(tool, event, workcopy)
     return tool.wiring.context(event_name, context) if context else None
 
 
-def _guard(event: Event, workcopy: WorkCopy | None) -> str | None:
-    """From outside, a command may still go into a repository that is set up."""
-    if not (event.command if workcopy else event.folder or "cd " in event.command or "-C" in event.command):
+def _guard(event: Event, workcopy: WorkCopy) -> str | None:
+    """Return why the guard denies the event's shell command, or None if the command may run."""
+    if not workcopy.is_set_up():
+        return _guard_from_outside(event)
+    if not event.command:
         return None
     from segue.guard.judge import GuardPolicy, judge
 
     policy = GuardPolicy()
-    if workcopy:
-        with logged():  # a mistake in the settings must not switch the guard off
-            policy = GuardPolicy.of(project_settings(workcopy))
-        with logged():
-            snapshot_soon(workcopy)
+    with logged():  # a mistake in the settings must not switch the guard off
+        policy = GuardPolicy.of(project_settings(workcopy))
+    with logged():
+        snapshot_soon(workcopy)
     reason = judge(event.command, os.path.join(event.cwd, event.folder), workcopy, policy)
-    if reason and workcopy:
+    if reason:
         with logged():
-            from segue.session.events import log_event
-            from segue.session.lease import lease_show
-
-            lease = lease_show(cwd=workcopy.root)
-            holder = (lease.orchestrator, lease.session_id) if lease.state == "active" else (None, None)
-            log_event(workcopy, "command_denied", *holder, conversation=event.id)
-    return reason and f"Segue's guard stopped this command. {reason}"
+            _log_denial(event, workcopy)
+    return reason
 
 
-def _end(tool: Tool, event: Event, workcopy: WorkCopy) -> None:
+def _guard_from_outside(event: Event) -> str | None:
+    """Judge a command that starts where Segue is not set up. It may still go into a repository where Segue is."""
+    may_change_folder = event.folder or "cd " in event.command or "-C" in event.command
+    if not may_change_folder:
+        return None
+    from segue.guard.judge import GuardPolicy, judge
+
+    return judge(event.command, os.path.join(event.cwd, event.folder), None, GuardPolicy())
+
+
+def _log_denial(event: Event, workcopy: WorkCopy) -> None:
+    from segue.session.events import log_event
+    from segue.session.lease import lease_show
+
+    lease = lease_show(cwd=workcopy.root)
+    is_in_session = lease.state == "active"
+    orchestrator = lease.orchestrator if is_in_session else None
+    session_id = lease.session_id if is_in_session else None
+    log_event(workcopy, "command_denied", orchestrator, session_id, conversation=event.id)
+
+
+def _on_start(tool: Tool, event: Event, workcopy: WorkCopy) -> None:
+    """Note the commit at which the conversation starts."""
+    if not event.id:
+        return
+    with logged():
+        from segue.history.start_commits import note_start
+
+        note_start(tool.name, event.id, workcopy)
+
+
+def _on_end(tool: Tool, event: Event, workcopy: WorkCopy) -> None:
+    """Make a checkpoint, once: some tools report the end several times."""
+    if not workcopy.is_set_up():
+        return
     from segue.conversation.overview import Source
     from segue.mail.names import agent_name
     from segue.mail.presence import Presence
     from segue.session.handoff import checkpoint
 
-    if Presence(workcopy).mark(tool.name, event.id, "has_ended"):
+    is_first_report = Presence(workcopy).mark(tool.name, event.id, "has_ended")
+    if is_first_report:
         source = Source(tool.name, event.id) if event.id else None
         checkpoint(sender=agent_name(None, tool.name), conversation=source, cwd=workcopy.root)
 
 
-def _context(tool: Tool, event: Event, workcopy: WorkCopy) -> str:
+def _gather_context(tool: Tool, event: Event, workcopy: WorkCopy) -> str:
+    """Return what the model is to be told: its session's brief, unfinished conversations, and its mail."""
+    brief = ""
+    with logged():  # a session needs no settings file
+        brief = brief_again(tool, event, workcopy)
+    if not workcopy.is_set_up():
+        return brief
     from segue.hooks import briefing
 
-    sections: list[Callable[[Tool, Event, WorkCopy], str]] = [briefing.mail]
-    if event.kind != "after_call":
-        sections.insert(0, briefing.unfinished)
+    is_start_or_prompt = event.kind != "after_call"
+    if is_start_or_prompt:
         with logged():
             briefing.note_presence(tool, event, workcopy)
     with logged():
         snapshot_soon(workcopy, at_once=event.kind == "prompt")
-    texts = []
-    for section in sections if event.kind in tool.wiring.heard else ():
+    if event.kind not in tool.wiring.heard:  # the reply would not reach the model, so no mail may be taken
+        return brief
+
+    sections = [brief]
+    if is_start_or_prompt:
         with logged():
-            texts.append(section(tool, event, workcopy))
-    return "\n\n".join(filter(None, texts))
+            sections.append(briefing.unfinished(tool, event, workcopy))
+    with logged():
+        sections.append(briefing.mail(tool, event, workcopy))
+    return "\n\n".join(filter(None, sections))

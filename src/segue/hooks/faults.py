@@ -13,11 +13,13 @@ MAX_SIZE = 1 << 20
 
 
 def log_file() -> Path:
+    """Return the path of the log."""
     return state_dir() / "hooks.log"
 
 
 @contextmanager
 def logged() -> Iterator[None]:
+    """Log any exception in the block and carry on, since a failing hook must not stop the agent."""
     try:
         yield
     except Exception as error:
@@ -31,13 +33,15 @@ def _log(error: Exception) -> None:
     from segue.core.files import private_file
     from segue.core.terminal import one_line
 
-    place = traceback.extract_tb(error.__traceback__)[-1]
-    # Any other error's text may quote the payload.
-    what = (
-        error
-        if isinstance(error, SegueError | OSError)
-        else f"{type(error).__name__} at {place.filename}:{place.lineno}"
-    )
+    if isinstance(error, SegueError | OSError):
+        problem = str(error)
+    else:  # any other error's text may quote the payload
+        frame = traceback.extract_tb(error.__traceback__)[-1]
+        problem = f"{type(error).__name__} at {frame.filename}:{frame.lineno}"
+
+    now = time.strftime("%Y-%m-%d %H:%M:%S")
+    command = " ".join(sys.argv[1:4])
     path = private_file(log_file())
-    with path.open("a" if path.stat().st_size < MAX_SIZE else "w", encoding="utf-8", errors="replace") as file:
-        print(one_line(f"{time.strftime('%Y-%m-%d %H:%M:%S')} {' '.join(sys.argv[1:4])}: {what}"), file=file)
+    mode = "a" if path.stat().st_size < MAX_SIZE else "w"  # a full log starts again
+    with path.open(mode, encoding="utf-8", errors="replace") as file:
+        print(one_line(f"{now} {command}: {problem}"), file=file)

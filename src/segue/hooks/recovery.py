@@ -18,55 +18,92 @@ from segue.tools.reader import Reading
 from segue.tools.registry import tool_named
 from segue.tools.tool import Tool
 
-LOOKED_AT, REPORTED = 8, 2
-QUICK_TO_READ = 30 << 20
-LENGTH = 300
+MAX_CHECKED = 8
+MAX_REPORTED = 2
+QUICK_TO_READ = 30 << 20  # a larger conversation is described by its title alone
+MAX_STEP_LENGTH = 300
 
 
 def reports(agents: list[Agent], presence: Presence, listener: Tool) -> Iterator[str]:
-    redactor, told = Redactor(os.environ), 0
-    for agent in agents[:LOOKED_AT]:
+    """Yield a report for the tool `listener` on each of these conversations that was killed or hit a limit.
+
+    A conversation that has been reported, or has stopped with nothing to report, is marked as settled.
+    """
+    redactor = Redactor(os.environ)
+    reported = 0
+    for agent in agents[:MAX_CHECKED]:
+        if reported == MAX_REPORTED:
+            return
         with logged():
             tool = tool_named(agent.tool)
-            found = Found(tool, ref) if (ref := tool.store.locate(agent.id)) else None
-            about = found and overview(found, redactor)
-            how = _how_it_stopped(agent, tool, about)
-            if (how or not agent.is_running()) and told < REPORTED and presence.mark(*agent[:2], "is_settled") and how:
-                told += 1
-                yield _report(agent, how, listener, found and about and _last_steps(found, about, redactor))
+            ref = tool.store.locate(agent.id)
+            found = Found(tool, ref) if ref else None
+            about = overview(found, redactor) if found else None
+            how_it_stopped = _how_it_stopped(agent, tool, about)
+            if not how_it_stopped and agent.is_running():
+                continue
+
+            is_first_to_see = presence.mark(agent.tool, agent.id, "is_settled")
+            if how_it_stopped and is_first_to_see:
+                reported += 1
+                steps = _last_steps(found, about, redactor) if found and about else ""
+                yield _report(agent, how_it_stopped, listener, steps)
 
 
 def _how_it_stopped(agent: Agent, tool: Tool, about: Overview | None) -> str | None:
+    """Say in a sentence how a conversation was cut off. Returns None if it was not."""
     ending = about.ending if about else None
-    if ending and ending.kind == "usage_limit":
+    if not ending:
+        return None
+
+    subject = f"A {tool.label} conversation in this working copy"
+    if ending.kind == "usage_limit":
         until = f" until {ending.resets_at.astimezone():%b %d %H:%M}" if ending.resets_at else ""
         warning = " It is still open, and may carry on by itself at the reset." if agent.is_running() else ""
-        return f"A {tool.label} conversation in this working copy hit a usage limit{until}.{warning}"
-    is_unclear = not (agent.process and tool.wiring.always_ends)  # then only an open turn shows that it was cut off
-    if agent.has_ended or agent.is_running() or not ending or (is_unclear and ending.kind == "finished"):
+        return f"{subject} hit a usage limit{until}.{warning}"
+
+    if agent.has_ended or agent.is_running():
         return None
-    return f"A {tool.label} conversation in this working copy began and never ended: it was probably killed."
+    # Where a missing end proves nothing, only an open turn shows that the conversation was cut off.
+    would_have_reported_end = agent.process and tool.wiring.always_ends
+    if ending.kind == "finished" and not would_have_reported_end:
+        return None
+    return f"{subject} began and never ended: it was probably killed."
 
 
 def _last_steps(found: Found, about: Overview, redactor: Redactor) -> str:
+    """List the conversation's title and its last prompt, reply and call, a line each."""
     steps = {"Title": about.title}
-    for message in messages(found, Reading()) if found.ref.size < QUICK_TO_READ else ():
-        for part in message.parts:
-            if isinstance(part, Text):
-                steps["Last prompt" if message.role == "user" else "Last reply"] = part.text
-            elif isinstance(part, ToolCall):
-                first = next(iter(actions(part)), None)
-                steps["Last call"] = (
-                    first.command if isinstance(first, Shell) else f"{part.name} {first[0] if first else ''}"
-                )
-    return "\n".join(f"{name}: {one_line(redactor.text(text))[:LENGTH]}" for name, text in steps.items())
+    if found.ref.size < QUICK_TO_READ:
+        for message in messages(found, Reading()):
+            text_label = "Last prompt" if message.role == "user" else "Last reply"
+            for part in message.parts:
+                if isinstance(part, Text):
+                    steps[text_label] = part.text
+                elif isinstance(part, ToolCall):
+                    steps["Last call"] = _describe_call(part)
+
+    lines = []
+    for label, text in steps.items():
+        safe_text = one_line(redactor.text(text))
+        lines.append(f"{label}: {safe_text[:MAX_STEP_LENGTH]}")
+    return "\n".join(lines)
 
 
-def _report(agent: Agent, how: str, listener: Tool, steps: str | None) -> str:
-    quoted = shlex.quote(one_line(agent.id))
+def _describe_call(call: ToolCall) -> str:
+    action = next(iter(actions(call)), None)
+    if action is None:
+        return call.name
+    if isinstance(action, Shell):
+        return action.command
+    return f"{call.name} {action[0]}"  # an action's first field is what it acts on
+
+
+def _report(agent: Agent, how_it_stopped: str, listener: Tool, steps: str) -> str:
+    quoted_id = shlex.quote(one_line(agent.id))
     return (
-        f"{how}\n{fenced(steps or '', 'what it was doing')}\n"
-        f"Tell the user. If they want you to take it over, read `segue show {quoted} --last 20` and `git status`. "
-        f"They can also bring the whole conversation here with `segue to {listener.name} {quoted}`. "
+        f"{how_it_stopped}\n{fenced(steps, 'what it was doing')}\n"
+        f"Tell the user. If they want you to take it over, read `segue show {quoted_id} --last 20` and `git status`. "
+        f"They can also bring the whole conversation here with `segue to {listener.name} {quoted_id}`. "
         "If its edits seem lost, see `segue checkpoint --list`."
     )

@@ -9,13 +9,18 @@ EVERY_SECONDS = 180
 
 
 def snapshot_soon(workcopy: WorkCopy, at_once: bool = False) -> None:
+    """Start a snapshot in the background. Unless `at_once`, skip it if another was started lately."""
+    if not workcopy.is_git:
+        return
     stamp = state_file(workcopy.root, "snapshot.stamp")
-    if not workcopy.is_git or (not at_once and stamp.exists() and time.time() - stamp.stat().st_mtime < EVERY_SECONDS):
+    was_taken_lately = stamp.exists() and time.time() - stamp.stat().st_mtime < EVERY_SECONDS
+    if was_taken_lately and not at_once:
         return
     import subprocess
 
     state_file(workcopy.root, stamp.name, create=True).touch(mode=0o600)
-    command = [sys.executable, "-P", "-m", "segue.hooks.snapshots", "at a prompt" if at_once else "during work"]
+    reason = "at a prompt" if at_once else "during work"
+    command = [sys.executable, "-P", "-m", __name__, reason]
     null = subprocess.DEVNULL  # the tool waits for as long as anyone holds the hook's output open
     subprocess.Popen(command, cwd=workcopy.root, stdin=null, stdout=null, stderr=null, start_new_session=True)
 

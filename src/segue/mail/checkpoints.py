@@ -11,6 +11,7 @@ from segue.core.errors import SegueError
 from segue.core.files import write_atomically
 from segue.core.locks import locked
 from segue.core.terminal import inert, one_line
+from segue.core.wording import list_names
 from segue.core.workcopy import WorkCopy, state_file
 from segue.history.caller import callers, calling_conversation
 from segue.mail.mailbox import MAX_TEXT, Mailbox
@@ -19,11 +20,12 @@ from segue.mail.snapshots import Snapshots
 
 FILE = "CHECKPOINT.md"
 NOTED = "<!-- the latest checkpoint with a note -->\n"
-FILES_SHOWN = 20
+LEFT_OUT_SHOWN = 5
+LOCK_SECONDS = 10
 
 
 class Checkpoint(NamedTuple):
-    """`snapshot` holds the uncommitted `files`. In JSON, `from_` is `from`."""
+    """Where the work stood at one moment. `snapshot` holds the uncommitted `files`. In JSON, `from_` is `from`."""
 
     from_: str
     at: datetime
@@ -47,55 +49,94 @@ def make_checkpoint(
 ) -> Checkpoint:
     """Snapshot uncommitted work, mail the state to the other participants, and write `.segue/CHECKPOINT.md`."""
     workcopy.require_set_up()
-    if len(note or "") > MAX_TEXT:
-        raise SegueError("usage", f"A note has at most {MAX_TEXT:,} characters.", "Name a file in it instead.")
-    name, snapshots, warnings = agent_name(sender), Snapshots(workcopy), []
-    commit, branch, files = snapshots.git.status()
+    if note and len(note) > MAX_TEXT:
+        raise SegueError("usage", f"A note has at most {MAX_TEXT:,} characters.", "Name a file in the note instead.")
+
+    name = agent_name(sender)
+    snapshots = Snapshots(workcopy)
+    status = snapshots.git.status()
+    snapshot, warnings = _try_snapshot(snapshots)
+    subject = snapshots.git("log", "-1", "--format=%s") if status.commit else None
+    participant_names = dict.fromkeys(map(agent_name, participants))
+    redactor = Redactor(os.environ)
+
+    checkpoint = Checkpoint(
+        from_=name,
+        at=datetime.now(UTC),
+        note=note and redactor.text(well_formed(note)),
+        branch=status.branch,
+        commit=status.commit,
+        subject=subject and redactor.text(well_formed(subject)),
+        files=status.paths,
+        conversation=conversation or _calling_conversation(),
+        snapshot=snapshot,
+        recipients=[participant for participant in participant_names if participant != name],
+        warnings=warnings,
+    )
+    text = well_formed(describe(checkpoint))
+    _mail_to_recipients(workcopy, checkpoint, text)
+    _write_page(workcopy, text, has_note=bool(checkpoint.note))
+    return checkpoint
+
+
+def describe(checkpoint: Checkpoint) -> str:
+    """Write a checkpoint as Markdown, for a person or an agent."""
+    last_commit = f"{checkpoint.commit[:12]} {checkpoint.subject}" if checkpoint.commit else "none"
+    facts = [
+        f"Branch: {checkpoint.branch or 'none'}",
+        f"Last commit: {last_commit}",
+        f"Uncommitted: {list_names(checkpoint.files) or 'nothing'}",
+    ]
+    if checkpoint.conversation:
+        facts.append(f"Conversation: segue show {checkpoint.conversation.id} --tool {checkpoint.conversation.tool}")
+    facts += checkpoint.warnings
+    if checkpoint.snapshot:
+        facts.append(f"If that work is lost: segue checkpoint --restore {checkpoint.snapshot}")
+
+    heading = f"Checkpoint by {checkpoint.from_}, {checkpoint.at.astimezone():%Y-%m-%d %H:%M}"
+    note = inert(checkpoint.note or "")
+    bullets = "\n".join(f"- {one_line(fact)}" for fact in facts)
+    return "\n\n".join(filter(None, [heading, note, bullets]))
+
+
+def _try_snapshot(snapshots: Snapshots) -> tuple[str | None, list[str]]:
+    """Take a snapshot, and return its id with any warnings. A checkpoint is still worth making if this fails."""
+    snapshot = None
+    warnings = []
     try:
         snapshot = snapshots.take("at a checkpoint")
     except SegueError as error:
-        snapshot = None
         warnings.append(f"No snapshot was taken; in a sandbox, use the MCP tool checkpoint. {error.message}")
     if snapshots.left_out:
-        warnings.append(f"Not in the snapshot, as secret, huge or a repository: {', '.join(snapshots.left_out[:5])}")
-    if not conversation and (found := calling_conversation(callers())):
-        conversation = Source(*found.ref.key)
-    others = [each for each in dict.fromkeys(map(agent_name, participants)) if each != name]
-    subject = snapshots.git("log", "-1", "--format=%s") if commit else None
-    redactor = Redactor(os.environ)
-    note, subject = (text and redactor.text(well_formed(text)) for text in (note, subject))
-    made = Checkpoint(
-        name, datetime.now(UTC), note, branch, commit, subject, files, conversation, snapshot, others, warnings
-    )
+        names = list_names(snapshots.left_out, LEFT_OUT_SHOWN)
+        warnings.append(f"Not in the snapshot, as secret, huge or a repository: {names}")
+    return snapshot, warnings
 
-    text = well_formed(describe(made))
-    for other in others:  # one that says nothing of its own is outdated by the next
-        Mailbox(workcopy).post(
-            text,
-            name,
-            other,
-            topic=None if note else f"checkpoint of {conversation} in {well_formed(str(workcopy.root))}",
-        )
+
+def _calling_conversation() -> Source | None:
+    found = calling_conversation(callers())
+    return Source(*found.ref.key) if found else None
+
+
+def _mail_to_recipients(workcopy: WorkCopy, checkpoint: Checkpoint, text: str) -> None:
+    topic = None
+    if not checkpoint.note:  # it says nothing of its own, so the conversation's next checkpoint replaces it
+        topic = f"checkpoint of {checkpoint.conversation} in {well_formed(str(workcopy.root))}"
+    mailbox = Mailbox(workcopy)
+    for recipient in checkpoint.recipients:
+        mailbox.post(text, checkpoint.from_, recipient, topic)
+
+
+def _write_page(workcopy: WorkCopy, text: str, has_note: bool) -> None:
+    """Write CHECKPOINT.md. The latest checkpoint with a note stays in it, under any later checkpoint without."""
     busy = SegueError("busy", "Another checkpoint is being written.", "Try again in a moment.")
-    with locked(state_file(workcopy.root, "checkpoint.lock", create=True), 10, busy):
+    with locked(state_file(workcopy.root, "checkpoint.lock", create=True), LOCK_SECONDS, busy):
         path = state_file(workcopy.root, FILE)
-        # The latest note stays in the file, under any later checkpoints that have none.
-        noted = path.read_text(errors="replace").partition(NOTED)[2] if path.exists() else ""
-        page = f"{NOTED}# {text}\n" if note else f"# {text}\n" + (f"\n{NOTED}{noted}" if noted else "")
+        page = f"# {text}\n"
+        if has_note:
+            page = NOTED + page
+        elif path.exists():
+            _, _, noted_checkpoint = path.read_text(encoding="utf-8", errors="replace").partition(NOTED)
+            if noted_checkpoint:
+                page += f"\n{NOTED}{noted_checkpoint}"
         write_atomically(path, [page.encode()])
-    return made
-
-
-def describe(made: Checkpoint) -> str:
-    more = f" and {len(made.files) - FILES_SHOWN} more" if len(made.files) > FILES_SHOWN else ""
-    facts = [
-        f"Branch: {made.branch or 'none'}",
-        f"Last commit: {f'{made.commit[:12]} {made.subject}' if made.commit else 'none'}",
-        f"Uncommitted: {', '.join(made.files[:FILES_SHOWN]) or 'nothing'}{more}",
-        made.conversation and f"Conversation: segue show {made.conversation.id} --tool {made.conversation.tool}",
-        *made.warnings,
-        made.snapshot and f"If that work is lost: segue checkpoint --restore {made.snapshot}",
-    ]
-    heading = f"Checkpoint by {made.from_}, {made.at.astimezone():%Y-%m-%d %H:%M}"
-    listed = "\n".join(f"- {one_line(fact)}" for fact in facts if isinstance(fact, str))
-    return "\n\n".join(filter(None, [heading, inert(made.note or ""), listed]))

@@ -26,6 +26,8 @@ WHERE (recipient = :agent OR recipient = 'all' AND sender != :agent)
 AND (:even_read OR NOT EXISTS (SELECT 1 FROM reads WHERE message = id AND agent = :agent)) ORDER BY id
 """
 MAX_TEXT = 64_000
+HEADING_BYTES = 100  # allowed for the line that names a message's sender and time
+POLL_SECONDS = 0.1
 
 
 class Letter(NamedTuple):
@@ -54,69 +56,96 @@ def inbox(
     wait: float = 0,
     cwd: str | os.PathLike[str] | None = None,
 ) -> list[Letter]:
-    """An agent's unread messages, oldest first, after waiting up to `wait` seconds for one. `clear` marks them read.
+    """Return an agent's unread messages, oldest first, after waiting up to `wait` seconds for the first.
 
-    With `all`, it is every message that the agent was sent, read or not.
+    `clear` marks them read. With `all`, return every message that the agent was sent, read or not.
     """
-    mailbox, name, deadline = Mailbox(WorkCopy.at(cwd)), agent_name(agent), time.monotonic() + wait
+    mailbox = Mailbox(WorkCopy.at(cwd))
+    name = agent_name(agent)
     if all:
         return mailbox.unread(name, even_read=True)
-    while not (letters := mailbox.take(name) if clear else mailbox.unread(name)) and time.monotonic() < deadline:
-        time.sleep(0.1)
-    return letters
+
+    deadline = time.monotonic() + wait
+    while True:
+        letters = mailbox.take(name) if clear else mailbox.unread(name)
+        if letters or time.monotonic() >= deadline:
+            return letters
+        time.sleep(POLL_SECONDS)
 
 
 class Mailbox:
+    """A repository's messages, and who has read each."""
+
     def __init__(self, workcopy: WorkCopy) -> None:
-        self._copy = workcopy
+        self._workcopy = workcopy
 
     def post(self, text: str, sender: str, recipient: str, topic: str | None = None) -> Letter:
-        """A message with a `topic` takes the place of the sender's earlier ones on it."""
-        text, now = Redactor(os.environ).text(well_formed(text)), time.time()
+        """Redact and store a message. A message with a `topic` replaces the sender's earlier ones on that topic."""
+        redacted = Redactor(os.environ).text(well_formed(text))
+        now = time.time()
         with self._opened(write=True) as database:
             database.execute(
                 "DELETE FROM messages WHERE (recipient, sender, topic) = (?, ?, ?)", (recipient, sender, topic)
             )
-            row = database.execute(
-                "INSERT INTO messages VALUES (NULL, ?, ?, ?, ?, ?)", (sender, recipient, now, text, topic)
+            inserted = database.execute(
+                "INSERT INTO messages VALUES (NULL, ?, ?, ?, ?, ?)", (sender, recipient, now, redacted, topic)
             )
-        return _letter(row.lastrowid or 0, sender, recipient, now, text)
+        return _letter(inserted.lastrowid or 0, sender, recipient, now, redacted)
 
     def unread(self, agent: str, even_read: bool = False) -> list[Letter]:
+        """Return an agent's unread messages, oldest first, without marking them."""
         with self._opened() as database:
-            return [_letter(*row) for row in database.execute(UNREAD, {"agent": agent, "even_read": even_read})]
+            return _select_unread(database, agent, even_read)
 
     def take(self, agent: str, room: int | None = None, at_least: int = 0) -> list[Letter]:
-        """Mark as read, in one transaction, exactly what is returned: all, or those that fit in `room` bytes."""
+        """Return an agent's unread messages, and mark exactly those as read, in one transaction.
+
+        With `room`, skip the messages that do not fit in that many bytes, once `at_least` messages are taken.
+        """
         if not self.unread(agent):  # so that looking needs no right to write
             return []
         taken: list[Letter] = []
         used = 0
         with self._opened(write=True) as database:
-            for row in database.execute(UNREAD, {"agent": agent, "even_read": False}).fetchall():
-                size = len(row[4].encode()) + 100
-                if room is not None and used + size > room and len(taken) >= at_least:
+            for letter in _select_unread(database, agent):
+                size = len(letter.text.encode()) + HEADING_BYTES
+                fits = room is None or used + size <= room
+                if not fits and len(taken) >= at_least:
                     continue
                 used += size
-                database.execute("INSERT INTO reads VALUES (?, ?)", (row[0], agent))
-                taken.append(_letter(*row))
+                database.execute("INSERT INTO reads VALUES (?, ?)", (int(letter.id), agent))
+                taken.append(letter)
         return taken
 
     def counts(self, agents: list[str]) -> dict[str, int]:
-        """How much is unread, for these agents and for anyone else who has been written to."""
+        """Count the unread messages of these agents, and of anyone else who has been written to. Zeros are left out."""
         with self._opened() as database:
-            named = [
-                name for (name,) in database.execute("SELECT DISTINCT recipient FROM messages") if name != EVERYONE
-            ]
-        return {agent: count for agent in dict.fromkeys([*agents, *named]) if (count := len(self.unread(agent)))}
+            rows = database.execute("SELECT DISTINCT recipient FROM messages")
+            recipients = [name for (name,) in rows if name != EVERYONE]
+        counts = {}
+        for agent in dict.fromkeys([*agents, *recipients]):
+            letters = self.unread(agent)
+            if letters:
+                counts[agent] = len(letters)
+        return counts
 
     def _opened(self, write: bool = False) -> AbstractContextManager[sqlite3.Connection]:
-        return records.shared(self._copy, "mail.db", SCHEMA, VERSION, write)
+        return records.shared(self._workcopy, "mail.db", SCHEMA, VERSION, write)
 
 
 def as_text(letters: list[Letter]) -> str:
-    return "\n\n".join(f"From {each.from_}, {each.sent_at.astimezone():%b %d %H:%M}:\n{each.text}" for each in letters)
+    """Write messages as text, each under a line with its sender and local time."""
+    blocks = []
+    for letter in letters:
+        sent_at = letter.sent_at.astimezone()
+        blocks.append(f"From {letter.from_}, {sent_at:%b %d %H:%M}:\n{letter.text}")
+    return "\n\n".join(blocks)
+
+
+def _select_unread(database: sqlite3.Connection, agent: str, even_read: bool = False) -> list[Letter]:
+    rows = database.execute(UNREAD, {"agent": agent, "even_read": even_read})
+    return [_letter(*row) for row in rows]
 
 
 def _letter(number: int, sender: str, recipient: str, sent_at: float, text: str) -> Letter:
-    return Letter(str(number), sender, recipient, datetime.fromtimestamp(sent_at, UTC), text)
+    return Letter(id=str(number), from_=sender, to=recipient, sent_at=datetime.fromtimestamp(sent_at, UTC), text=text)

@@ -14,12 +14,25 @@ MAX_LENGTH = 64
 
 
 def agent_name(given: str | None, tool: str | None = None, may_be_all: bool = False) -> str:
-    """`given`, else the name in SEGUE_AGENT, else that of `tool` or the calling one, else "user"."""
-    if given is None and not (given := os.environ.get(VARIABLE) or tool):
-        from segue.history.caller import calling_tool
+    """Return the name under which an agent sends and receives mail.
 
-        given = caller.name if (caller := calling_tool()) else PERSON
+    That is `given`, or else SEGUE_AGENT, `tool`, the calling tool, or "user". A tool's aliases all give one name.
+    """
+    if given is None:
+        given = os.environ.get(VARIABLE) or tool or _caller_name()
     name = one_line(well_formed(given)).casefold()
-    if not name or len(name) > MAX_LENGTH or (name == EVERYONE and not may_be_all):
+    is_reserved = name == EVERYONE and not may_be_all
+    if not name or len(name) > MAX_LENGTH or is_reserved:
         raise SegueError("usage", f"{given!r} cannot be an agent's name.", f"Give 1 to {MAX_LENGTH} characters.")
-    return next((entry.hooks_of or entry.name for entry in ENTRIES if name in (entry.name, *entry.aliases)), name)
+
+    for entry in ENTRIES:
+        if name == entry.name or name in entry.aliases:
+            return entry.hooks_of or entry.name  # hooks deliver the mail, so tools that share hooks share a name
+    return name
+
+
+def _caller_name() -> str:
+    from segue.history.caller import calling_tool
+
+    caller = calling_tool()
+    return caller.name if caller else PERSON
