@@ -41,10 +41,8 @@ class Node(NamedTuple):
 
     def child(self, key: str) -> "Node | None":
         """Return the member with this key. If the key is repeated, the last counts, as in JavaScript."""
-        for child in reversed(self.children):
-            if child.key == key:
-                return child
-        return None
+        members: list[Node] = [child for child in self.children if child.key == key]
+        return members[-1] if members else None
 
 
 def parse(text: str) -> Node:

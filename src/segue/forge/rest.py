@@ -72,7 +72,7 @@ class RestForge(Service, Forge):
 
     def _missing(self, what: str, status: int) -> ServiceError:
         message = f"{what} was not found at {self.repo} on {self.label}."
-        return ServiceError("not_found", message, f"If it is there, it is hidden. {self._hint}", status)
+        return ServiceError("not_found", message, f"If it is there, it is hidden. {self._credentials_hint}", status)
 
     def _find(self, path: str) -> Reply | None:
         """None if the repository lacks it. A repository that is hidden gives the same status, but is an error."""
@@ -140,7 +140,9 @@ class RestForge(Service, Forge):
         """A forge drops labels in silence if the account may not set them. Segue finds its issues again by one."""
         if labels and not issue.labels:
             message = f"{issue.url} was filed, but the account may not set labels, so a repeat would file it again."
-            raise ServiceError("unauthorized", message, f"Give it {', '.join(labels)} by hand. {self._hint}")
+            raise ServiceError(
+                "unauthorized", message, f"Give it {', '.join(labels)} by hand. {self._credentials_hint}"
+            )
         return issue
 
     def _unready(self, number: int) -> ServiceError:
