@@ -1,4 +1,4 @@
-"""Adding a copy to a tool's store, and taking it out again."""
+"""The base class that adds a copy to a tool's store, and removes it again."""
 
 import uuid
 from abc import ABC, abstractmethod
@@ -7,16 +7,19 @@ from datetime import datetime
 from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 from segue.conversation.marks import NO_IMAGE
-from segue.conversation.model import Message, ToolCall, ToolResult
+from segue.conversation.model import Message, Part, Text, ToolCall, ToolResult
 from segue.conversation.prepare import Limits
 from segue.tools.store import Ref
 
 if TYPE_CHECKING:
     from segue.tools.tool import Tool
 
+UUID_BYTES = 16
+BASE_36_DIGITS = "0123456789abcdefghijklmnopqrstuvwxyz"
+
 
 class Draft(NamedTuple):
-    """A copy to be written. Its messages have the shape that `prepare` promises, and there is at least one."""
+    """A copy that is ready to be written. It has at least one message, in the shape that `prepare` promises."""
 
     id: str
     title: str
@@ -24,54 +27,81 @@ class Draft(NamedTuple):
     messages: list[Message]
 
     def timed(self) -> Iterator[tuple[datetime, Message]]:
-        return ((message.at, message) for message in self.messages if message.at)
+        """Yield each message with its time. `prepare` has given every message a time."""
+        for message in self.messages:
+            if message.at:
+                yield message.at, message
 
     def calls(self) -> dict[str, ToolCall]:
-        return {part.id: part for message in self.messages for part in message.parts if isinstance(part, ToolCall)}
+        """Return every call, by its id."""
+        return {part.id: part for part in self._parts() if isinstance(part, ToolCall)}
 
     def results(self) -> dict[str, ToolResult]:
-        parts = (part for message in self.messages for part in message.parts)
-        return {part.call_id: part for part in parts if isinstance(part, ToolResult)}
+        """Return every result, by the id of its call."""
+        return {part.call_id: part for part in self._parts() if isinstance(part, ToolResult)}
+
+    def _parts(self) -> Iterator[Part]:
+        for message in self.messages:
+            yield from message.parts
 
 
 class Writer(ABC):
-    """Only serialises. The caller holds the copy's lock, has seen that the id is free, and deletes after a failure."""
+    """Stores a draft in a tool's own format.
+
+    The caller does the rest: it holds the copy's lock, checks that the id is free, and deletes after a failure.
+    """
 
     limits: ClassVar[Limits]
+    """The tool's context window, and its names for common calls."""
 
     def __init__(self, tool: "Tool") -> None:
         self.tool = tool
         self.store = tool.store
 
     def check(self) -> None:  # noqa: B027
-        """Raise a SegueError if no copy can be written now, whatever its content."""
+        """Raise a SegueError if no copy can be written now, whatever its content. This changes nothing."""
 
     def check_workspace(self, workspace: str) -> None:  # noqa: B027
-        """Raise a SegueError if the tool would not list a copy in this workspace. Like `check`, it changes nothing."""
+        """Raise a SegueError if the tool would not list a copy in this workspace. This changes nothing."""
 
     def locate(self, copy_id: str) -> Ref | None:
-        """The copy with this id, if the tool could still resume it."""
+        """Return the copy with this id, if the tool could still resume it."""
         return self.store.locate(copy_id)
 
     def copy_id(self, digest: bytes) -> str:
-        """An id of the tool's own shape, made from a SHA-256 digest alone."""
-        return str(uuid.UUID(bytes=digest[:16], version=4))
+        """Make an id in the tool's own form from a SHA-256 digest. The same digest always gives the same id."""
+        return str(uuid.UUID(bytes=digest[:UUID_BYTES], version=4))
 
     @abstractmethod
     def write(self, draft: Draft) -> list[str]:
-        """Write owner-only, so that a kill leaves all or nothing. Returns warnings for the user."""
+        """Write the copy, and return warnings for the user.
+
+        Only the owner may be able to read the copy, and a kill must leave all of it or nothing.
+        """
 
     @abstractmethod
     def delete(self, ref: Ref) -> None:
-        """Remove the conversation, with whatever the tool has since put beside it."""
+        """Remove the conversation, and anything that the tool has since stored beside it."""
+
+
+def result_parts(result: ToolResult) -> list[Part]:
+    """Return a result's output and images as parts. An empty output is left out."""
+    parts: list[Part] = [Text(result.output)] if result.output else []
+    parts += result.images
+    return parts
 
 
 def plain_output(result: ToolResult) -> str:
-    """The output, for a tool that can hold no image in a result."""
-    return "\n".join(filter(None, (result.output, NO_IMAGE))) if result.images else result.output
+    """Return a result's output with a note in place of its images, for a tool whose results hold only text."""
+    if not result.images:
+        return result.output
+    if not result.output:
+        return NO_IMAGE
+    return f"{result.output}\n{NO_IMAGE}"
 
 
 def base_36(number: int) -> str:
-    """As JavaScript's `toString(36)`."""
+    """Write a number that is not negative in base 36, like JavaScript's `toString(36)`."""
     rest, digit = divmod(number, 36)
-    return (base_36(rest) if rest else "") + "0123456789abcdefghijklmnopqrstuvwxyz"[digit]
+    leading = base_36(rest) if rest else ""
+    return leading + BASE_36_DIGITS[digit]

@@ -1,1 +1,4 @@
-"""Claude Code: one JSON Lines file a conversation, whose records form a tree."""
+"""Claude Code: each conversation is one JSON Lines file, whose records form a tree.
+
+`store.py` says where the files are, `records.py` what a record holds, and `tree.py` which records are live.
+"""

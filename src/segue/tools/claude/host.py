@@ -1,8 +1,12 @@
+"""Claude Code as a running program: the variables that it sets, and how it resumes a conversation."""
+
 from segue.tools.host import Host, has_live_session
 from segue.tools.store import Ref
 
 
 class ClaudeHost(Host):
+    """Recognises Claude Code as the caller, and resumes its conversations."""
+
     id_variable = "CLAUDE_CODE_SESSION_ID"
     marker = "CLAUDECODE"
     other_variables = (
@@ -16,9 +20,11 @@ class ClaudeHost(Host):
     )
 
     def resume_arguments(self, ref: Ref) -> list[str]:
+        """Return the arguments that resume the conversation. Claude Code finds an id in any project folder."""
         return ["--resume", ref.id]
 
     def is_running(self, ref: Ref) -> bool:
+        """Say whether a live Claude Code process has the conversation open."""
         return has_live_session(self.store.root, ref.id)
 
 

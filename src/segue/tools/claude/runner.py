@@ -1,3 +1,8 @@
+"""Run Claude Code headless, with `claude -p --output-format=stream-json`.
+
+It prints one JSON event a line: an `assistant` event for each piece of a reply, and a `result` event at the end.
+"""
+
 import json
 from contextlib import suppress
 from typing import Any
@@ -10,67 +15,98 @@ from segue.tools.runner import Launch, Outcome, Report, Runner, Turn
 from segue.tools.store import Ref
 from segue.tools.tool import Tool
 
-ERRORS: dict[str, Outcome] = {
+ERROR_OUTCOMES: dict[str, Outcome] = {
     "rate_limit": "usage_limit",
     "billing_error": "usage_limit",
     "authentication_failed": "authentication",
 }
-TOKENS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens", "output_tokens")
+TOKEN_FIELDS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens", "output_tokens")
+GUARDED_CALLS = "Bash|Edit|MultiEdit|Write|NotebookEdit"
 
 
 class ClaudeRunner(Runner):
+    """Starts one headless turn of Claude Code, and interprets its events."""
+
     reports_cost = True
 
     def __init__(self, tool: Tool) -> None:
         super().__init__(tool)
-        self._earlier_cost: dict[str | None, float] = {}  # by session, since a resume carries its cost on
+        # By conversation id. A resumed conversation reports its total cost, not the turn's.
+        self._earlier_cost: dict[str | None, float] = {}
 
     def launch(self, turn: Turn, report: Report) -> Launch:
-        report.id = turn.resume.id if turn.resume else turn.new_id
-        self._earlier_cost[report.id] = _recorded_cost(turn.resume) if turn.resume else 0
-        arguments = ["-p", "--verbose", "--output-format=stream-json", "--resume" if turn.resume else "--session-id"]
-        arguments += [report.id, *([f"--model={turn.model}"] if turn.model else [])]
+        """Return the arguments for the turn, and set the conversation's id in `report`."""
+        arguments = ["-p", "--verbose", "--output-format=stream-json"]
+        if turn.resume:
+            report.id = turn.resume.id
+            self._earlier_cost[report.id] = _recorded_cost(turn.resume)
+            arguments += ["--resume", report.id]
+        else:
+            report.id = turn.new_id
+            self._earlier_cost[report.id] = 0
+            arguments += ["--session-id", report.id]
+        if turn.model:
+            arguments.append(f"--model={turn.model}")
         if turn.budget and self.reports_cost:
             arguments.append(f"--max-budget-usd={turn.budget:.9f}")
-        return Launch([*arguments, *self._rights(turn)])
+        return Launch(arguments + self._rights(turn))
 
     def observe(self, event: dict[str, Any], report: Report) -> None:
-        kind, limit = event.get("type"), as_dict(event.get("rate_limit_info"))
-        if limit.get("status") == "rejected":
+        """Update `report` from one event."""
+        kind = event.get("type")
+        limit = as_dict(event.get("rate_limit_info"))
+        if limit.get("status") == "rejected":  # the same event also comes on success
             report.resets_at = parse_time(limit.get("resetsAt"))
         elif event.get("subtype") == "api_retry" and event.get("error") == "authentication_failed":
+            # Claude Code would retry the refused key up to ten times.
             report.fail("The sign-in was refused.", "authentication")
             report.is_hopeless = True
         elif kind == "assistant":
-            report.outcome = ERRORS.get(as_text(event.get("error")))
-            for block in dicts(as_dict(event.get("message")).get("content")):
-                report.activity = as_text(block.get("name") or block.get("text")) or report.activity
+            report.outcome = ERROR_OUTCOMES.get(as_text(event.get("error")))
+            message = as_dict(event.get("message"))
+            for block in dicts(message.get("content")):
+                activity = as_text(block.get("name") or block.get("text"))
+                report.activity = activity or report.activity
         elif kind == "result":
-            self._end(event, report)
+            self._observe_result(event, report)
 
-    def _end(self, result: dict[str, Any], report: Report) -> None:
-        """Its exit status and the result's `subtype` both say success after some failures."""
-        text, reason = as_text(result.get("result")), as_text(result.get("terminal_reason"))
-        report.tokens = sum(as_int(as_dict(result.get("usage")).get(name)) for name in TOKENS)
-        report.cost = max(float(result.get("total_cost_usd") or 0) - self._earlier_cost.get(report.id, 0), 0)
+    def _observe_result(self, result: dict[str, Any], report: Report) -> None:
+        """Record the turn's usage and outcome.
+
+        The exit status and the result's `subtype` are not used, because both say success after some failures.
+        """
+        usage = as_dict(result.get("usage"))
+        report.tokens = sum(as_int(usage.get(name)) for name in TOKEN_FIELDS)
+        total_cost = float(result.get("total_cost_usd") or 0)
+        report.cost = max(total_cost - self._earlier_cost.get(report.id, 0), 0)
+
+        text = as_text(result.get("result"))
+        reason = as_text(result.get("terminal_reason"))
         if result.get("is_error") or reason.startswith("aborted"):
-            report.fail(text or reason, "overflow" if reason == "prompt_too_long" else report.outcome)
+            outcome = "overflow" if reason == "prompt_too_long" else report.outcome
+            report.fail(text or reason, outcome)
         else:
-            report.outcome, report.answer = "finished", text
+            report.outcome = "finished"
+            report.answer = text
 
     def _rights(self, turn: Turn) -> list[str]:
+        """Return the arguments that limit what the agent may do, and that install the guard."""
         if turn.is_read_only:
             return ["--tools=Read,Grep,Glob", "--strict-mcp-config", "--permission-mode=dontAsk"]
-        hook = {"type": "command", "command": self.guard_command(turn, "PreToolUse")}
+        allowed = []
+        for command in turn.commands:
+            allowed += [f"Bash({command})", f"Bash({command} *)"]
+        guard = {"type": "command", "command": self.guard_command(turn, "PreToolUse")}
         settings = {
-            "hooks": {"PreToolUse": [{"matcher": "Bash|Edit|MultiEdit|Write|NotebookEdit", "hooks": [hook]}]},
-            "permissions": {"allow": [f"Bash({each}{more})" for each in turn.commands for more in ("", " *")]},
+            "hooks": {"PreToolUse": [{"matcher": GUARDED_CALLS, "hooks": [guard]}]},
+            "permissions": {"allow": allowed},
         }
         mode = "bypassPermissions" if turn.bypass else "acceptEdits"
         return [f"--permission-mode={mode}", f"--settings={json.dumps(settings)}"]
 
 
 def _recorded_cost(ref: Ref) -> float:
+    """Return what the conversation has cost so far in US dollars, or 0 if its file does not say."""
     with suppress(OSError, SegueError):
         for record in tail(ref.path, OBJECTS):
             if record.get("type") == "cost-state":

@@ -1,26 +1,45 @@
+"""Find Claude Code's conversations. There is no index or database, only files:
+
+projects/<folder>/<id>.jsonl                          a conversation
+projects/<folder>/<id>/subagents/agent-<id>.jsonl     a sub-agent's conversation
+projects/<folder>/<id>/tool-results/                  output that was too long for a record
+projects/<folder>/<id>/custom-title.json              the name that the user gave
+"""
+
 import os
 from collections.abc import Iterator
 from pathlib import Path
 
 from segue.tools.store import Ref, Store, files
 
+SUBAGENT_PREFIX = "agent-"
+MAX_DEPTH = 5  # how many folders below `projects` a sub-agent's file is looked for
+MAIN_FILE_SEPARATORS = 2  # in `/<folder>/<id>.jsonl`
+
 
 class ClaudeStore(Store):
-    """`projects/<folder>/<id>.jsonl`, with sub-agents in `<id>/subagents/`."""
+    """Claude Code's folder, which is `~/.claude` by default."""
 
     variable = "CLAUDE_CONFIG_DIR"
 
     def default_root(self) -> Path:
+        """Return `~/.claude`."""
         return Path.home() / ".claude"
 
     def scan(self, problems: list[str], named: str = "") -> Iterator[Ref]:
+        """Yield every conversation, or only those whose file name contains `named`."""
         projects = str(self.root / "projects")
-        for name, path, stat in files(projects, ".jsonl", 5, problems, named):
-            if path.count(os.sep, len(projects)) <= 2 or name.startswith("agent-"):
+        for name, path, stat in files(projects, ".jsonl", MAX_DEPTH, problems, named):
+            is_main_file = path.count(os.sep, len(projects)) <= MAIN_FILE_SEPARATORS
+            if is_main_file or name.startswith(SUBAGENT_PREFIX):
                 yield self.file_ref(name.removesuffix(".jsonl"), path, stat)
 
     def locate(self, conversation_id: str) -> Ref | None:
-        return next((ref for ref in self.scan([], conversation_id) if ref.id == conversation_id), None)
+        """Find a conversation by its file name, which spares a `stat` call on every other file."""
+        for ref in self.scan([], named=conversation_id):
+            if ref.id == conversation_id:
+                return ref
+        return None
 
 
 STORE = ClaudeStore

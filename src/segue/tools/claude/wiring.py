@@ -1,3 +1,5 @@
+"""Connect Segue to Claude Code: hooks go in `settings.json`, and the MCP server in `.claude.json` or `.mcp.json`."""
+
 import json
 import os
 from collections.abc import Iterator
@@ -10,37 +12,61 @@ from segue.tools.wiring import Event, Setup, Wiring
 
 
 class ClaudeWiring(Wiring):
+    """Claude Code's hooks and MCP server. The base class already speaks its payloads."""
+
     project_folder = ".claude"
     shares_project_servers = True
 
     def parse(self, name: str, payload: dict[str, Any]) -> Event | None:
-        """Other tools run Claude Code's hooks as well. They may be guarded by them, but must not get its mail."""
+        """Turn a hook's payload into an event.
+
+        Other tools and sub-agents run Claude Code's hooks too. The guard applies to them, but their other events
+        are dropped, because they would take mail that is meant for the main Claude Code agent.
+        """
         event = super().parse(name, payload)
-        is_borrowed = "cursor_version" in payload or "COPILOT_PROJECT_DIR" in os.environ
-        is_subagent = "agent_id" in payload  # which would read the mail and be gone
-        return event if event and (event.kind == "before_call" or not (is_borrowed or is_subagent)) else None
+        if not event or event.kind == "before_call":
+            return event
+        is_other_tool = "cursor_version" in payload or "COPILOT_PROJECT_DIR" in os.environ
+        is_subagent = "agent_id" in payload
+        if is_other_tool or is_subagent:
+            return None
+        return event
 
     def edits(self, setup: Setup) -> Iterator[Edit]:
-        is_moved = os.environ.get("CLAUDE_CONFIG_DIR") or self.store.environment()
-        user_servers = (self.store.root if is_moved else Path.home()) / ".claude.json"
+        """Yield the hooks and the MCP server to install."""
         yield from self.hooks(self.folder(setup) / "settings.json", setup)
-        yield self.server(setup.project / ".mcp.json" if setup.project else user_servers, setup, type="stdio")
+        yield self.server(self._servers_file(setup), setup, type="stdio")
 
     def has_plugin(self) -> bool:
-        plugins = as_dict(_settings(self.store.root / "settings.json").get("enabledPlugins"))
-        return any(name.startswith("segue@") and is_on for name, is_on in plugins.items())
+        """Say whether Segue's plugin is enabled in the user's settings."""
+        plugins = as_dict(self._user_settings().get("enabledPlugins"))
+        return any(name.startswith("segue@") and is_enabled for name, is_enabled in plugins.items())
 
     def obstacle(self, setup: Setup | None) -> tuple[str, str] | None:
-        if _settings(self.store.root / "settings.json").get("disableAllHooks"):
+        """Return the problem and its fix if the user has turned all hooks off."""
+        if self._user_settings().get("disableAllHooks"):
             return "all hooks are turned off", "Remove disableAllHooks from Claude Code's settings.json."
         return None
 
     def left_to_do(self, setup: Setup) -> list[str]:
-        return ["Claude Code asks once whether to trust this folder and its MCP server."] if setup.project else []
+        """Tell the user about the trust question that follows an install into a project."""
+        if setup.project:
+            return ["Claude Code asks once whether to trust this folder and its MCP server."]
+        return []
 
+    def _servers_file(self, setup: Setup) -> Path:
+        """Return the file that lists MCP servers. The user's is in the home folder, unless the store was moved."""
+        if setup.project:
+            return setup.project / ".mcp.json"
+        is_moved = os.environ.get("CLAUDE_CONFIG_DIR") or self.store.environment()
+        folder = self.store.root if is_moved else Path.home()
+        return folder / ".claude.json"
 
-def _settings(path: Path) -> dict[str, Any]:
-    return as_dict(json.loads(path.read_bytes())) if path.exists() else {}
+    def _user_settings(self) -> dict[str, Any]:
+        path = self.store.root / "settings.json"
+        if not path.exists():
+            return {}
+        return as_dict(json.loads(path.read_bytes()))
 
 
 WIRING = ClaudeWiring

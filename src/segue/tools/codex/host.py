@@ -1,3 +1,5 @@
+"""Codex as a running program: the variables that it sets, and how it resumes a conversation."""
+
 import sys
 
 from segue.tools.host import Host
@@ -5,6 +7,8 @@ from segue.tools.store import Ref
 
 
 class CodexHost(Host):
+    """Recognises Codex as the caller, and resumes its conversations."""
+
     id_variable = "CODEX_THREAD_ID"
     other_variables = (
         "CODEX_SESSION_ID",
@@ -15,25 +19,30 @@ class CodexHost(Host):
     )
 
     def resume_arguments(self, ref: Ref) -> list[str]:
+        """Return the arguments that resume the conversation."""
         return ["resume", ref.id]
 
     def caveats(self, ref: Ref) -> list[str]:
-        is_archived = ref.path.startswith(str(self.store.root / "archived_sessions"))
-        return [f"Codex has archived this conversation. First run: codex unarchive {ref.id}"] if is_archived else []
+        """Warn about an archived conversation, which Codex refuses to resume."""
+        archive = str(self.store.root / "archived_sessions")
+        if ref.path.startswith(archive):
+            return [f"Codex has archived this conversation. First run: codex unarchive {ref.id}"]
+        return []
 
     def is_running(self, ref: Ref) -> bool:
-        """Codex holds a lock on a thread for as long as it has it open."""
+        """Say whether Codex holds the thread's lock, as it does while the thread is open. Always false on Windows."""
         if sys.platform == "win32":
             return False
         import fcntl
 
+        lock_path = self.store.root / "thread-writer-locks" / f"{ref.id}.lock"
         try:
-            with open(self.store.root / "thread-writer-locks" / f"{ref.id}.lock", "rb") as lock:
+            with open(lock_path, "rb") as lock:
                 fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
         except BlockingIOError:
             return True
         except OSError:
-            pass
+            return False
         return False
 
 

@@ -1,4 +1,4 @@
-"""Ask Codex's own program to change its database of threads, or what it is set up with."""
+"""Run the `codex` program to name a thread, delete a thread, or list MCP servers."""
 
 import json
 import os
@@ -14,12 +14,18 @@ from segue.core.errors import cause
 from segue.core.jsonl import loads
 from segue.tools.tool import Tool
 
-PATIENCE = 8  # seconds; under the ten that a rival waits for the copy's lock
+TIMEOUT = 8  # seconds; less than the ten that another Segue process waits for the copy's lock
+LIST_TIMEOUT = 60  # seconds; listing asks remote servers how to sign in, which can be slow
+MAX_ERROR_LENGTH = 500
 
 
 def register(tool: Tool, thread: str, title: str) -> str | None:
-    """Name the thread, which also puts it in the picker. Returns what went wrong, if anything."""
-    if not (path := tool.program_path()):
+    """Name the thread through `codex app-server`, which also adds it to the picker.
+
+    Returns what went wrong, or None.
+    """
+    program = tool.program_path()
+    if not program:
         return "the codex program is not on the PATH"
     requests: list[dict[str, object]] = [
         {"id": 1, "method": "initialize", "params": {"clientInfo": {"name": "segue", "version": "1"}}},
@@ -27,57 +33,98 @@ def register(tool: Tool, thread: str, title: str) -> str | None:
         {"id": 2, "method": "thread/name/set", "params": {"threadId": thread, "name": title}},
     ]
     try:
-        reply = _ask([path, "app-server"], _environment(tool), requests)
+        reply = _ask_server([program, "app-server"], _environment(tool), requests)
     except OSError as error:
         return f"codex app-server failed ({cause(error)})"
     if not reply:
         return "codex app-server did not answer"
-    return f"codex app-server said {as_dict(reply['error']).get('message')}" if "error" in reply else None
+    if "error" in reply:
+        message = as_dict(reply["error"]).get("message")
+        return f"codex app-server said {message}"
+    return None
 
 
 def delete(tool: Tool, thread: str) -> None:
-    """Have Codex forget the thread."""
-    if path := tool.program_path():
-        with suppress(OSError, subprocess.TimeoutExpired):
-            command = [path, "delete", "--force", thread]
-            subprocess.run(command, env=_environment(tool), input=b"", capture_output=True, timeout=PATIENCE)
+    """Ask Codex to delete the thread. Failures are ignored, because the caller removes the file and row too."""
+    program = tool.program_path()
+    if not program:
+        return
+    with suppress(OSError, subprocess.TimeoutExpired):
+        subprocess.run(
+            [program, "delete", "--force", thread],
+            env=_environment(tool),
+            input=b"",
+            capture_output=True,
+            timeout=TIMEOUT,
+        )
 
 
-def servers(tool: Tool, folder: Path, options: list[str]) -> list[str]:
-    """The MCP servers that it would have in `folder`, from every layer of its settings."""
-    command = [tool.program_path() or tool.name, *options, "mcp", "list", "--json"]
-    try:  # it asks remote servers how to sign in, which can take a while
-        done = subprocess.run(command, cwd=folder, env=_environment(tool), input=b"", capture_output=True, timeout=60)
+def mcp_servers(tool: Tool, folder: Path, options: list[str]) -> list[str]:
+    """Return the names of the MCP servers that Codex would have in `folder`, from every layer of its settings.
+
+    Raises OSError if Codex does not list them.
+    """
+    program = tool.program_path() or tool.name
+    try:
+        finished = subprocess.run(
+            [program, *options, "mcp", "list", "--json"],
+            cwd=folder,
+            env=_environment(tool),
+            input=b"",
+            capture_output=True,
+            timeout=LIST_TIMEOUT,
+        )
     except subprocess.TimeoutExpired:
         raise OSError("codex mcp list did not answer") from None
-    if not isinstance(listed := loads(done.stdout), list):
-        raise OSError(f"codex mcp list failed: {done.stderr.decode(errors='replace').strip()[-500:]}")
-    return [as_text(server.get("name")) for server in dicts(listed)]
+    servers = loads(finished.stdout)
+    if not isinstance(servers, list):
+        errors = finished.stderr.decode(errors="replace").strip()
+        raise OSError(f"codex mcp list failed: {errors[-MAX_ERROR_LENGTH:]}")
+    return [as_text(server.get("name")) for server in dicts(servers)]
 
 
 def _environment(tool: Tool) -> dict[str, str]:
     return {**os.environ, "CODEX_HOME": str(tool.store.root)}
 
 
-def _ask(command: list[str], environment: dict[str, str], requests: list[dict[str, object]]) -> dict[str, object]:
-    """The reply to the last request."""
-    pipe, null = subprocess.PIPE, subprocess.DEVNULL
-    with subprocess.Popen(command, env=environment, stdin=pipe, stdout=pipe, stderr=null, process_group=0) as server:
+def _ask_server(
+    command: list[str],
+    environment: dict[str, str],
+    requests: list[dict[str, object]],
+) -> dict[str, object]:
+    """Send JSON-RPC requests to a new server, and return its reply to the last. Returns {} if none comes in time."""
+    last_id = requests[-1]["id"]
+    lines = "".join(json.dumps(request) + "\n" for request in requests)
+    with subprocess.Popen(
+        command,
+        env=environment,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        process_group=0,
+    ) as server:
         assert server.stdin and server.stdout
-
-        def stop() -> None:
-            with suppress(OSError):  # the whole group, since the program is a launcher with a child
-                server.kill() if sys.platform == "win32" else os.killpg(server.pid, signal.SIGKILL)
-
-        watchdog = threading.Timer(PATIENCE, stop)
+        watchdog = threading.Timer(TIMEOUT, _kill, [server])
         watchdog.start()
         try:
-            server.stdin.write("".join(json.dumps(request) + "\n" for request in requests).encode())
+            server.stdin.write(lines.encode())
             server.stdin.flush()
-            replies = (as_dict(loads(line)) for line in server.stdout)
-            return next((reply for reply in replies if reply.get("id") == requests[-1]["id"]), {})
+            for line in server.stdout:
+                reply = as_dict(loads(line))
+                if reply.get("id") == last_id:
+                    return reply
+            return {}
         finally:
             with suppress(OSError):
-                server.stdin.close()  # on which it exits by itself
+                server.stdin.close()  # which makes the server exit
             server.wait()
             watchdog.cancel()
+
+
+def _kill(server: "subprocess.Popen[bytes]") -> None:
+    """Kill the server's whole process group, because `codex` is a launcher with a child."""
+    with suppress(OSError):
+        if sys.platform == "win32":
+            server.kill()
+        else:
+            os.killpg(server.pid, signal.SIGKILL)

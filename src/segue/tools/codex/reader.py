@@ -1,57 +1,65 @@
+"""Read a Codex conversation: `history.py` finds the live records, and `replay.py` gathers them into messages."""
+
 from collections import Counter
 from collections.abc import Iterator
-from datetime import datetime
 from functools import cached_property
 from itertools import islice
 
-from segue.conversation.model import GitState, Message, Text
+from segue.conversation.model import GitState, Message
 from segue.conversation.overview import Ending
 from segue.core import jsonl
 from segue.core.coerce import as_dict, as_int, as_text
 from segue.core.times import parse_time
 from segue.tools.codex import history
+from segue.tools.codex.calls import screen_event
+from segue.tools.codex.ending import read_ending
 from segue.tools.codex.records import RECORDS, Payload, prompt_parts, texts
-from segue.tools.codex.replay import OUTPUTS, Step, screen_event
+from segue.tools.codex.replay import OUTPUT_ITEMS, Step
 from segue.tools.codex.store import name_lines
 from segue.tools.reader import Glance, Reader, Reading, words_of
 from segue.tools.store import Ref
 
-BOOKKEEPING = ("", "world_state", "token_usage_record", "inter_agent_communication_metadata")
-POSITION_EVERY = 1 << 16
+IGNORED_KINDS = ("", "event_msg", "world_state", "token_usage_record", "inter_agent_communication_metadata")
+POSITION_EVERY = 64 * 1024  # bytes between saved positions, since each costs a read of the file
+PROMPT_WITHIN = 500  # records
 
 
 class CodexReader(Reader):
+    """Reads Codex's rollouts. A saved position is `<offset>:<fingerprint>` of the start of a reply."""
+
     def glance(self, ref: Ref) -> Glance:
-        files = history.spans(self.store.root, ref.path, Counter())
+        """Describe the conversation from the start of its oldest file and the end of its live file."""
+        spans = history.spans(self.store.root, ref.path, Counter())
         header = history.header(ref.path)
-        last = next(jsonl.tail(ref.path, RECORDS), None)
-        prompt = _first_words(files[0].path)
-        if not (last or header.id or prompt):
+        last_record = next(jsonl.tail(ref.path, RECORDS), None)
+        first_words = _first_words(spans[0].path)
+        if not (last_record or header.id or first_words):
             raise ValueError("none of its lines is a record")
-        subagent = as_dict(header.source).get("subagent")
-        spawn = as_dict(as_dict(subagent).get("thread_spawn"))
-        parent = as_text(header.parent_thread_id or spawn.get("parent_thread_id")) or ("unknown" if subagent else None)
+        ending = read_ending(ref.path, marks_turns=bool(header.history_mode))
+        if not ending and len(spans) > 1:  # a fork with no turns of its own yet
+            ending = Ending("finished")
         return Glance(
-            title=self._name(ref) or prompt,
+            title=self._name(ref) or first_words,
             workspace=as_text(header.cwd) or None,
             started_at=parse_time(header.timestamp),
-            updated_at=parse_time(last.timestamp) if last else None,
-            ending=_ending(ref.path, bool(header.history_mode)) or (Ending("finished") if len(files) > 1 else None),
-            parent=parent,
+            updated_at=parse_time(last_record.timestamp) if last_record else None,
+            ending=ending,
+            parent=_parent(header),
         )
 
     def read(self, ref: Ref, reading: Reading) -> Iterator[Message]:
+        """Yield the messages of the live branch."""
         if reading.start:
-            files = history.resumed(ref.path, reading.start)
+            spans = history.spans_from(ref.path, reading.start)
         else:
-            files = history.spans(self.store.root, ref.path, reading.skipped)
-        noted = 0
-        for step in _steps(ref, files, reading):
+            spans = history.spans(self.store.root, ref.path, reading.skipped)
+        saved_offset = 0
+        for step in _steps(ref, spans, reading):
             for number, message in enumerate(step.messages()):
                 reading.position = None
-                if not number and step.position and step.position - noted >= POSITION_EVERY:
-                    noted = step.position
-                    reading.position = f"{noted}:{jsonl.fingerprint(ref.path, noted)}"
+                if number == 0 and step.offset and step.offset - saved_offset >= POSITION_EVERY:
+                    saved_offset = step.offset
+                    reading.position = f"{saved_offset}:{jsonl.fingerprint(ref.path, saved_offset)}"
                 yield message
 
     @cached_property
@@ -59,110 +67,122 @@ class CodexReader(Reader):
         return name_lines(self.store.root)
 
     def _name(self, ref: Ref) -> str:
+        """Return the thread's name from the index of names, or else from an event near the end of its file."""
         if line := self._name_lines.get(ref.id):
-            return as_text(as_dict(jsonl.loads(line)).get("thread_name"))
+            entry = as_dict(jsonl.loads(line))
+            return as_text(entry.get("thread_name"))
         if ref.path.endswith(".zst"):
             return ""
-        named = jsonl.last_with(jsonl.last_bytes(ref.path, jsonl.BLOCK), b'"thread_name_updated"', RECORDS)
-        return next((as_text(record.unwrapped()[1].thread_name) for record in named), "")
+        end_of_file = jsonl.last_bytes(ref.path, jsonl.BLOCK)
+        for record in jsonl.last_with(end_of_file, b'"thread_name_updated"', RECORDS):
+            _, payload = record.unwrapped()
+            return as_text(payload.thread_name)
+        return ""
 
 
-def _steps(ref: Ref, files: list[history.Span], reading: Reading) -> Iterator[Step]:
-    ledger = _Bookkeeping(ref.id, reading)
-    step = Step(None, None, None)
-    for span, offset, record in history.live_records(files, reading.skipped):
+def _steps(ref: Ref, spans: list[history.Span], reading: Reading) -> Iterator[Step]:
+    """Sort the live records into steps. A new step starts with each reply."""
+    bookkeeping = _Bookkeeping(ref.id, reading)
+    step = Step()
+    for span, offset, record in history.live_records(spans, reading.skipped):
         kind, payload = record.unwrapped()
-        if kind == "event_msg" and step.waiting:
-            step.show(screen_event(payload))
+        if kind == "event_msg" and step.open_calls:
+            step.add_event(screen_event(payload))
         if kind == "compacted":
-            step.compact(payload, parse_time(record.timestamp), reading)
+            step.add_compaction(payload, parse_time(record.timestamp), reading)
         elif kind != "response_item":
-            ledger.note(kind, payload)
-        elif payload.type in OUTPUTS:
-            if step.after and not step.waiting:
+            bookkeeping.note(kind, payload)
+        elif payload.type in OUTPUT_ITEMS:
+            if step.user_messages and not step.open_calls:  # a stray output must stay after those messages
                 yield step
-                step = Step(None, None, None)
-            step.answer(payload, parse_time(record.timestamp))
+                step = Step()
+            step.add_output(payload, parse_time(record.timestamp))
         elif payload.role == "user" or payload.type == "agent_message":
-            step.hear(payload, parse_time(record.timestamp))
+            step.add_user_item(payload, parse_time(record.timestamp))
         elif payload.role in (None, "assistant"):
-            if step.results or step.after or not step.said:
+            starts_reply = step.results or step.user_messages or not step.reply
+            if starts_reply:
                 yield step
-                can_seek = span is files[-1] and not span.path.endswith(".zst")
-                step = Step(parse_time(record.timestamp), ledger.model, offset if can_seek else None)
-            step.say(payload, reading)
+                can_seek = span is spans[-1] and not span.path.endswith(".zst")
+                step = Step(
+                    at=parse_time(record.timestamp),
+                    model=bookkeeping.model,
+                    offset=offset if can_seek else None,
+                )
+            step.add_reply_item(payload, reading)
     yield step
 
 
 class _Bookkeeping:
-    """The model, the git state and the tokens. Totals are repeated, and a fork replays its parent's."""
+    """Tracks the model, the git state and the tokens, from the records that are not messages."""
 
     def __init__(self, thread: str, reading: Reading) -> None:
-        self.thread, self.reading = thread, reading
+        self.thread = thread
+        self.reading = reading
         self.model: str | None = None
-        self.is_inherited = False
-        self.total: object = None
+        self._is_inherited = False  # true while a fork replays its parent's records
+        self._last_total: object = None
 
     def note(self, kind: str, payload: Payload) -> None:
+        """Take in one record. An unknown kind is counted as skipped."""
         if kind == "session_meta":
-            self.is_inherited = payload.id != self.thread
-            if not self.is_inherited and not self.reading.git_at_start and (git := as_dict(payload.git)):
-                commit, branch = as_text(git.get("commit_hash")), as_text(git.get("branch"))
-                self.reading.git_at_start = GitState(commit or None, branch or None)
+            self._note_header(payload)
         elif kind == "turn_context":
             self.model = as_text(payload.model) or self.model
-        elif payload.type == "task_started":  # ids are ordered by time
-            self.is_inherited &= as_text(payload.turn_id) < self.thread
-        elif payload.type == "token_count" and (info := as_dict(payload.info)):
-            if info.get("total_token_usage") != self.total and not self.is_inherited:
-                last = as_dict(info.get("last_token_usage"))
-                counts = (as_int(last.get(name)) for name in ("input_tokens", "output_tokens", "cached_input_tokens"))
-                self.reading.spend(*counts)
-            self.total = info.get("total_token_usage")
-        elif kind != "event_msg" and kind not in BOOKKEEPING:
+        elif payload.type == "task_started":
+            # Ids are ordered by time, so a turn with a later id than the thread's is the thread's own.
+            if as_text(payload.turn_id) >= self.thread:
+                self._is_inherited = False
+        elif payload.type == "token_count" and as_dict(payload.info):
+            self._note_tokens(payload)
+        elif kind not in IGNORED_KINDS:
             self.reading.pass_over(kind)
+
+    def _note_header(self, header: Payload) -> None:
+        self._is_inherited = header.id != self.thread
+        git = as_dict(header.git)
+        if git and not self._is_inherited and not self.reading.git_at_start:
+            self.reading.git_at_start = GitState(
+                commit=as_text(git.get("commit_hash")) or None,
+                branch=as_text(git.get("branch")) or None,
+            )
+
+    def _note_tokens(self, event: Payload) -> None:
+        """Add the last request's tokens. Codex repeats the event, so it counts only when the total has changed."""
+        total = event.info.get("total_token_usage")
+        if total != self._last_total and not self._is_inherited:
+            usage = as_dict(event.info.get("last_token_usage"))
+            self.reading.spend(
+                input_tokens=as_int(usage.get("input_tokens")),
+                output_tokens=as_int(usage.get("output_tokens")),
+                cached_tokens=as_int(usage.get("cached_input_tokens")),
+            )
+        self._last_total = total
+
+
+def _parent(header: Payload) -> str | None:
+    """Return the id of the thread that started this sub-agent, or "unknown". Returns None for a main thread."""
+    subagent = as_dict(header.source).get("subagent")
+    spawn = as_dict(as_dict(subagent).get("thread_spawn"))
+    if parent := as_text(header.parent_thread_id or spawn.get("parent_thread_id")):
+        return parent
+    return "unknown" if subagent else None
 
 
 def _first_words(path: str) -> str:
-    """The first prompt, or for want of one the first reply."""
+    """Return the first prompt, or else the first reply."""
     reply = ""
-    for record in islice(jsonl.head(path, RECORDS), 500):
+    for record in islice(jsonl.head(path, RECORDS), PROMPT_WITHIN):
         kind, payload = record.unwrapped()
-        if kind == "response_item" and payload.role == "user":
-            if text := words_of(Message("user", prompt_parts(payload))):
-                return text
-        elif kind == "response_item" and payload.role == "assistant":
-            reply = reply or "".join(texts(payload.content))
+        if kind != "response_item":
+            continue
+        if payload.role == "user":
+            prompt = words_of(Message("user", prompt_parts(payload)))
+            if prompt:
+                return prompt
+        elif payload.role == "assistant" and not reply:
+            reply = "".join(texts(payload.content))
     return reply
-
-
-def _ending(path: str, marks_turns: bool) -> Ending | None:
-    closed = None
-    is_limit = False
-    for record in jsonl.tail(path, RECORDS):
-        kind, payload = record.unwrapped()
-        error = as_dict(payload.error).get("codex_error_info") or payload.codex_error_info
-        is_limit |= error == "usage_limit_exceeded"
-        if is_limit and payload.rate_limits:
-            return Ending("usage_limit", _reset_time(payload))
-        if kind == "event_msg" and payload.type in ("task_complete", "turn_aborted", "error"):
-            failed = payload.type != "task_complete" or payload.error
-            closed = Ending("interrupted") if failed else closed or Ending("finished")
-        elif kind == "response_item" and payload.role != "developer":
-            if payload.role == "user" and not any(isinstance(part, Text) for part in prompt_parts(payload)):
-                continue
-            is_done = payload.role == "assistant" and not marks_turns
-            return Ending("usage_limit") if is_limit else closed or Ending("finished" if is_done else "interrupted")
-    return None
-
-
-def _reset_time(payload: Payload) -> datetime | None:
-    """When the last of the windows that are used up opens again."""
-    windows = [as_dict(as_dict(payload.rate_limits).get(name)) for name in ("primary", "secondary")]
-    full = [
-        each for each in windows if isinstance(each.get("used_percent"), int | float) and each["used_percent"] >= 100
-    ]
-    return parse_time(max(as_int(each.get("resets_at")) for each in full or windows[:1]))
 
 
 READER = CodexReader

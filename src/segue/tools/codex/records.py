@@ -1,4 +1,13 @@
-"""Codex's records, and what one says."""
+"""Decode Codex's records, and turn the content of user messages into parts.
+
+Each line is `{"timestamp", "ordinal", "type", "payload"}`. The outer `type` is the record's kind:
+
+- `session_meta`: the header, with the thread's id and workspace.
+- `response_item`: a message, a call or a call's output, as the model is sent it.
+- `event_msg`: what the screen showed, and turn boundaries, token counts and errors.
+- `turn_context`: the settings of a turn, such as its model.
+- `compacted`: a summary that replaces the model's history. The earlier lines stay in the file.
+"""
 
 import re
 from typing import Any
@@ -11,7 +20,7 @@ from segue.conversation.model import Context, Part, Text
 from segue.core.coerce import as_dict, as_list, as_text, dicts
 from segue.tools.reader import user_parts
 
-INJECTED = frozenset(
+INJECTED_TAGS = frozenset(
     "environment_context user_instructions turn_aborted subagent_notification user_shell_command user_action"
     " skill hook_prompt goal_context codex_internal_context recommended_plugins permissions"
     " system_instructions".split()
@@ -22,13 +31,18 @@ NOTICES = (
     "Warning: apply_patch was requested via",
     "Warning: The maximum number of",
 )
-EDITOR_CONTEXT = ("# Context from my IDE setup", "# Files mentioned by the user", "# In app browser")
-REQUEST = "## My request for Codex:"
+OUTPUT_OPENINGS = ("<subagent_notification>\n", "<user_shell_command>\n")
+# Editors put their context and the user's request in one text, under these headings.
+EDITOR_HEADINGS = ("# Context from my IDE setup", "# Files mentioned by the user", "# In app browser")
+REQUEST_HEADING = "## My request for Codex:"
 IMAGE_WRAPPER = re.compile(r"<image( name=[^\n]*)?>|</image>")
 
 
 class Payload(Struct, gc=False):
-    """Only the fields that are read, and of any type: a newer version must not make a record undecodable."""
+    """The content of a record of any kind, with only the fields that Segue reads.
+
+    Every field takes any type, so that a newer Codex cannot make a record undecodable.
+    """
 
     type: Any = None
     id: Any = None
@@ -70,49 +84,70 @@ class Payload(Struct, gc=False):
 
 
 class Record(Payload, gc=False):
-    """The oldest rollouts have no envelope: there, a record is its own payload."""
+    """One line of a rollout. The oldest rollouts have no envelope, and there a record is its own payload."""
 
     payload: Payload | None = None
     ordinal: Any = None
 
     def unwrapped(self) -> tuple[str, Payload]:
+        """Return the record's kind and payload. The kind is empty if an old record has neither a type nor an id."""
         if self.payload:
             return as_text(self.type), self.payload
-        return "response_item" if self.type else "session_meta" if self.id else "", self
+        if self.type:
+            return "response_item", self
+        if self.id:
+            return "session_meta", self
+        return "", self
 
 
 RECORDS = Decoder(Record)
 
 
-def said_by_user(content: object, metadata: object) -> list[Part]:
-    """Newer versions label each part of a user message; in older ones only the text tells."""
+def prompt_parts(payload: Payload) -> list[Part]:
+    """Turn a user message into parts."""
+    return user_content_parts(payload.content, payload.internal_chat_message_metadata_passthrough)
+
+
+def user_content_parts(content: object, metadata: object) -> list[Part]:
+    """Turn a user message's content into parts, telling what the user typed from what Codex injected.
+
+    Newer versions label each block in `metadata`. In older versions, only the text tells.
+    """
     labels = as_list(as_dict(metadata).get("content_item_kinds"))
     blocks = [{"text": content}] if isinstance(content, str) else dicts(content)
     parts: list[Part] = []
     for number, block in enumerate(blocks):
-        text = as_text(block.get("text"))
-        label = as_text(labels[number]) if number < len(labels) else ""
         if image := from_url(block.get("image_url")):
             parts.append(image)
-        elif not text.strip() or (len(blocks) > 1 and IMAGE_WRAPPER.fullmatch(text)):
             continue
-        elif text.startswith(("<subagent_notification>\n", "<user_shell_command>\n")):
-            parts.append(Context(text, is_output=True))
-        elif ("." in label and not label.startswith("user.")) or text.startswith(NOTICES):
-            parts.append(Context(text))
-        elif text.lstrip().startswith(EDITOR_CONTEXT) and REQUEST in text:
-            context, _, request = text.rpartition(REQUEST)
-            parts += [Context(context.strip()), Text(request.strip())]
-        else:
-            parts += user_parts(text, INJECTED)
+        text = as_text(block.get("text"))
+        wraps_image = len(blocks) > 1 and IMAGE_WRAPPER.fullmatch(text)
+        if text.strip() and not wraps_image:
+            label = as_text(labels[number]) if number < len(labels) else ""
+            parts += _text_parts(text, label)
     return parts
 
 
-def prompt_parts(payload: Payload) -> list[Part]:
-    return said_by_user(payload.content, payload.internal_chat_message_metadata_passthrough)
-
-
 def texts(content: object) -> list[str]:
+    """Return the texts that are not blank, from a string or a list of blocks."""
     if isinstance(content, str):
         return [content] if content.strip() else []
-    return [text for block in dicts(content) if (text := as_text(block.get("text"))).strip()]
+    found = []
+    for block in dicts(content):
+        text = as_text(block.get("text"))
+        if text.strip():
+            found.append(text)
+    return found
+
+
+def _text_parts(text: str, label: str) -> list[Part]:
+    """Turn one text block of a user message into parts."""
+    if text.startswith(OUTPUT_OPENINGS):
+        return [Context(text, is_output=True)]
+    is_labelled_injected = "." in label and not label.startswith("user.")
+    if is_labelled_injected or text.startswith(NOTICES):
+        return [Context(text)]
+    if text.lstrip().startswith(EDITOR_HEADINGS) and REQUEST_HEADING in text:
+        context, _, request = text.rpartition(REQUEST_HEADING)
+        return [Context(context.strip()), Text(request.strip())]
+    return user_parts(text, INJECTED_TAGS)

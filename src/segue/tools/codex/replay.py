@@ -1,4 +1,4 @@
-"""Gather Codex's records, one item each, into messages."""
+"""Gather Codex's items into messages. Each item holds only one piece: a text, a call or an output."""
 
 from collections.abc import Iterator
 from datetime import datetime
@@ -16,108 +16,136 @@ from segue.conversation.model import (
     ToolResult,
     is_prompt,
 )
-from segue.core.coerce import as_dict, as_text, dicts
+from segue.core.coerce import as_text, dicts
 from segue.tools.codex import calls
-from segue.tools.codex.records import Payload, prompt_parts, said_by_user, texts
+from segue.tools.codex.records import Payload, prompt_parts, texts, user_content_parts
 from segue.tools.reader import Reading
 
-CALLS = ("function_call", "custom_tool_call", "local_shell_call", "tool_search_call")
-OUTPUTS = ("function_call_output", "custom_tool_call_output", "tool_search_output")
-NOT_CONVERSATION = ("additional_tools", "configuration_update", "ghost_snapshot", "compaction", "context_compaction")
+CALL_ITEMS = ("function_call", "custom_tool_call", "local_shell_call", "tool_search_call")
+OUTPUT_ITEMS = ("function_call_output", "custom_tool_call_output", "tool_search_output")
+PROVIDER_CALL_ITEMS = ("web_search_call", "image_generation_call")  # the provider runs them, so no output follows
+BOOKKEEPING_ITEMS = ("additional_tools", "configuration_update", "ghost_snapshot", "compaction", "context_compaction")
 
 
 class Step:
-    """One reply and its results, with what came in the user's name meanwhile."""
+    """One reply, the results of its calls, and the user messages that came before the next reply.
 
-    def __init__(self, at: datetime | None, model: str | None, position: int | None) -> None:
-        self.at, self.model, self.position = at, model, position
-        self.said: list[Part] = []
+    `offset` is where the reply starts in the live file, if reading could resume there.
+    """
+
+    def __init__(self, at: datetime | None = None, model: str | None = None, offset: int | None = None) -> None:
+        self.at = at
+        self.model = model
+        self.offset = offset
+        self.reply: list[Part] = []
         self.results: list[Part] = []
         self.results_at = at
-        self.waiting: dict[str, ToolCall] = {}
-        self.events: dict[str, dict[str, Any]] = {}
-        self.ran: list[calls.Ran] = []
-        self.after: list[Message] = []
+        self.user_messages: list[Message] = []
+        self.open_calls: dict[str, ToolCall] = {}
+        self._events: dict[str, dict[str, Any]] = {}  # by call id
+        self._script_actions: list[calls.ScriptAction] = []  # of the script that is running
 
     def messages(self) -> Iterator[Message]:
-        self._place(len(self.said), self.ran)  # of a script that never ended
-        if self.said:
-            yield Message("assistant", self.said, self.at, self.model)
+        """Yield the step's messages. Call this once, when the step is complete."""
+        self._insert_actions(len(self.reply), self._script_actions)  # left by a script that never ended
+        if self.reply:
+            yield Message("assistant", self.reply, at=self.at, model=self.model)
         if self.results:
-            yield Message("user", self.results, self.results_at)
-        yield from self.after
+            yield Message("user", self.results, at=self.results_at)
+        yield from self.user_messages
 
-    def say(self, payload: Payload, reading: Reading) -> None:
+    def add_reply_item(self, payload: Payload, reading: Reading) -> None:
+        """Add the model's text, reasoning or call to the reply."""
         kind = payload.type
         if kind == "message":
-            self.said += map(Text, texts(payload.content))
+            self.reply += map(Text, texts(payload.content))
         elif kind == "reasoning":
-            self.said += map(Reasoning, texts(payload.summary) + texts(payload.content))
-        elif kind in CALLS:
-            self.said.append(call := calls.call_of(payload))
-            self.waiting[call.id] = call
-        elif kind in ("web_search_call", "image_generation_call"):  # run by the provider, with no output item
-            self.said.append(call := calls.call_of(payload))
+            self.reply += map(Reasoning, texts(payload.summary) + texts(payload.content))
+        elif kind in CALL_ITEMS:
+            call = calls.call_of(payload)
+            self.reply.append(call)
+            self.open_calls[call.id] = call
+        elif kind in PROVIDER_CALL_ITEMS:
+            call = calls.call_of(payload)
+            self.reply.append(call)
             images = (Image("image/png", payload.result),) if as_text(payload.result) else ()
-            self.results.append(ToolResult(call.id, "", images=images))
-        elif kind not in NOT_CONVERSATION:
+            self.results.append(ToolResult(call_id=call.id, output="", images=images))
+        elif kind not in BOOKKEEPING_ITEMS:
             reading.pass_over(kind)
 
-    def show(self, event: dict[str, Any]) -> None:
-        """An event with a call's id tells more of that call. Any other belongs to the script that is running."""
+    def add_event(self, event: dict[str, Any]) -> None:
+        """Note what the screen showed.
+
+        An event with an open call's id describes that call. Any other event belongs to the running script: the ids
+        of a script's actions match no call, so only their position ties them to it.
+        """
         event_id = as_text(event.get("id"))
-        if event_id in self.waiting:
-            self.events[event_id] = event
-        elif (scripts := [call for call in self.waiting.values() if call.name == calls.SCRIPT]) and (
-            ran := calls.ran(event, has_folder=any("workdir" in str(call.input) for call in scripts))
-        ):
-            self.ran.append(ran)
+        if event_id in self.open_calls:
+            self._events[event_id] = event
+            return
+        scripts = [call for call in self.open_calls.values() if call.name == calls.SCRIPT_CALL]
+        if not scripts:
+            return
+        names_folder = any("workdir" in str(script.input) for script in scripts)
+        if action := calls.script_action(event, names_folder):
+            self._script_actions.append(action)
 
-    def answer(self, payload: Payload, at: datetime | None) -> None:
+    def add_output(self, payload: Payload, at: datetime | None) -> None:
+        """Add a call's result. A script's actions go before the script, and replace it if it adds nothing."""
         call_id = as_text(payload.call_id)
-        call = self.waiting.pop(call_id, None)
+        call = self.open_calls.pop(call_id, None)
         self.results_at = at
-        if call and call.name == calls.SCRIPT:
-            ran, self.ran = self.ran, []
-            place = self.said.index(call)
-            self._place(place, ran)
-            if calls.adds_nothing(call, payload, ran):
-                del self.said[place + len(ran)]
+        if call and call.name == calls.SCRIPT_CALL:
+            actions = self._script_actions
+            self._script_actions = []
+            script_index = self.reply.index(call)
+            self._insert_actions(script_index, actions)
+            if calls.is_redundant(call, payload, actions):
+                del self.reply[script_index + len(actions)]
                 return
-        self.results.append(calls.result_of(payload, self.events.pop(call_id, {})))
+        event = self._events.pop(call_id, {})
+        self.results.append(calls.result_of(payload, event))
 
-    def hear(self, payload: Payload, at: datetime | None) -> None:
-        is_user = payload.type == "message"
-        if (
-            parts := prompt_parts(payload)
-            if is_user
-            else [Context(text, is_output=True) for text in texts(payload.content)]
-        ):
-            self.after.append(Message("user", list(parts), at))
+    def add_user_item(self, payload: Payload, at: datetime | None) -> None:
+        """Add a message from the user, or from another agent."""
+        if payload.type == "message":
+            parts = prompt_parts(payload)
+        else:
+            parts = [Context(text, is_output=True) for text in texts(payload.content)]
+        if parts:
+            self.user_messages.append(Message("user", parts, at=at))
 
-    def compact(self, payload: Payload, at: datetime | None, reading: Reading) -> None:
-        summary = as_text(payload.message)
-        if not summary.strip():
+    def add_compaction(self, payload: Payload, at: datetime | None, reading: Reading) -> None:
+        """Add a compaction's summary. An encrypted summary is counted as skipped."""
+        text = as_text(payload.message)
+        if not text.strip():
             reading.skipped["encrypted summary"] += 1
             return
-        last = self.said[-1] if self.said and not (self.results or self.after) else None
-        if isinstance(last, Text) and summary.rstrip().endswith(last.text.rstrip()):  # stored as a reply as well
-            self.said.pop()
-        kept = [
-            said_by_user(item.get("content"), item.get("internal_chat_message_metadata_passthrough"))
-            for item in dicts(payload.replacement_history)
-            if item.get("role") == "user" and summary not in texts(item.get("content"))
-        ]
-        prompts = sum(is_prompt(Message("user", parts)) for parts in kept)
-        self.after.append(Message("user", [Summary(summary, prompts)], at))
+        if self._ends_with_summary(text):
+            self.reply.pop()
+        summary = Summary(text, kept_prompts=_count_kept_prompts(payload, text))
+        self.user_messages.append(Message("user", [summary], at=at))
 
-    def _place(self, place: int, ran: list[calls.Ran]) -> None:
-        self.said[place:place] = [call for call, _ in ran]
-        self.results += [result for _, result in ran]
+    def _ends_with_summary(self, summary: str) -> bool:
+        """Say whether the step ends with the summary, which Codex also stores as a reply just before a compaction."""
+        if not self.reply or self.results or self.user_messages:
+            return False
+        last = self.reply[-1]
+        return isinstance(last, Text) and summary.rstrip().endswith(last.text.rstrip())
+
+    def _insert_actions(self, index: int, actions: list[calls.ScriptAction]) -> None:
+        self.reply[index:index] = [action.call for action in actions]
+        self.results += [action.result for action in actions]
 
 
-def screen_event(payload: Payload) -> dict[str, Any]:
-    """The screen's account of a call, in the newer form."""
-    if payload.type == "exec_command_end":
-        return {"id": payload.call_id, "aggregated_output": payload.aggregated_output, "exit_code": payload.exit_code}
-    return as_dict(payload.item)
+def _count_kept_prompts(compaction: Payload, summary: str) -> int:
+    """Count the earlier prompts that the model still saw beside the summary."""
+    count = 0
+    for item in dicts(compaction.replacement_history):
+        content = item.get("content")
+        if item.get("role") != "user" or summary in texts(content):
+            continue
+        parts = user_content_parts(content, item.get("internal_chat_message_metadata_passthrough"))
+        if is_prompt(Message("user", parts)):
+            count += 1
+    return count

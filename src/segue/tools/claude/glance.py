@@ -1,0 +1,138 @@
+"""Describe a Claude Code conversation from the two ends of its file, without reading the middle."""
+
+import re
+from datetime import datetime
+from pathlib import Path
+from typing import NamedTuple
+
+from segue.conversation.model import Message, Text, ToolResult
+from segue.conversation.overview import Ending
+from segue.core import jsonl
+from segue.core.coerce import as_dict, as_text
+from segue.core.times import parse_time
+from segue.tools.claude.records import INTERRUPTION_NOTICE, RECORDS, Record, parts_of
+from segue.tools.claude.store import SUBAGENT_PREFIX
+from segue.tools.reader import Glance, Reading, words_of
+from segue.tools.store import Ref
+
+TITLE_WINDOW = 256 * 1024  # Claude Code appends its titles again and again, so they stay near the end
+PROMPT_WITHIN = 500  # records; after that many, the first reply stands in for the first prompt
+# Old versions record a usage limit only in words.
+LIMIT_WORDS = re.compile(
+    r"usage limit reached(?:\|(?P<resets_at>\d+))?|hit your .{0,30}limit|limit reached .{0,3}resets",
+    re.IGNORECASE,
+)
+
+
+class _Opening(NamedTuple):
+    """What the start of a file says."""
+
+    record: Record  # the first that names a workspace; a file usually starts with bookkeeping that does not
+    name: str  # a name given before the first prompt
+    words: str  # the first prompt, or else the first reply
+
+
+def glance(ref: Ref) -> Glance:
+    """Describe a conversation. Raises ValueError if its file holds no record."""
+    is_subagent = ref.id.startswith(SUBAGENT_PREFIX)
+    opening = _read_opening(ref.path, is_subagent)
+    updated_at, ending = _read_ending(ref.path, is_subagent)
+    parent = None
+    if is_subagent:  # its file is in `<parent id>/subagents/`
+        parent = as_text(opening.record.session_id) or Path(ref.path).parents[1].name
+    return Glance(
+        title=_latest_name(ref) or opening.name or opening.words,
+        workspace=as_text(opening.record.cwd) or None,
+        started_at=parse_time(opening.record.timestamp),
+        updated_at=updated_at,
+        ending=ending,
+        parent=parent,
+    )
+
+
+def _is_own_message(record: Record, is_subagent: bool) -> bool:
+    """Say whether a record is a message of this conversation, and not of a sub-agent stored in the same file."""
+    return record.is_message() and (is_subagent or not record.is_sidechain)
+
+
+def _read_opening(path: str, is_subagent: bool) -> _Opening:
+    """Read the file up to its first prompt."""
+    with_workspace = None
+    record = None
+    name = ""
+    reply = ""
+    for number, record in enumerate(jsonl.head(path, RECORDS)):
+        name = as_text(record.custom_title) or name or as_text(record.ai_title)
+        if not with_workspace and record.cwd:
+            with_workspace = record
+        if _is_own_message(record, is_subagent):
+            text = words_of(Message("user", parts_of(record, Reading())))
+            if text and record.type != "assistant":
+                return _Opening(record=with_workspace or record, name=name, words=text)
+            reply = reply or text
+        if reply and number > PROMPT_WITHIN:
+            break
+    if not record:
+        raise ValueError("none of its lines is a record")
+    return _Opening(record=with_workspace or record, name=name, words=reply)
+
+
+def _latest_name(ref: Ref) -> str:
+    """Return the conversation's newest name. A name from the user wins over a generated one."""
+    end_of_file = jsonl.last_bytes(ref.path, TITLE_WINDOW)
+    titles = list(jsonl.last_with(end_of_file, b'-title"', RECORDS))
+    candidates = [record.custom_title for record in titles]
+    title_file = Path(ref.path).with_suffix("") / "custom-title.json"
+    if title_file.is_file():
+        stored = as_dict(jsonl.loads(title_file.read_bytes()))
+        candidates.append(stored.get("customTitle"))
+    candidates += [record.ai_title for record in titles]
+    for candidate in candidates:
+        if name := as_text(candidate):
+            return name
+    return ""
+
+
+def _read_ending(path: str, is_subagent: bool) -> tuple[datetime | None, Ending | None]:
+    """Return the time of the last message, and how the conversation ended."""
+    updated_at = None
+    for record in jsonl.tail(path, RECORDS):
+        if not _is_own_message(record, is_subagent):
+            continue
+        updated_at = updated_at or parse_time(record.timestamp)
+        if ending := _ending(record):
+            return updated_at, ending
+    return updated_at, None
+
+
+def _ending(record: Record) -> Ending | None:
+    """Say how the conversation ended if this is its last message. None means that the record before decides."""
+    blocks = record.blocks()
+    text = as_text(blocks[0].get("text")) if blocks else ""
+    if record.type != "assistant":
+        parts = parts_of(record, Reading())
+        awaits_reply = any(isinstance(part, Text | ToolResult) for part in parts)
+        if awaits_reply or text.startswith(INTERRUPTION_NOTICE):
+            return Ending("interrupted")
+        return None
+    if record.is_api_error_message:
+        return _error_ending(record, text)
+    if record.is_placeholder():
+        return None
+    ends_in_text = bool(blocks) and blocks[-1].get("type") == "text"
+    expects_call = as_dict(record.message).get("stop_reason") == "tool_use"
+    if ends_in_text and not expects_call:
+        return Ending("finished")
+    return Ending("interrupted")
+
+
+def _error_ending(record: Record, text: str) -> Ending:
+    """Tell a usage limit from other failures. Claude Code stores both as assistant records."""
+    worded = LIMIT_WORDS.search(text)
+    is_limit = worded or record.error == "rate_limit" or record.api_error == "usage_limit_reached"
+    if not is_limit:
+        return Ending("interrupted")
+    resets_at = as_dict(record.quota_limits).get("resetsAt")
+    if not resets_at:
+        resets_at = int(worded["resets_at"]) if worded and worded["resets_at"] else None
+    return Ending("usage_limit", resets_at=parse_time(resets_at))
