@@ -1,9 +1,8 @@
-"""Run the repository's own checks, and say which tree they were run on."""
+"""Run the repository's own checks, and say which files they ran on."""
 
 import os
 import re
 import shlex
-import tempfile
 import time
 from collections import deque
 from collections.abc import Mapping, Sequence
@@ -12,7 +11,7 @@ from typing import Literal, NamedTuple
 
 from segue.conversation.secrets import Redactor
 from segue.core.errors import SegueError
-from segue.core.git import git, try_git
+from segue.core.git import commit_of, git, scratch_index, split_entries
 from segue.core.terminal import inert
 from segue.core.workcopy import WorkCopy
 from segue.session.lease import Folder
@@ -22,12 +21,14 @@ from segue.work.settings import run_settings
 
 VARIANTS = ("baseline", "incremental", "full", "files")
 TEST_FILE = r"(^|/)(test_[^/]*|[^/]*([._](test|spec)|Tests?))\.\w+$|(^|/)__tests__/"
-TAKES_FILES = r"\b(pytest|jest|vitest|mocha|rspec|phpunit)\b|^(npm|pnpm|yarn|bun) "
-KEPT_LINES, KEPT_WIDTH = 150, 2000
+RUNNER_THAT_TAKES_FILES = r"\b(pytest|jest|vitest|mocha|rspec|phpunit)\b|^(npm|pnpm|yarn|bun) "
+SHELL_SYNTAX = r"[;&|<>#\n]"
+MAX_OUTPUT_LINES = 150
+MAX_LINE_BYTES = 2000
 
 
 class Check(NamedTuple):
-    """`output` is the end of what a failed check printed, redacted."""
+    """The result of one command. If it failed, `output` is the end of what it printed, with secrets redacted."""
 
     name: str
     command: str
@@ -37,79 +38,112 @@ class Check(NamedTuple):
 
 
 class Gate(NamedTuple):
-    """`tree` is git's id for the files as they were when the checks began, uncommitted work included."""
+    """The result of all checks. `tree` is git's id for the files as the checks found them, committed or not."""
 
     status: Literal["passed", "failed", "unchecked"]
     tree: str
     checks: list[Check]
 
     def failures(self) -> str:
-        return "\n\n".join(f"$ {each.command}\n{each.output}" for each in self.checks if not each.passed)
+        """Return each failed command with its output, as a terminal would show them."""
+        failed = [check for check in self.checks if not check.passed]
+        return "\n\n".join(f"$ {check.command}\n{check.output}" for check in failed)
 
 
 def gate(variant: str = "full", files: Sequence[str] = (), *, since: str = "HEAD", cwd: Folder = None) -> Gate:
-    """Only `full` lints. `incremental` narrows the tests to the files changed `since`, and `files` to those given."""
-    if variant not in VARIANTS or bool(files) != (variant == "files"):
-        problem = (
-            "Files are named for the kind files, and for no other."
-            if variant in VARIANTS
-            else "That is not a kind of gate."
-        )
-        raise SegueError("usage", problem, "Give baseline, incremental, full or files FILE...")
+    """Run the repository's test, lint and typecheck commands.
+
+    The variant `full` runs all three, and the others skip the linter. `baseline` runs all tests, `incremental` runs
+    the test files that changed `since` a commit, and `files` runs the given test files.
+    """
+    hint = "Give baseline, incremental, full or files FILE..."
+    if variant not in VARIANTS:
+        raise SegueError("usage", f"{variant} is not a kind of gate.", hint)
+    if variant == "files" and not files:
+        raise SegueError("usage", "The kind files needs at least one file.", hint)
+    if variant != "files" and files:
+        raise SegueError("usage", f"The kind {variant} takes no files.", hint)
+
     workcopy = WorkCopy.at(cwd)
     workcopy.require_git()
-    commands = {
-        name: command
-        for name, command in session_settings(workcopy.owner()).gate.items()
-        if name != "lint" or variant == "full"
-    }
-    paths = [os.path.relpath(Path(cwd or ".", each).resolve(), workcopy.root) for each in files]
+    owner = workcopy.owner()  # In a task's worktree, use the user's settings: a builder can edit its own copy.
+    commands = dict(session_settings(owner).gate)
+    if variant != "full":
+        commands.pop("lint", None)
+
     if variant == "incremental":
-        paths = _changed_tests(workcopy.root, since)
-    if paths and "test" in commands:
-        commands["test"] = _narrowed(commands["test"], paths)
-    return run_gate(commands, workcopy.root, tree_of(workcopy.root), run_settings(workcopy.owner()).gate_minutes)
+        test_files = _changed_tests(workcopy.root, since)
+    else:
+        test_files = [os.path.relpath(Path(cwd or ".", file).resolve(), workcopy.root) for file in files]
+    if test_files and "test" in commands:
+        commands["test"] = _with_files(commands["test"], test_files)
+    return run_gate(commands, workcopy.root, tree_of(workcopy.root), run_settings(owner).gate_minutes)
 
 
 def run_gate(commands: Mapping[str, str], folder: Path, tree: str, minutes: float, watch: Watch = Watch()) -> Gate:
-    checks = [run_check(name, command, folder, minutes, watch) for name, command in commands.items() if command.strip()]
-    return Gate("unchecked" if not checks else "passed" if all(c.passed for c in checks) else "failed", tree, checks)
+    """Run each of `commands` in `folder`, even after one has failed. Each may take `minutes`."""
+    checks = []
+    for name, command in commands.items():
+        if command.strip():
+            checks.append(run_check(name, command, folder, minutes, watch))
+    if not checks:
+        return Gate(status="unchecked", tree=tree, checks=[])
+    all_passed = all(check.passed for check in checks)
+    return Gate(status="passed" if all_passed else "failed", tree=tree, checks=checks)
 
 
 def run_check(name: str, command: str, folder: Path, minutes: float, watch: Watch) -> Check:
-    lines, start = deque[bytes](maxlen=KEPT_LINES), time.monotonic()
-    timed = watch._replace(should_stop=lambda: time.monotonic() - start > minutes * 60 or watch.should_stop())
-    ended = supervise(
-        ["sh", "-c", f"exec 2>&1\n{command}"], folder, lambda line: lines.append(line[:KEPT_WIDTH]), timed
-    )
-    seconds = round(time.monotonic() - start, 2)
+    """Run one shell command in `folder`. Stop it after `minutes`, or when `watch` says so."""
+    last_lines: deque[bytes] = deque(maxlen=MAX_OUTPUT_LINES)
+    started = time.monotonic()
+
+    def keep_line(line: bytes) -> None:
+        last_lines.append(line[:MAX_LINE_BYTES])
+
+    def should_stop() -> object:
+        is_overdue = time.monotonic() - started > minutes * 60
+        return is_overdue or watch.should_stop()
+
+    script = f"exec 2>&1\n{command}"
+    ended = supervise(["sh", "-c", script], folder, keep_line, watch._replace(should_stop=should_stop))
+    seconds = round(time.monotonic() - started, 2)
     if not (ended.status or ended.was_stopped):
-        return Check(name, command, True, seconds, "")
-    end = f"It timed out after {seconds:g} seconds." if ended.was_stopped else f"It exited with {ended.status}."
-    output = Redactor(os.environ).text(inert(b"\n".join(lines).decode(errors="replace") + ended.errors))
-    return Check(name, command, False, seconds, f"{output}\n{end}".lstrip("\n"))
+        return Check(name=name, command=command, passed=True, seconds=seconds, output="")
+
+    printed = b"\n".join(last_lines).decode(errors="replace") + ended.errors
+    redacted = Redactor(os.environ).text(inert(printed))
+    reason = f"It timed out after {seconds:g} seconds." if ended.was_stopped else f"It exited with {ended.status}."
+    output = f"{redacted}\n{reason}".lstrip("\n")
+    return Check(name=name, command=command, passed=False, seconds=seconds, output=output)
 
 
 def tree_of(root: Path) -> str:
-    """Nothing is written to the repository, so this works in an agent's sandbox and stores no stray secret."""
-    objects = root / os.fsdecode(git(root, "rev-parse", "--git-path", "objects").rstrip(b"\n"))
-    with tempfile.TemporaryDirectory() as scratch:
-        own = {"GIT_INDEX_FILE": f"{scratch}/index", "GIT_OBJECT_DIRECTORY": scratch}
-        own["GIT_ALTERNATE_OBJECT_DIRECTORIES"] = str(objects)
-        git(root, "read-tree", try_git(root, "rev-parse", "-q", "--verify", "HEAD") or "--empty", variables=own)
-        git(root, "add", "--all", variables=own)
-        return git(root, "write-tree", variables=own).decode().strip()
+    """Return git's id for the files as they are now, committed or not.
+
+    Nothing is written to the repository, so this works in an agent's sandbox and stores no stray secret.
+    """
+    objects_path = git(root, "rev-parse", "--git-path", "objects").rstrip(b"\n")
+    with scratch_index() as variables:
+        # Git writes new objects beside the temporary index, and still reads the repository's objects.
+        variables["GIT_OBJECT_DIRECTORY"] = os.path.dirname(variables["GIT_INDEX_FILE"])
+        variables["GIT_ALTERNATE_OBJECT_DIRECTORIES"] = str(root / os.fsdecode(objects_path))
+        git(root, "read-tree", commit_of(root, "HEAD") or "--empty", variables=variables)
+        git(root, "add", "--all", variables=variables)
+        return git(root, "write-tree", variables=variables).decode().strip()
 
 
 def _changed_tests(root: Path, since: str) -> list[str]:
-    listed = git(root, "diff", "--name-only", "-z", "--diff-filter=d", "--end-of-options", since, "--")
-    listed += git(root, "ls-files", "-z", "--others", "--exclude-standard")
-    return [path for path in os.fsdecode(listed).split("\0") if re.search(TEST_FILE, path)]
+    """Return the test files that differ from the commit `since`, untracked files included."""
+    changed = git(root, "diff", "--name-only", "-z", "--diff-filter=d", "--end-of-options", since, "--")
+    untracked = git(root, "ls-files", "-z", "--others", "--exclude-standard")
+    return [path for path in split_entries(changed + untracked) if re.search(TEST_FILE, path)]
 
 
-def _narrowed(command: str, paths: list[str]) -> str:
-    """A command that is not known to take files runs whole."""
-    if re.search(r"[;&|<>#\n]", command) or not re.search(TAKES_FILES, command):
+def _with_files(command: str, paths: list[str]) -> str:
+    """Add `paths` to a test command. A command that is not known to take files stays as it is, and runs all tests."""
+    if re.search(SHELL_SYNTAX, command) or not re.search(RUNNER_THAT_TAKES_FILES, command):
         return command
-    dashes = ["--"] if command.startswith("npm ") and " -- " not in command else []
-    return f"{command} {shlex.join([*dashes, *(f'./{path}' for path in paths)])}"
+    arguments = [f"./{path}" for path in paths]  # With ./, no name can pass for an option.
+    if command.startswith("npm ") and " -- " not in command:
+        arguments.insert(0, "--")
+    return f"{command} {shlex.join(arguments)}"

@@ -26,11 +26,12 @@ from segue.work.agents.crew import Crew
 from segue.work.agents.packet_access import packet_for, refusal
 from segue.work.agents.turns import new_turn, take_turn
 from segue.work.checking.span import span_of
-from segue.work.checking.verdicts import FORM, Verdict, question, read_answer
+from segue.work.checking.verdicts import FORM, Answer, Verdict, question, read_answer
 from segue.work.settings import run_settings
 from segue.work.worktree import Worktree, require_writable_git
 
 TRAILER = "Built-by"
+MAX_PURPOSE = 20_000
 
 # Where tools keep a project's hooks, servers and instructions.
 AGENT_SETTINGS = r"(^|/)(\.|(AGENTS|CLAUDE|GEMINI|QWEN|CODEBUDDY)[\w.]*\.md$|opencode\.jsonc?$|segue\.toml$)"
@@ -39,12 +40,13 @@ TakeTurn = Callable[[Tool, Turn], Report]
 
 
 class Subject(NamedTuple):
-    """For a stranger's change, agents' settings are taken from `settings_from`: its own could run hooks."""
+    """The change to review: what `commit` adds to `base`, why, and which tools wrote it."""
 
     base: str
     commit: str
     purpose: str
     writers: Collection[str]
+    # A trusted commit to take the agents' settings from. A stranger's own settings could run hooks.
     settings_from: str | None = None
 
 
@@ -56,7 +58,12 @@ def review(
     built_by: Sequence[str] = (),
     cwd: Folder = None,
 ) -> Verdict:
-    """What `ref` adds to `base`. Its writers are `built_by`, those in its commits' trailers, and the calling agent."""
+    """Have one of `participants` review the commits that `ref` adds to `base`, and return the verdict.
+
+    Without `base`, compare with the current branch, or else the nearest trunk, or else the parent of `ref`.
+    The reviewer is, if possible, not a writer. The writers are the tools in `built_by`, those in the commits'
+    trailers, and the calling agent.
+    """
     verdict, _ = review_with_warnings(ref, base=base, participants=participants, built_by=built_by, cwd=cwd)
     return verdict
 
@@ -70,107 +77,165 @@ def review_with_warnings(
     cwd: Folder = None,
 ) -> tuple[Verdict, list[str]]:
     """Do what `review` does, and also return warnings. They are not in the verdict, which is a stored record."""
-    workcopy = (here := WorkCopy.at(cwd)).owner()
+    here = WorkCopy.at(cwd)
+    workcopy = here.owner()
     workcopy.require_git()
-    start, commit, warnings = span_of(here.root, ref, base)
-    messages = try_git(workcopy.root, "log", "--format=%B", f"{start}..{commit}") or ""
-    writers = {*credited(messages), *(each.product for each in (selection(built_by) if built_by else []))}
-    writers |= {tool.name for tool in callers()}
+    span = span_of(here.root, ref, base)  # In a task's worktree, HEAD means that worktree's HEAD.
+    messages = try_git(workcopy.root, "log", "--format=%B", f"{span.base}..{span.commit}") or ""
+
+    writers = credited(messages)
+    if built_by:
+        writers.update(participant.product for participant in selection(built_by))
+    writers.update(tool.name for tool in callers())
+
+    evidence = None
     lease = lease_show(cwd=workcopy.root)
-    evidence = (
-        evidence_for_session(workcopy, lease.session_id) if lease.state == "active" and lease.session_id else None
-    )
-    return review_in_worktree(workcopy, Subject(start, commit, messages, writers), participants, evidence), warnings
+    if lease.state == "active" and lease.session_id:
+        evidence = evidence_for_session(workcopy, lease.session_id)
+
+    subject = Subject(base=span.base, commit=span.commit, purpose=messages, writers=writers)
+    return review_in_worktree(workcopy, subject, participants, evidence), span.warnings
 
 
 def review_in_worktree(
     workcopy: WorkCopy, subject: Subject, participants: Sequence[str] | None, evidence: Evidence | None
 ) -> Verdict:
+    """Check the subject out in a temporary worktree, and have it reviewed there."""
     require_writable_git(workcopy.root)
-    settings, stall_seconds = session_settings(workcopy), run_settings(workcopy).stall_minutes * 60
-    crew = Crew(selection(participants) if participants else settings.participants, settings.policy)
+    settings = session_settings(workcopy)
+    stall_seconds = run_settings(workcopy).stall_minutes * 60
+    reviewers = selection(participants) if participants else settings.participants
+    crew = Crew(reviewers, settings.policy)
     worktree = Worktree(workcopy, f"review-{os.urandom(4).hex()}", None)
 
     def take(tool: Tool, turn: Turn) -> Report:
-        return take_turn(tool, turn, Bounds(str(worktree.path), ()), stall_seconds=stall_seconds)
+        read_only = Bounds(str(worktree.path), ())
+        return take_turn(tool, turn, read_only, stall_seconds=stall_seconds)
 
     try:
         worktree.create(subject.commit)
-        if trusted := subject.settings_from:
-            changed = worktree.changed(trusted, subject.commit)
-            worktree.undo([path for path in changed if re.search(AGENT_SETTINGS, path, re.IGNORECASE)], trusted)
-        review = Review(crew, worktree, take, subject.writers, may_advise=True, evidence=evidence)
-        return review.of(subject.base, subject.commit, subject.purpose[:20_000])
+        if subject.settings_from:
+            changed = worktree.changed(subject.settings_from, subject.commit)
+            changed_settings = [path for path in changed if re.search(AGENT_SETTINGS, path, re.IGNORECASE)]
+            worktree.undo(changed_settings, subject.settings_from)
+        review = Review(
+            crew=crew, worktree=worktree, take=take, writers=subject.writers, may_advise=True, evidence=evidence
+        )
+        return review.of(subject.base, subject.commit, subject.purpose[:MAX_PURPOSE])
     finally:
         worktree.remove()
 
 
 @dataclass
 class Review:
-    """`only` narrows the reviewers. If it `is_patient`, an independent one that is limited is not passed over."""
+    """Ask one reviewer after another, until one gives a readable verdict."""
 
     crew: Crew
     worktree: Worktree
-    take: TakeTurn
+    take: TakeTurn  # Runs one turn of an agent.
     writers: Collection[str]
-    may_advise: bool = False
-    is_patient: bool = False
-    only: Collection[str] | None = None
-    evidence: Evidence | None = None
-    failed: dict[str, str] = field(default_factory=dict)
+    may_advise: bool = False  # Whether a participant that only advises may be asked.
+    is_patient: bool = False  # Whether to insist on an independent reviewer that is at its usage limit.
+    only: Collection[str] | None = None  # If given, only these products may review.
+    evidence: Evidence | None = None  # The private context for the reviewer.
+    failed: dict[str, str] = field(default_factory=dict)  # Why each reviewer that was asked gave no verdict.
 
     def of(self, base: str, commit: str, purpose: str) -> Verdict:
+        """Return a verdict on what `commit` adds to `base`. Raise an error when no reviewer is left."""
         diff = self.worktree.git("diff", "--no-color", "--no-ext-diff", "--no-textconv", base, commit)
-        prompt = question(withheld(purpose), self.worktree.changed(base, commit), withheld(diff))
+        files = self.worktree.changed(base, commit)
+        prompt = question(withheld(purpose), files, withheld(diff))
         while True:
-            who = self._next()
-            tool, packet = self.crew.tools[who.name], packet_for(self.evidence, who.product)
-            turn = new_turn("\n\n".join(filter(None, [prompt, packet])), self.worktree.path)._replace(is_read_only=True)
-            report = self.take(tool, turn)
-            is_unreadable = report.outcome == "finished" and not read_answer(report.answer)
-            if is_unreadable and (ref := tool.store.locate(report.id or "")):
-                report = self.take(tool, turn._replace(prompt=f"That was not readable. {FORM}", resume=ref))
-            self.crew.note(who.name, report)
-            if report.outcome == "finished" and (answer := read_answer(report.answer)):
-                redactor, independent = Redactor(os.environ), who.product not in self.writers
-                findings = [replace(each, message=redactor.text(each.message)) for each in answer.findings]
-                facts = (who.product, report.id, independent, who.only_advises)
-                verdict = Verdict(answer.verdict, commit, base, *facts, redactor.text(answer.summary), findings)
-                return _private(self.evidence, verdict) if self.evidence and packet else verdict
-            if report.outcome != "usage_limit":
-                why = "gave no readable verdict" if report.outcome == "finished" else f"failed ({report.outcome})"
-                self.failed[who.name] = f"{who.name} {why}."
+            reviewer = self._next_reviewer()
+            packet = packet_for(self.evidence, reviewer.product)
+            report = self._ask(reviewer, f"{prompt}\n\n{packet}" if packet else prompt)
+            self.crew.note(reviewer.name, report)
 
-    def _next(self) -> Participant:
-        """Independent ones first, and of those the ones with merge authority. A writer is the last resort."""
+            if report.outcome == "finished":
+                if answer := read_answer(report.answer):
+                    verdict = self._verdict(reviewer, report, answer, base=base, commit=commit)
+                    return _with_private_findings(self.evidence, verdict) if self.evidence and packet else verdict
+                self.failed[reviewer.name] = f"{reviewer.name} gave no readable verdict."
+            elif report.outcome != "usage_limit":  # The crew keeps track of limits, which pass.
+                self.failed[reviewer.name] = f"{reviewer.name} failed ({report.outcome})."
 
-        def rank(who: Participant) -> tuple[bool, ...]:
-            authority = decide(who, "reviewer", self.crew.policy).merge_authority
-            is_uninformed = bool(self.evidence and who.product not in self.evidence.allowed)
-            return who.only_advises, who.product in self.writers, not authority, is_uninformed
+    def _ask(self, reviewer: Participant, prompt: str) -> Report:
+        """Run a read-only turn. If the answer is unreadable, ask once more in the same conversation."""
+        tool = self.crew.tools[reviewer.name]
+        turn = new_turn(prompt, self.worktree.path)._replace(is_read_only=True)
+        report = self.take(tool, turn)
+        if report.outcome != "finished" or read_answer(report.answer):
+            return report
+        conversation = tool.store.locate(report.id or "")
+        if not conversation:
+            return report
+        return self.take(tool, turn._replace(prompt=f"That was not readable. {FORM}", resume=conversation))
 
-        objections = {
-            who: self.failed.get(who.name)
-            or self.crew.objection(who, "reviewer", True, True)
-            or refusal(self.evidence, who)
-            for who in sorted(self.crew.participants, key=rank)
-            if (self.may_advise or not who.only_advises) and (self.only is None or who.product in self.only)
-        }
-        able = [who for who, objection in objections.items() if not objection]
-        if self.is_patient:
-            able = [who for who in able if who.product not in self.writers] or able
-        return self.crew.first_free(able, list(filter(None, objections.values())))
+    def _verdict(self, reviewer: Participant, report: Report, answer: Answer, *, base: str, commit: str) -> Verdict:
+        """Turn an answer into a verdict, with any secrets that the reviewer quoted redacted."""
+        redactor = Redactor(os.environ)
+        findings = [replace(finding, message=redactor.text(finding.message)) for finding in answer.findings]
+        return Verdict(
+            verdict=answer.verdict,
+            commit=commit,
+            base=base,
+            reviewer=reviewer.product,
+            conversation=report.id,
+            independent=reviewer.product not in self.writers,
+            advisory=reviewer.only_advises,
+            summary=redactor.text(answer.summary),
+            findings=findings,
+        )
+
+    def _next_reviewer(self) -> Participant:
+        """Return the best reviewer that is available. If there is none, raise an error with the reasons."""
+        able = []
+        objections = []
+        for candidate in sorted(self.crew.participants, key=self._rank):
+            if candidate.only_advises and not self.may_advise:
+                continue
+            if self.only is not None and candidate.product not in self.only:
+                continue
+            if objection := self._objection_to(candidate):
+                objections.append(objection)
+            else:
+                able.append(candidate)
+
+        independent = [candidate for candidate in able if candidate.product not in self.writers]
+        if self.is_patient and independent:
+            able = independent
+        return self.crew.first_free(able, objections)
+
+    def _rank(self, candidate: Participant) -> tuple[bool, ...]:
+        """Return a sort key that lists a reviewer's drawbacks, the worst first."""
+        is_writer = candidate.product in self.writers
+        lacks_authority = not decide(candidate, "reviewer", self.crew.policy).merge_authority
+        lacks_context = bool(self.evidence and candidate.product not in self.evidence.allowed)
+        return candidate.only_advises, is_writer, lacks_authority, lacks_context
+
+    def _objection_to(self, candidate: Participant) -> str | None:
+        """Return why this participant cannot review, or None if it can."""
+        return (
+            self.failed.get(candidate.name)
+            or self.crew.objection(candidate, "reviewer", is_bounded=True, is_read_only=True)
+            or refusal(self.evidence, candidate)
+        )
 
 
 def credited(messages: str) -> set[str]:
-    names = " ".join(re.findall(rf"^(?:{TRAILER}|Co-authored-by):(.*)", messages, re.IGNORECASE | re.MULTILINE))
-    return {each.product for each in PARTICIPANTS if re.search(rf"\b{each.product}\b", names, re.IGNORECASE)}
+    """Return the tools that `messages` name in `Built-by` or `Co-authored-by` trailers."""
+    trailers = re.findall(rf"^(?:{TRAILER}|Co-authored-by):(.*)", messages, re.IGNORECASE | re.MULTILINE)
+    names = " ".join(trailers)
+    products = {participant.product for participant in PARTICIPANTS}
+    return {product for product in products if re.search(rf"\b{product}\b", names, re.IGNORECASE)}
 
 
-def _private(evidence: Evidence, verdict: Verdict) -> Verdict:
-    """What may be shown and saved of a review that had the packet."""
-    try:
-        summary = verdict.text() and evidence.keep_feedback(verdict.reviewer, verdict.commit, verdict.text())
-    except SegueError:
-        summary = "The findings were private, and their packet is gone."
+def _with_private_findings(evidence: Evidence, verdict: Verdict) -> Verdict:
+    """Store the findings with the private context, which they may quote. Return a verdict that is safe to show."""
+    summary = ""
+    if feedback := verdict.text():
+        try:
+            summary = evidence.keep_feedback(verdict.reviewer, verdict.commit, feedback)
+        except SegueError:
+            summary = "The findings were private, and their packet is gone."
     return verdict._replace(summary=summary, findings=[])

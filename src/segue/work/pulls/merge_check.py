@@ -8,13 +8,14 @@ from segue.core.workcopy import WorkCopy
 from segue.forge.detect import forge_of
 from segue.forge.protocol import Forge, PullRequest, StatusState
 from segue.session.lease import Folder
-from segue.work.pulls.review_state import Standing, open_pull, standing_of
+from segue.work.pulls.review_state import ReviewState, require_open_pull, review_state_of
 
-MAX_OPEN = 2000
+MAX_OPEN_PULLS = 2000
+PARALLEL_REQUESTS = 4
 
 
 class MergeCheck(NamedTuple):
-    """`reviewers` has `pass`, `block`, `missing` or `builder` for each that is required or has given a verdict."""
+    """Whether a pull request may be merged, and why."""
 
     number: int
     title: str
@@ -22,58 +23,99 @@ class MergeCheck(NamedTuple):
     head: str
     state: StatusState
     reason: str
+    # `pass`, `block`, `missing` or `builder`, for each reviewer that is required or has given a verdict.
     reviewers: dict[str, str]
     applied: bool = False
 
 
 def merge_check(pr: int, *, apply: bool = False, cwd: Folder = None) -> MergeCheck:
-    """With `apply`, the result becomes the commit status `segue/merge-check` of the head that was judged."""
-    forge = forge_of(workcopy := WorkCopy.at(cwd))
-    check = judge(standing_of(workcopy, forge, pull := open_pull(forge, pr)))
-    if check.state == "success":  # a status is the commit's, so a lax base must not answer for a strict one
-        twins = (each for each in forge.pulls(MAX_OPEN) if each.head == pull.head and each.number != pr)
-        for other in (judge(standing_of(workcopy, forge, each)) for each in twins):
+    """Decide whether pull request number `pr` has the verdicts that its base branch requires.
+
+    With `apply`, also set the commit status `segue/merge-check` on the head that was judged.
+    """
+    workcopy = WorkCopy.at(cwd)
+    forge = forge_of(workcopy)
+    pull = require_open_pull(forge, pr)
+    check = _check_pull(workcopy, forge, pull)
+
+    if check.state == "success":
+        # A status belongs to a commit. A pull request into a lax branch must not pass one into a strict branch.
+        for other_pull in forge.pulls(MAX_OPEN_PULLS):
+            if other_pull.head != pull.head or other_pull.number == pr:
+                continue
+            other = _check_pull(workcopy, forge, other_pull)
             if other.state != "success":
-                check = check._replace(
-                    state=other.state, reason=f"Pull request {other.number} has this head too. {other.reason}"
-                )
-    if forge.pull(pr).head != pull.head:  # then the commits that were read may be another head's
-        raise SegueError("head_changed", f"Pull request {pr} got a new commit meanwhile.", "Run this again.")
+                reason = f"Pull request {other.number} has this head too. {other.reason}"
+                check = check._replace(state=other.state, reason=reason)
+
+    if forge.pull(pr).head != pull.head:  # The commits that were read may belong to the new head.
+        raise SegueError("head_changed", f"Pull request {pr} got a new commit during the check.", "Run this again.")
     if apply:
         forge.set_status(pull, check.state, check.reason)
     return check._replace(applied=apply)
 
 
 def open_pulls(workcopy: WorkCopy, forge: Forge, limit: int) -> list[MergeCheck]:
-    def judged(pull: PullRequest) -> MergeCheck:
+    """Check the most recently updated open pull requests. One that cannot be checked is shown as pending."""
+
+    def check_or_explain(pull: PullRequest) -> MergeCheck:
         try:
-            return judge(standing_of(workcopy, forge, pull))
+            return _check_pull(workcopy, forge, pull)
         except SegueError as error:
-            return MergeCheck(pull.number, pull.title, pull.url, pull.head, "pending", error.message, {})
+            return _result(pull, "pending", error.message, reviewers={})
 
-    with ThreadPoolExecutor(4) as pool:
-        return list(pool.map(judged, forge.pulls(limit)))
-
-
-def judge(it: Standing) -> MergeCheck:
-    """A block stands even if its reviewer is said to be a builder, since anyone can write a trailer."""
-    reviewers = {name: "builder" if name in it.builders else "missing" for name in it.required}
-    for each in (each for each in it.verdicts if not each.advisory and reviewers.get(each.reviewer) != "block"):
-        is_own = each.reviewer in it.builders and each.verdict == "pass"
-        reviewers[each.reviewer] = "builder" if is_own else each.verdict
-    return MergeCheck(it.pull.number, it.pull.title, it.pull.url, it.pull.head, *_decision(it, reviewers), reviewers)
+    with ThreadPoolExecutor(PARALLEL_REQUESTS) as pool:
+        return list(pool.map(check_or_explain, forge.pulls(limit)))
 
 
-def _decision(it: Standing, reviewers: dict[str, str]) -> tuple[StatusState, str]:
-    def those(state: str) -> str:
-        return ", ".join(name for name, its in reviewers.items() if its == state)
+def _check_pull(workcopy: WorkCopy, forge: Forge, pull: PullRequest) -> MergeCheck:
+    review_state = review_state_of(workcopy, forge, pull)
+    reviewers = _status_by_reviewer(review_state)
+    state, reason = _decide(review_state, reviewers)
+    return _result(pull, state, reason, reviewers)
 
-    if those("block"):
-        return "failure", f"Blocked by {those('block')}."
-    if it.required and it.builders.issuperset(it.required):
+
+def _status_by_reviewer(review_state: ReviewState) -> dict[str, str]:
+    """Return `pass`, `block`, `missing` or `builder` for each reviewer.
+
+    A block stands even if its reviewer is said to be a builder, since anyone can write a trailer.
+    """
+    builders = review_state.builders
+    statuses = {name: "builder" if name in builders else "missing" for name in review_state.required}
+    for mark in review_state.verdicts:
+        if mark.advisory or statuses.get(mark.reviewer) == "block":
+            continue
+        passes_own_work = mark.verdict == "pass" and mark.reviewer in builders
+        statuses[mark.reviewer] = "builder" if passes_own_work else mark.verdict
+    return statuses
+
+
+def _decide(review_state: ReviewState, reviewers: dict[str, str]) -> tuple[StatusState, str]:
+    """Return the commit status and the reason for it. The first rule that applies decides."""
+
+    def names_with(wanted: str) -> str:
+        return ", ".join(name for name, status in reviewers.items() if status == wanted)
+
+    if blockers := names_with("block"):
+        return "failure", f"Blocked by {blockers}."
+    if review_state.required and review_state.builders.issuperset(review_state.required):
         return "failure", "Every required reviewer built some of this change."
-    if it.obstacle:
-        return "pending", it.obstacle
-    if those("missing") or not those("pass"):
-        return "pending", f"This head needs a verdict from {those('missing') or 'a reviewer that did not build it'}."
-    return "success", f"Passed by {those('pass')}."
+    if review_state.obstacle:
+        return "pending", review_state.obstacle
+    if missing := names_with("missing"):
+        return "pending", f"This head needs a verdict from {missing}."
+    if passers := names_with("pass"):
+        return "success", f"Passed by {passers}."
+    return "pending", "This head needs a verdict from a reviewer that did not build it."
+
+
+def _result(pull: PullRequest, state: StatusState, reason: str, reviewers: dict[str, str]) -> MergeCheck:
+    return MergeCheck(
+        number=pull.number,
+        title=pull.title,
+        url=pull.url,
+        head=pull.head,
+        state=state,
+        reason=reason,
+        reviewers=reviewers,
+    )

@@ -16,7 +16,7 @@ from segue.core.workcopy import WorkCopy
 from segue.forge import text
 from segue.forge.detect import forge_of
 from segue.forge.marks import VerdictMark
-from segue.forge.protocol import Forge
+from segue.forge.protocol import Forge, PullRequest
 from segue.guard.scope import Bounds
 from segue.history.caller import callers
 from segue.session.journal import amend, last_closed
@@ -24,20 +24,29 @@ from segue.session.lease import Folder
 from segue.session.participants import participant_named, selection
 from segue.work.checking.review import Subject, credited, review_in_worktree
 from segue.work.checking.verdicts import Verdict
-from segue.work.pulls.review_state import Standing, open_pull, standing_of
+from segue.work.pulls.review_state import ReviewState, require_open_pull, review_state_of
+
+MAX_DESCRIPTION = 10_000
+RECORD_NAME_LENGTH = 32
+
+CommentState = Literal["posted", "already", "planned"]
+# Who may give one review. None stands for the repository's participants.
+Candidates = Sequence[str] | None
 
 
 class PostedVerdict(NamedTuple):
-    """`comment` is `posted` now, there `already`, or `planned` in a preview. `text` is null for another machine's."""
+    """One reviewer's verdict on a pull request."""
 
     reviewer: str
     verdict: Literal["pass", "block"]
-    counts: bool
-    comment: Literal["posted", "already", "planned"]
-    text: str | None
+    counts: bool  # Whether it counts towards a merge.
+    comment: CommentState  # It was `posted` now, was there `already`, or is `planned` in a preview.
+    text: str | None  # None if the review ran on another machine.
 
 
 class PullReview(NamedTuple):
+    """The verdicts on a pull request's head. `verdict` is `block` if any that counts is a block."""
+
     number: int
     url: str
     head: str
@@ -47,7 +56,10 @@ class PullReview(NamedTuple):
 
 
 class Kept(msgspec.Struct):
-    """Verdicts are kept before they are posted, so that a repeat neither pays for another nor hopes for a kinder."""
+    """The verdicts that this machine got for one head, base branch and input.
+
+    They are saved before they are posted, so that a repeat neither pays for another review nor gets a kinder one.
+    """
 
     head: str
     base: str
@@ -65,124 +77,213 @@ def review_pull(
     apply: bool = False,
     cwd: Folder = None,
 ) -> PullReview:
-    """By `participants`, else by each required reviewer that did not build it, else by one independent reviewer.
+    """Get the verdicts that pull request number `pr` still needs. With `apply`, post each as a comment.
 
-    A commit that names no builder is taken to be that of `host`, by default the calling agent.
+    The reviewers are `participants`, or else each required reviewer that did not build the change, or else one
+    independent reviewer. A commit that names no builder is credited to `host`, by default the calling agent.
     """
     if Bounds.current():
         raise SegueError("role_ineligible", "A builder may not ask for a pull request's review.", "Finish your task.")
-    forge = forge_of(workcopy := WorkCopy.at(cwd).owner())
-    vault, name = Vault.own("verdicts"), hashlib.sha256((pull := open_pull(forge, pr)).url.encode()).hexdigest()[:32]
-    with vault.locked(name, seconds=1):
-        it = standing_of(workcopy, forge, pull)
-        if it.obstacle:
+    workcopy = WorkCopy.at(cwd).owner()
+    forge = forge_of(workcopy)
+    vault = Vault.own("verdicts")
+    pull = require_open_pull(forge, pr)
+    record_name = hashlib.sha256(pull.url.encode()).hexdigest()[:RECORD_NAME_LENGTH]
+
+    with vault.locked(record_name, seconds=1):
+        state = review_state_of(workcopy, forge, pull)
+        if state.obstacle:
             hint = f"In a session with --work-item, run segue context prepare, then: segue context attach --pr {pr}"
-            raise SegueError("context_paused", f"The review waits. {it.obstacle}", hint)
-        kept, input = vault.read(name, Kept), it.input.revision if it.input else None
-        if not (kept and (kept.head, kept.base, kept.input) == (pull.head, pull.base, input)):
-            kept = Kept(pull.head, pull.base, input)
-        builders = {*it.builders, *kept.builders, *(participant_named(each).product for each in built_by)}
-        if not (builders and (credited(pull.body) or all(map(_is_accounted_for, it.messages)))):
-            builders |= {participant_named(name).product for name in ([host] if host else [e.name for e in callers()])}
-        kept.builders = sorted(builders)
-        for names in _wanted(it, kept, participants):
-            kept.verdicts.append(_review(workcopy, forge, it, kept.builders, names))
-            vault.write(name, kept)
-        result = _post(forge, it, kept, apply)
-    with suppress(SegueError):  # for `segue next`
-        if (
-            apply
-            and (last := last_closed(workcopy))
-            and ((last.closed or {}).get("pull_request") or {}).get("number") == pr
-        ):
-            amend(workcopy, last, verdict=result.verdict)
+            raise SegueError("context_paused", f"The review cannot start yet. {state.obstacle}", hint)
+
+        kept = _still_valid(vault.read(record_name, Kept), state)
+        kept.builders = _all_builders(state, kept, built_by, host)
+        for candidates in _missing_reviews(state, kept, participants):
+            kept.verdicts.append(_fetch_and_review(workcopy, forge, state, kept.builders, candidates))
+            vault.write(record_name, kept)
+        result = _post(forge, state, kept, apply)
+
+    if apply:
+        _note_in_journal(workcopy, pr, result.verdict)
     return result
 
 
-def _is_accounted_for(message: str) -> bool:
-    return message.startswith("Merge ") or bool(credited(message))
+def _still_valid(kept: Kept | None, state: ReviewState) -> Kept:
+    """Return `kept` if the pull request has not changed since, or else an empty record."""
+    pull = state.pull
+    revision = state.input.revision if state.input else None
+    if kept and (kept.head, kept.base, kept.input) == (pull.head, pull.base, revision):
+        return kept
+    return Kept(head=pull.head, base=pull.base, input=revision)
 
 
-def _wanted(it: Standing, kept: Kept, participants: Sequence[str] | None) -> list[Sequence[str] | None]:
-    """For each review that is still needed, who may give it. None stands for the repository's participants."""
-    given = {each.reviewer: each.advisory for each in it.verdicts} | {e.reviewer: e.advisory for e in kept.verdicts}
-    chosen = {each.product: each.name for each in selection(participants)} if participants else {}
-    if required := [name for name in it.required if name not in kept.builders and (not chosen or name in chosen)]:
-        return [[name] for name in required if name not in given]
+def _all_builders(state: ReviewState, kept: Kept, built_by: Sequence[str], host: str | None) -> list[str]:
+    """Return the tools that built the change. Work that nobody is credited with is taken to be the caller's."""
+    builders = {*state.builders, *kept.builders}
+    builders.update(participant_named(name).product for name in built_by)
+
+    commits_are_credited = all(message.startswith("Merge ") or credited(message) for message in state.messages)
+    is_all_credited = credited(state.pull.body) or commits_are_credited
+    if not (builders and is_all_credited):
+        hosts = [host] if host else [tool.name for tool in callers()]
+        builders.update(participant_named(name).product for name in hosts)
+    return sorted(builders)
+
+
+def _missing_reviews(state: ReviewState, kept: Kept, participants: Sequence[str] | None) -> list[Candidates]:
+    """Return who may give each review that is still needed."""
+    is_advisory_by_reviewer = {mark.reviewer: mark.advisory for mark in state.verdicts}
+    is_advisory_by_reviewer |= {verdict.reviewer: verdict.advisory for verdict in kept.verdicts}
+    have_reviewed = set(is_advisory_by_reviewer)
+    chosen = {participant.product for participant in selection(participants)} if participants else set()
+
+    required = [name for name in state.required if name not in kept.builders]
     if chosen:
-        return [] if (chosen.keys() - set(kept.builders) or chosen.keys()) & given.keys() else [participants]
-    return [None] if all(given.values()) else []
+        required = [name for name in required if name in chosen]
+    if required:
+        return [[name] for name in required if name not in have_reviewed]
+
+    if chosen:
+        independent = chosen.difference(kept.builders)
+        preferred = independent or chosen
+        return [] if preferred & have_reviewed else [participants]
+
+    has_binding_verdict = not all(is_advisory_by_reviewer.values())
+    return [] if has_binding_verdict else [None]
 
 
-def _review(
-    workcopy: WorkCopy, forge: Forge, it: Standing, builders: list[str], names: Sequence[str] | None
+def _fetch_and_review(
+    workcopy: WorkCopy, forge: Forge, state: ReviewState, builders: list[str], candidates: Candidates
 ) -> Verdict:
-    pull, evidence = it.pull, _evidence(it)
-    head, base = (f"refs/segue/pulls/{pull.number}-{os.urandom(4).hex()}/{name}" for name in ("head", "base"))
+    """Fetch the pull request's head and base into temporary refs, and have the difference reviewed."""
+    root = workcopy.root
+    pull = state.pull
+    evidence = _required_evidence(state)
+    prefix = f"refs/segue/pulls/{pull.number}-{os.urandom(4).hex()}"
+    head_ref = f"{prefix}/head"
+    base_ref = f"{prefix}/base"
     try:
-        refs = (f"{forge.pull_ref(pull.number)}:{head}", f"refs/heads/{pull.base}:{base}")
-        fetch(workcopy.root, *refs)
-        if commit_of(workcopy.root, head) != pull.head:
-            raise _head_changed(pull.number)
-        if not (start := try_git(workcopy.root, "merge-base", base, head)):
+        fetch(root, f"{forge.pull_ref(pull.number)}:{head_ref}", f"refs/heads/{pull.base}:{base_ref}")
+        if commit_of(root, head_ref) != pull.head:
+            raise _head_changed(pull)
+        fork_point = try_git(root, "merge-base", base_ref, head_ref)
+        if not fork_point:
             hint = "In a shallow clone, run: git fetch --unshallow"
-            raise SegueError("not_found", f"Git cannot tell where it left {pull.base}.", hint)
-        purpose = "\n\n".join([pull.title, pull.body[:10_000], *it.messages])
-        subject = Subject(start, pull.head, purpose, builders, settings_from=base)
-        return review_in_worktree(workcopy, subject, names, evidence)
+            raise SegueError("not_found", f"Git cannot tell where the pull request left {pull.base}.", hint)
+        purpose = "\n\n".join([pull.title, pull.body[:MAX_DESCRIPTION], *state.messages])
+        subject = Subject(base=fork_point, commit=pull.head, purpose=purpose, writers=builders, settings_from=base_ref)
+        return review_in_worktree(workcopy, subject, candidates, evidence)
     finally:
-        for ref in (head, base):
-            try_git(workcopy.root, "update-ref", "-d", ref)
+        try_git(root, "update-ref", "-d", head_ref)
+        try_git(root, "update-ref", "-d", base_ref)
 
 
-def _evidence(it: Standing) -> Evidence | None:
-    """The verdict will name the input, so the reviewer must really have it, even if context is optional."""
-    if not (it.input and it.input.state == "available"):
+def _required_evidence(state: ReviewState) -> Evidence | None:
+    """Return the context that is attached to the pull request, if any."""
+    if not (state.input and state.input.state == "available"):
         return None
-    (evidence := evidence_for_revision(it.input.revision)).required = True
+    evidence = evidence_for_revision(state.input.revision)
+    # The verdict will name this input, so the reviewer must really have it, even if context is optional.
+    evidence.required = True
     return evidence
 
 
-def _post(forge: Forge, it: Standing, kept: Kept, apply: bool) -> PullReview:
-    pull, warnings = it.pull, []
-    posted = {
-        each.reviewer: PostedVerdict(each.reviewer, each.verdict, _counts(each, kept), "already", None)
-        for each in sorted(it.verdicts, key=lambda each: each.verdict == "block")
-    }
-    untrusted = {each.body.replace("\r\n", "\n").strip() for each in forge.comments(pull.number) if not each.is_edited}
+def _post(forge: Forge, state: ReviewState, kept: Kept, apply: bool) -> PullReview:
+    """Post the kept verdicts that the pull request lacks, and return all of its verdicts."""
+    pull = state.pull
+    warnings = []
+    by_reviewer = _verdicts_on_forge(state, kept)
+    comments = forge.comments(pull.number)
+    existing_bodies = {comment.body.replace("\r\n", "\n").strip() for comment in comments if not comment.is_edited}
+
     for verdict in kept.verdicts:
-        mark = VerdictMark(
-            1, pull.head, verdict.reviewer, verdict.verdict, verdict.advisory, kept.builders, kept.input, kept.base
-        )
-        body, earlier = _body(mark, verdict), posted.get(mark.reviewer)
-        state: Literal["posted", "already", "planned"] = "posted" if apply else "planned"
-        if earlier and earlier.verdict == "block" != mark.verdict:
-            continue
-        if earlier and earlier.verdict == mark.verdict:
-            state = "already"
-        elif body in untrusted:
-            state = "already"
-            warnings.append("Its verdict is posted, but by an author whom the base branch does not trust.")
+        earlier = by_reviewer.get(verdict.reviewer)
+        if earlier and earlier.verdict == "block" and verdict.verdict == "pass":
+            continue  # A pass never replaces a block of the same head.
+
+        mark = _mark_for(verdict, kept)
+        body = _comment_body(mark, verdict)
+        comment_state: CommentState
+        if earlier and earlier.verdict == verdict.verdict:
+            comment_state = "already"
+        elif body in existing_bodies:
+            comment_state = "already"
+            warnings.append("The verdict is posted, but by an author whom the base branch does not trust.")
         elif apply:
             if forge.pull(pull.number).head != pull.head:
-                raise _head_changed(pull.number)
+                raise _head_changed(pull)
             forge.comment(pull.number, body)
-        posted[mark.reviewer] = PostedVerdict(mark.reviewer, mark.verdict, _counts(mark, kept), state, verdict.text())
-    if not any(each.counts for each in posted.values()):
-        warnings.append("No verdict counts towards a merge. Ask a tool that built none of it, with --with.")
-    is_blocked = any(each.verdict == "block" and each.counts for each in posted.values())
-    return PullReview(pull.number, pull.url, pull.head, "block" if is_blocked else "pass", [*posted.values()], warnings)
+            comment_state = "posted"
+        else:
+            comment_state = "planned"
+        by_reviewer[mark.reviewer] = _posted_verdict(mark, kept, comment_state, verdict.text())
+
+    counting = [posted.verdict for posted in by_reviewer.values() if posted.counts]
+    if not counting:
+        warnings.append("No verdict counts towards a merge. Use --with to ask a tool that built none of the change.")
+    return PullReview(
+        number=pull.number,
+        url=pull.url,
+        head=pull.head,
+        verdict="block" if "block" in counting else "pass",
+        verdicts=list(by_reviewer.values()),
+        warnings=warnings,
+    )
 
 
-def _counts(mark: VerdictMark, kept: Kept) -> bool:
-    return not mark.advisory and (mark.verdict == "block" or mark.reviewer not in kept.builders)
+def _verdicts_on_forge(state: ReviewState, kept: Kept) -> dict[str, PostedVerdict]:
+    """Return each reviewer's posted verdict. If a reviewer has posted both, the block wins."""
+    blocks_last = sorted(state.verdicts, key=lambda mark: mark.verdict == "block")
+    return {mark.reviewer: _posted_verdict(mark, kept, "already", None) for mark in blocks_last}
 
 
-def _body(mark: VerdictMark, verdict: Verdict) -> str:
-    notes = " It is advice only." * mark.advisory + " It is not independent." * (mark.reviewer in mark.built_by)
-    lines = [f"**{mark.verdict.capitalize()}**: the review by {mark.reviewer} of {mark.head}.{notes}"]
-    return text.marked("verdict", mark, "\n\n".join(lines + [text.literal(verdict.text())] * bool(verdict.text())))
+def _posted_verdict(mark: VerdictMark, kept: Kept, comment: CommentState, findings: str | None) -> PostedVerdict:
+    passes_own_work = mark.verdict == "pass" and mark.reviewer in kept.builders
+    return PostedVerdict(
+        reviewer=mark.reviewer,
+        verdict=mark.verdict,
+        counts=not (mark.advisory or passes_own_work),
+        comment=comment,
+        text=findings,
+    )
 
 
-def _head_changed(number: int) -> SegueError:
-    return SegueError("head_changed", f"Pull request {number} has a new head. Nothing was posted.", "Run this again.")
+def _mark_for(verdict: Verdict, kept: Kept) -> VerdictMark:
+    return VerdictMark(
+        version=1,
+        head=kept.head,
+        reviewer=verdict.reviewer,
+        verdict=verdict.verdict,
+        advisory=verdict.advisory,
+        built_by=kept.builders,
+        input=kept.input,
+        base=kept.base,
+    )
+
+
+def _comment_body(mark: VerdictMark, verdict: Verdict) -> str:
+    """Return the comment for a verdict: a hidden mark that Segue reads back, and then the text for people."""
+    body = f"**{mark.verdict.capitalize()}**: the review by {mark.reviewer} of {mark.head}."
+    if mark.advisory:
+        body += " It is advice only."
+    if mark.reviewer in mark.built_by:
+        body += " It is not independent."
+    if findings := verdict.text():
+        body += f"\n\n{text.literal(findings)}"
+    return text.marked("verdict", mark, body)
+
+
+def _note_in_journal(workcopy: WorkCopy, number: int, verdict: str) -> None:
+    """Note the verdict for `segue next`, if the last closed session opened this pull request."""
+    with suppress(SegueError):  # The verdict is posted, so a damaged journal must not make this look like a failure.
+        journal = last_closed(workcopy)
+        if not (journal and journal.closed):
+            return
+        session_pull = journal.closed.get("pull_request") or {}
+        if session_pull.get("number") == number:
+            amend(workcopy, journal, verdict=verdict)
+
+
+def _head_changed(pull: PullRequest) -> SegueError:
+    message = f"Pull request {pull.number} has a new head. Nothing was posted."
+    return SegueError("head_changed", message, "Run this again.")

@@ -1,4 +1,4 @@
-"""Where a pull request stands, by its base branch's rules and its trusted comments."""
+"""Where a pull request's review stands, by its base branch's rules and its trusted comments."""
 
 from typing import NamedTuple
 
@@ -14,60 +14,87 @@ from segue.session.participants import participant_named
 from segue.work.checking.review import TRAILER, credited
 
 
-class Standing(NamedTuple):
-    """`verdicts` are those of its head and its current `input`. `obstacle` is why no review can count now."""
+class ReviewState(NamedTuple):
+    """Who must review a pull request, who built it, and which verdicts it has."""
 
     pull: PullRequest
-    messages: list[str]
-    required: list[str]
+    messages: list[str]  # The messages of its commits.
+    required: list[str]  # The reviewers that the base branch requires.
     builders: set[str]
-    verdicts: list[VerdictMark]
-    input: InputMark | None
-    obstacle: str | None
+    verdicts: list[VerdictMark]  # Only those for the current head, base branch and input.
+    input: InputMark | None  # The private context that a reviewer must have.
+    obstacle: str | None  # Why no review can count now.
 
 
-def standing_of(workcopy: WorkCopy, forge: Forge, pull: PullRequest) -> Standing:
-    base = base_settings(forge, pull)
-    marks, messages = marks_of(forge, pull, base), forge.commit_messages(pull.number)
-    input = marks.inputs[-1] if marks.inputs else None
-    current = (pull.head, pull.base, input and input.revision)
-    verdicts = [each for each in marks.verdicts if (each.head, each.base, each.input) == current]
-    labels = [f"{TRAILER}: {name}" for name in pull.labels if name.lower().startswith(BUILDER_PREFIX)]
-    builders = credited("\n".join([*messages, pull.body, *labels])).union(*(each.built_by for each in verdicts))
-    obstacle = _obstacle(pull, marks, base) or local_obstacle(workcopy, pull, input)
-    return Standing(pull, messages, _required(base), builders, verdicts, input, obstacle)
+def review_state_of(workcopy: WorkCopy, forge: Forge, pull: PullRequest) -> ReviewState:
+    """Read a pull request's rules, commits and comments from the forge."""
+    rules = base_settings(forge, pull)
+    marks = marks_of(forge, pull, rules)
+    messages = forge.commit_messages(pull.number)
+
+    latest_input = marks.inputs[-1] if marks.inputs else None
+    revision = latest_input.revision if latest_input else None
+    current = (pull.head, pull.base, revision)
+    verdicts = [mark for mark in marks.verdicts if (mark.head, mark.base, mark.input) == current]
+
+    labels_as_trailers = [f"{TRAILER}: {label}" for label in pull.labels if label.lower().startswith(BUILDER_PREFIX)]
+    builders = credited("\n".join([*messages, pull.body, *labels_as_trailers]))
+    for mark in verdicts:
+        builders.update(mark.built_by)
+
+    obstacle = _context_obstacle(pull, marks, rules) or local_obstacle(workcopy, pull, latest_input)
+    return ReviewState(
+        pull=pull,
+        messages=messages,
+        required=_required_reviewers(rules),
+        builders=builders,
+        verdicts=verdicts,
+        input=latest_input,
+        obstacle=obstacle,
+    )
 
 
-def open_pull(forge: Forge, number: int) -> PullRequest:
-    if (pull := forge.pull(number)).state != "open":
-        raise SegueError("not_open", f"Pull request {number} is {pull.state}.", "Name an open one.")
+def require_open_pull(forge: Forge, number: int) -> PullRequest:
+    """Return the pull request, or raise `not_open` if it is closed or merged."""
+    pull = forge.pull(number)
+    if pull.state != "open":
+        raise SegueError("not_open", f"Pull request {number} is {pull.state}.", "Name an open pull request.")
     return pull
 
 
-def _required(base: Settings) -> list[str]:
-    table, key = base.section("forge", KEYS), "required_reviewers"
+def _required_reviewers(rules: Settings) -> list[str]:
+    """Return the tools in `[forge] required_reviewers`, or else those in `merge_authority`."""
+    table = rules.section("forge", KEYS)
+    key = "required_reviewers"
     if key not in table.values:
-        table, key = Settings(base.path, base.values, source=base.source), "merge_authority"
+        table = Settings(rules.path, rules.values, source=rules.source)
+        key = "merge_authority"
         if not isinstance(table.values.get(key, []), list):
-            raise table.invalid(key, "must be a list in brackets", "Mend it there.")
+            raise table.invalid(key, "must be a list in brackets", "Fix it on the base branch.")
+
     names = table.texts(key)
     try:
-        reviewers = list(map(participant_named, names))
+        reviewers = [participant_named(name) for name in names]
     except SegueError as error:
         raise table.invalid(key, f"is wrong: {error.message.rstrip('.')}", error.hint or "") from None
-    if adviser := next((each for each in reviewers if each.only_advises), None):
-        raise table.invalid(key, f"names {adviser.name}, which may only advise", "Take it off the list.")
-    return list(dict.fromkeys(each.product for each in reviewers))
+    for reviewer in reviewers:
+        if reviewer.only_advises:
+            raise table.invalid(key, f"names {reviewer.name}, which may only advise", "Take it off the list.")
+    return list(dict.fromkeys(reviewer.product for reviewer in reviewers))
 
 
-def _obstacle(pull: PullRequest, marks: Marks, base: Settings) -> str | None:
-    is_required = bool((policy := context_policy(base)) and policy.required)
+def _context_obstacle(pull: PullRequest, marks: Marks, rules: Settings) -> str | None:
+    """Return what is wrong with the context that is attached to the pull request, or None if nothing is."""
+    policy = context_policy(rules)
+    is_required = bool(policy and policy.required)
     if marks.is_input_spoilt:
         return "The comment that attached its context was edited. Attach it again."
     if not marks.inputs:
         return "Context is required. Attach it, in a session with the work item." if is_required else None
-    if (input := marks.inputs[-1]).head != pull.head:
+
+    latest = marks.inputs[-1]
+    if latest.head != pull.head:
         return "Its context is attached to an earlier head. Attach it again."
-    if input.state == "required_unavailable" or (is_required and input.state != "available"):
+    if latest.state == "required_unavailable" or (is_required and latest.state != "available"):
         return "Context is required, and is declared unavailable."
     return None
