@@ -1,6 +1,7 @@
-"""A `permissionRequest` hook that grants the commands which start with one of its arguments.
+"""A `permissionRequest` hook that grants a command if it starts with one of this script's arguments.
 
-Copilot's own rules go by the program's name: they could allow `sh check.sh` only by allowing all of `sh`.
+Copilot's own rules match only the program's name, so they could allow `sh check.sh` only by allowing all of `sh`.
+This file runs as a script without site packages, so it imports only the standard library.
 """
 
 import json
@@ -8,12 +9,17 @@ import re
 import sys
 from collections.abc import Iterable
 
-ARGUMENTS = r"( [^;&|<>()$`\n]*)?"  # nothing that could start another command or write a file
-TRIMMING = r"( 2>&1)?( \| (head|tail)( -n)?( -?\d+)?)?"
+SAFE_ARGUMENTS = r"( [^;&|<>()$`\n]*)?"  # nothing that could start another command or write a file
+OUTPUT_TRIMMING = r"( 2>&1)?( \| (head|tail)( -n)?( -?\d+)?)?"
 
 
 def is_granted(command: str, allowed: Iterable[str]) -> bool:
-    return any(re.fullmatch(re.escape(each) + ARGUMENTS + TRIMMING, command.strip()) for each in allowed if each)
+    """Say whether a command is an allowed one, followed at most by plain arguments and `| head` or `| tail`."""
+    for prefix in allowed:
+        pattern = re.escape(prefix) + SAFE_ARGUMENTS + OUTPUT_TRIMMING
+        if prefix and re.fullmatch(pattern, command.strip()):
+            return True
+    return False
 
 
 if __name__ == "__main__":

@@ -1,4 +1,17 @@
-"""Copilot's events, and what one says."""
+"""Turn the events of Copilot's log into messages.
+
+Each line is `{"type": ..., "id": ..., "timestamp": ..., "data": {...}}`. These types carry the conversation:
+
+    user.message                   a prompt, or text that Copilot injected
+    assistant.message              a reply, with its calls in `toolRequests`
+    assistant.reasoning            reasoning, which may repeat the reply's `reasoningText`
+    tool.execution_complete        a result
+    tool.user_requested            a command that the person ran
+    session.compaction_complete    a summary
+    session.binary_asset           an image, stored once and then named by its `assetId`
+
+A sub-agent's events are in its parent's log, and are not read as messages.
+"""
 
 import re
 from collections import Counter
@@ -14,6 +27,7 @@ from segue.core.coerce import as_dict, as_text, dicts
 from segue.core.times import parse_time
 from segue.tools.reader import Reading
 
+# Known events that hold no message, and so are not reported as skipped.
 BOOKKEEPING = frozenset(
     "abort assistant.turn_start assistant.turn_end system.message tool.execution_start session.start session.resume"
     " session.shutdown session.info session.warning session.error session.model_change session.model_deselected"
@@ -23,12 +37,15 @@ BOOKKEEPING = frozenset(
     " session.permissions_changed session.permission_recovery session.workspace_file_changed session.binary_asset"
     " session.autopilot_objective_changed session.remote_steerable_changed session.session_limits_changed".split()
 )
-BOOKKEEPING_FAMILIES = tuple("model. hook. subagent. permission. skill. mcp. external_tool. tool_search.".split())
-FAILED_COMMAND = re.compile(r"with exit code [1-9]\d*>\Z")  # it counts as a success, since it did run
+BOOKKEEPING_PREFIXES = tuple("model. hook. subagent. permission. skill. mcp. external_tool. tool_search.".split())
+
+# Copilot calls a command a success if it ran at all. Only the end of its output shows that it failed.
+FAILED_COMMAND = re.compile(r"with exit code [1-9]\d*>\Z")
+EXIT_CODE_WINDOW = 40  # characters
 
 
 class Event(Struct, rename="camel", gc=False):
-    """Fields are of any type: a newer version must not make an event undecodable."""
+    """One line of the log. Fields accept any type, so that a newer version's events can still be decoded."""
 
     type: Any = None
     id: Any = None
@@ -37,7 +54,7 @@ class Event(Struct, rename="camel", gc=False):
     data: Any = None
 
     def is_main(self) -> bool:
-        """A sub-agent's events are in the same file. Older versions mark them only with the call that began it."""
+        """Say whether this is the main agent's event. Older versions mark a sub-agent's only by its parent call."""
         return not (self.agent_id or as_dict(self.data).get("parentToolCallId"))
 
 
@@ -45,93 +62,136 @@ EVENTS = Decoder(Event)
 
 
 class Replay:
-    """Turns events into messages. It must be given them in order, from `start` on."""
+    """Turns events into messages. It must be given every event from the offset `start` on, in order."""
 
     def __init__(self, path: str, reading: Reading, start: int = 0) -> None:
-        self.path, self.reading, self.start = path, reading, start
-        self.assets: dict[str, int] = {}  # an image is stored once, and read again where it is used
-        self.model = self.reasoning = ""
-        self.prompts = 0
+        self._path = path
+        self._reading = reading
+        self._unread_until = start  # events before this offset have not been seen
+        self._asset_offsets: dict[str, int] = {}  # images are not held in memory, but read again where they are used
+        self._model = ""
+        self._last_reasoning = ""
+        self._prompt_count = 0
 
     def message(self, offset: int, event: Event) -> Message | None:
-        kind, data = as_text(event.type), as_dict(event.data)
+        """Return the message in the next event, if it has one."""
         self._note_asset(offset, event)
         if not event.is_main():
             return None
-        self.model = as_text(data.get("newModel") or data.get("selectedModel")) or self.model
+        kind = as_text(event.type)
+        data = as_dict(event.data)
         at = parse_time(event.timestamp)
-        if kind in ("assistant.message", "assistant.reasoning"):
-            parts = self._reply(data) if kind == "assistant.message" else self._thought(data.get("content"))
-            return Message("assistant", parts, at, as_text(data.get("model")) or self.model or None) if parts else None
-        parts = self._user_parts(kind, data)
-        return Message("user", parts, at) if parts else None
+        self._model = as_text(data.get("newModel") or data.get("selectedModel")) or self._model
+
+        if kind == "assistant.message":
+            parts = self._reply(data)
+        elif kind == "assistant.reasoning":
+            parts = self._new_reasoning(data.get("content"))
+        else:
+            parts = self._user_parts(kind, data)
+            return Message(role="user", parts=parts, at=at) if parts else None
+        model = as_text(data.get("model")) or self._model or None
+        return Message(role="assistant", parts=parts, at=at, model=model) if parts else None
 
     def _reply(self, data: dict[str, Any]) -> list[Part]:
-        text, requests = as_text(data.get("content")), dicts(data.get("toolRequests"))
-        self.reasoning = ""
-        return [
-            *self._thought(data.get("reasoningText")),
-            *([Text(text)] if text.strip() else []),
-            *(tool_call(each.get("toolCallId"), each.get("name"), each.get("arguments")) for each in requests),
-        ]
+        self._last_reasoning = ""
+        parts = self._new_reasoning(data.get("reasoningText"))
+        text = as_text(data.get("content"))
+        if text.strip():
+            parts.append(Text(text))
+        for request in dicts(data.get("toolRequests")):
+            parts.append(tool_call(request.get("toolCallId"), request.get("name"), request.get("arguments")))
+        return parts
 
-    def _thought(self, text: object) -> list[Part]:
-        """A reply's reasoning may come again as an event of its own."""
-        before, self.reasoning = self.reasoning, as_text(text)
-        return [Reasoning(self.reasoning)] if self.reasoning.strip() and self.reasoning != before else []
+    def _new_reasoning(self, content: object) -> list[Part]:
+        """Return reasoning unless it is a repeat. A reply's reasoning may come again as an event of its own."""
+        text = as_text(content)
+        is_repeat = text == self._last_reasoning
+        self._last_reasoning = text
+        return [Reasoning(text)] if text.strip() and not is_repeat else []
 
     def _user_parts(self, kind: str, data: dict[str, Any]) -> list[Part]:
-        text = as_text(data.get("content"))
+        """Read any event that is not from the model. An unknown event is counted as skipped."""
         if is_prompt(kind, data):
-            self.prompts += 1
-            return [*([Text(text)] if text.strip() else []), *self._images(data.get("attachments"))]
+            return self._prompt(data)
         if kind in ("user.message", "system.notification", "skill.invoked"):
-            return [Context(text)]
-        if kind == "tool.user_requested":  # a command that the person ran
-            return [Context(f"$ {as_text(as_dict(data.get('arguments')).get('command'))}", is_output=True)]
+            return [Context(as_text(data.get("content")))]
+        if kind == "tool.user_requested":
+            command = as_text(as_dict(data.get("arguments")).get("command"))
+            return [Context(f"$ {command}", is_output=True)]
         if kind == "tool.execution_complete":
             result = self._result(data)
-            return [Context(result.output, is_output=True) if data.get("isUserRequested") else result]
-        if kind == "session.compaction_complete":  # the model is also given every prompt so far
+            if data.get("isUserRequested"):
+                return [Context(result.output, is_output=True)]
+            return [result]
+        if kind == "session.compaction_complete":
             summary = as_text(data.get("summaryContent"))
-            return [Summary(summary, self.prompts)] if summary and data.get("success") is not False else []
-        if kind not in BOOKKEEPING and not kind.startswith(BOOKKEEPING_FAMILIES):
-            self.reading.pass_over(kind)
+            if not summary or data.get("success") is False:
+                return []
+            # Beside the summary, Copilot gives the model every prompt so far.
+            return [Summary(summary, kept_prompts=self._prompt_count)]
+        if kind not in BOOKKEEPING and not kind.startswith(BOOKKEEPING_PREFIXES):
+            self._reading.pass_over(kind)
         return []
 
+    def _prompt(self, data: dict[str, Any]) -> list[Part]:
+        self._prompt_count += 1
+        text = as_text(data.get("content"))
+        parts: list[Part] = [Text(text)] if text.strip() else []
+        parts += self._images(data.get("attachments"))
+        return parts
+
     def _result(self, data: dict[str, Any]) -> ToolResult:
-        result, error = as_dict(data.get("result")), data.get("error")
+        result = as_dict(data.get("result"))
+        error = data.get("error")  # an object with a message, or plain text
         output = as_text(result.get("content")) or as_text(as_dict(error).get("message") or error)
-        is_error = data.get("success") is False or bool(FAILED_COMMAND.search(output[-40:]))
-        images = self._images(result.get("binaryResultsForLlm"))
-        return ToolResult(as_text(data.get("toolCallId")), output, is_error, tuple(images))
+        is_failed_command = bool(FAILED_COMMAND.search(output[-EXIT_CODE_WINDOW:]))
+        return ToolResult(
+            call_id=as_text(data.get("toolCallId")),
+            output=output,
+            is_error=data.get("success") is False or is_failed_command,
+            images=tuple(self._images(result.get("binaryResultsForLlm"))),
+        )
 
     def _images(self, attachments: object) -> list[Image]:
         images = []
-        for each in dicts(attachments):
-            media_type = as_text(each.get("mimeType"))
-            if media_type.startswith("image/") and (data := as_text(each.get("data")) or self._asset(each)):
-                images.append(Image(media_type, data))
+        for attachment in dicts(attachments):
+            media_type = as_text(attachment.get("mimeType"))
+            if not media_type.startswith("image/"):
+                continue
+            data = as_text(attachment.get("data")) or self._read_asset(as_text(attachment.get("assetId")))
+            if data:
+                images.append(Image(media_type=media_type, data=data))
         return images
 
     def _note_asset(self, offset: int, event: Event) -> None:
         if event.type == "session.binary_asset":
-            self.assets[as_text(as_dict(event.data).get("assetId"))] = offset
+            asset_id = as_text(as_dict(event.data).get("assetId"))
+            self._asset_offsets[asset_id] = offset
 
-    def _asset(self, attachment: dict[str, Any]) -> str:
-        asset_id = as_text(attachment.get("assetId"))
-        if asset_id not in self.assets and self.start:
-            for offset, event in jsonl.records(self.path, EVENTS, Counter(), end=self.start):
+    def _read_asset(self, asset_id: str) -> str:
+        """Return an image's base64 data from the event that stored it, or "" if the log has no such event."""
+        if asset_id not in self._asset_offsets and self._unread_until:
+            for offset, event in jsonl.records(self._path, EVENTS, Counter(), end=self._unread_until):
                 self._note_asset(offset, event)
-            self.start = 0
-        if (place := self.assets.get(asset_id)) is not None:
-            for _, event in jsonl.records(self.path, EVENTS, Counter(), place, place + 1):
-                if as_dict(event.data).get("assetId") == asset_id:
-                    return as_text(event.data.get("data"))
-        self.reading.skipped["image that is not in the file"] += 1
+            self._unread_until = 0
+
+        if asset_id in self._asset_offsets:
+            for event in events_at(self._path, self._asset_offsets[asset_id]):
+                data = as_dict(event.data)
+                if data.get("assetId") == asset_id:
+                    return as_text(data.get("data"))
+        self._reading.skipped["image that is not in the file"] += 1
         return ""
 
 
+def events_at(path: str, offset: int) -> list[Event]:
+    """Read the events on the line that starts at `offset`. Only a damaged line has more than one."""
+    line = jsonl.records(path, EVENTS, Counter(), offset, offset + 1)
+    return [event for _, event in line]
+
+
 def is_prompt(kind: object, data: dict[str, Any]) -> bool:
+    """Say whether an event is a message that the person typed, rather than one that Copilot sent in their name."""
     is_injected = data.get("source") not in (None, "", "user") or data.get("isAutopilotContinuation")
     return kind == "user.message" and not is_injected

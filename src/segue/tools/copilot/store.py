@@ -1,42 +1,61 @@
+"""Find Copilot CLI's conversations, which are under `~/.copilot`.
+
+session-state/<id>/events.jsonl      the log
+session-state/<id>/workspace.yaml    the conversation's name and workspace
+session-state/<id>.jsonl             the log, as early versions stored it
+"""
+
 import os
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 
 from segue.tools.store import Ref, Store, entries
 
 CONVERSATIONS = "session-state"
-EVENTS = "events.jsonl"
-DETAILS = "workspace.yaml"
+EVENTS_FILE = "events.jsonl"
+DETAILS_FILE = "workspace.yaml"
 
 
 class CopilotStore(Store):
-    """`session-state/<id>/events.jsonl`, or from early versions `session-state/<id>.jsonl`."""
+    """Lists Copilot CLI's conversations."""
 
     variable = "COPILOT_HOME"
 
     def default_root(self) -> Path:
+        """Return `~/.copilot`."""
         return Path.home() / ".copilot"
 
     def scan(self, problems: list[str]) -> Iterator[Ref]:
+        """Yield each conversation once, even if it is stored in both layouts."""
         folder = str(self.root / CONVERSATIONS)
-        names = (entry.name for entry in entries(folder, problems))
-        for conversation_id in dict.fromkeys(name.removesuffix(".jsonl") for name in names):
+        ids = [entry.name.removesuffix(".jsonl") for entry in entries(folder, problems)]
+        for conversation_id in dict.fromkeys(ids):
             try:
-                if ref := self._ref(conversation_id, os.path.join(folder, conversation_id)):
-                    yield ref
+                ref = self._ref(conversation_id, os.path.join(folder, conversation_id))
             except OSError as error:
                 problems.append(f"{error.strerror}: {error.filename}")
+                continue
+            if ref:
+                yield ref
 
     def _ref(self, conversation_id: str, folder: str) -> Ref | None:
-        """None for a folder with no events, which was opened and never used."""
-        for path in (os.path.join(folder, EVENTS), f"{folder}.jsonl"):
-            with suppress(FileNotFoundError, NotADirectoryError):
-                ref = self.file_ref(conversation_id, path, os.stat(path))
-                with suppress(OSError):  # a new name changes this file alone
-                    return ref._replace(stamp=f"{ref.stamp}:{os.stat(os.path.join(folder, DETAILS)).st_mtime_ns}")
-                return ref
+        """Find a conversation's log. Return None for a conversation that was opened and never used."""
+        for path in (os.path.join(folder, EVENTS_FILE), f"{folder}.jsonl"):
+            try:
+                stat = os.stat(path)
+            except (FileNotFoundError, NotADirectoryError):
+                continue
+            return _with_details_stamp(self.file_ref(conversation_id, path, stat), folder)
         return None
+
+
+def _with_details_stamp(ref: Ref, folder: str) -> Ref:
+    """Add the time of `workspace.yaml` to the stamp, because renaming a conversation changes only that file."""
+    try:
+        details = os.stat(os.path.join(folder, DETAILS_FILE))
+    except OSError:
+        return ref
+    return ref._replace(stamp=f"{ref.stamp}:{details.st_mtime_ns}")
 
 
 STORE = CopilotStore

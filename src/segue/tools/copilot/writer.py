@@ -1,3 +1,8 @@
+"""Write a copy as a Copilot CLI conversation: a folder with `events.jsonl` and `workspace.yaml`.
+
+Copilot also has a database of conversations. That is only an index, so it is left alone.
+"""
+
 import difflib
 import shutil
 import uuid
@@ -13,14 +18,16 @@ from segue.core.files import make_private_dirs, write_new
 from segue.core.jsonl import encode_lines
 from segue.core.times import iso
 from segue.tools.copilot.details import encode_details
-from segue.tools.copilot.store import CONVERSATIONS, DETAILS, EVENTS
+from segue.tools.copilot.store import CONVERSATIONS, DETAILS_FILE, EVENTS_FILE
 from segue.tools.store import Ref
 from segue.tools.writer import Draft, Writer, plain_output
 
 
 class CopilotWriter(Writer):
+    """Adds copies to Copilot CLI's store, and removes them."""
+
     limits = Limits(
-        window=64_000,  # GPT-4.1's prompt limit here. Past a limit, Copilot may drop every reply without a word
+        window=64_000,  # GPT-4.1's prompt limit in Copilot. Past the limit, Copilot may silently drop every reply
         dialect=Dialect(
             shell=Form("bash", ("command",)),
             read=Form("view", ("path",)),
@@ -30,15 +37,21 @@ class CopilotWriter(Writer):
     )
 
     def write(self, draft: Draft) -> list[str]:
-        """The two files appear together, in a folder that is moved into place. The database is only an index."""
+        """Write both files in a temporary folder and move it into place, so that they appear together."""
         started_at, _ = next(draft.timed())
-        details: dict[str, str | bool] = {"id": draft.id, "cwd": draft.workspace, "name": draft.title}
-        details |= {"user_named": True, "created_at": iso(started_at), "updated_at": iso(datetime.now(UTC))}
+        details: dict[str, str | bool] = {
+            "id": draft.id,
+            "cwd": draft.workspace,
+            "name": draft.title,
+            "user_named": True,
+            "created_at": iso(started_at),
+            "updated_at": iso(datetime.now(UTC)),
+        }
         staged = self.store.root / f".{draft.id}.draft"
-        shutil.rmtree(staged, ignore_errors=True)  # left by a kill
+        shutil.rmtree(staged, ignore_errors=True)  # a killed write may have left it
         try:
-            write_new(staged / EVENTS, encode_lines(_events(draft, started_at)))
-            write_new(staged / DETAILS, encode_details(details))
+            write_new(staged / EVENTS_FILE, encode_lines(_events(draft, started_at)))
+            write_new(staged / DETAILS_FILE, encode_details(details))
             make_private_dirs(self.store.root / CONVERSATIONS)
             staged.rename(self.store.root / CONVERSATIONS / draft.id)
         finally:
@@ -46,55 +59,79 @@ class CopilotWriter(Writer):
         return []
 
     def delete(self, ref: Ref) -> None:
+        """Remove the conversation's folder."""
         shutil.rmtree(self.store.root / CONVERSATIONS / ref.id)
 
 
 def _events(draft: Draft, started_at: datetime) -> Iterator[dict[str, Any]]:
-    """One id that is not a UUID, or one reply without `messageId`, and Copilot refuses the whole file."""
-    start = {"sessionId": draft.id, "version": 1, "producer": "segue", "copilotVersion": "0.0.0"}
-    data = start | {"startTime": iso(started_at), "context": {"cwd": draft.workspace}}
-    parent = str(uuid.uuid4())
-    yield {"type": "session.start", "data": data, "id": parent, "parentId": None, "timestamp": iso(started_at)}
+    """Yield the log's events. Copilot refuses the whole file if any event's id is not a UUID."""
+    parent_id = str(uuid.uuid4())
+    yield {
+        "type": "session.start",
+        "data": {
+            "sessionId": draft.id,
+            "version": 1,
+            "producer": "segue",
+            "copilotVersion": "0.0.0",
+            "startTime": iso(started_at),
+            "context": {"cwd": draft.workspace},
+        },
+        "id": parent_id,
+        "parentId": None,
+        "timestamp": iso(started_at),
+    }
     calls = draft.calls()
     for at, message in draft.timed():
-        for kind, data in _said(message, calls):
-            links = {"parentId": parent, "id": (parent := str(uuid.uuid4()))}
-            yield {"type": kind, "data": data, **links, "timestamp": iso(at)}
+        for kind, data in _message_events(message, calls):
+            event_id = str(uuid.uuid4())
+            yield {"type": kind, "data": data, "parentId": parent_id, "id": event_id, "timestamp": iso(at)}
+            parent_id = event_id
 
 
-def _said(message: Message, calls: dict[str, ToolCall]) -> Iterator[tuple[str, dict[str, Any]]]:
+def _message_events(message: Message, calls: dict[str, ToolCall]) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Yield the type and data of each event that a message becomes."""
     text = "\n\n".join(part.text for part in message.parts if isinstance(part, Text))
+    results = [part for part in message.parts if isinstance(part, ToolResult)]
     if message.role == "assistant":
-        made = (part for part in message.parts if isinstance(part, ToolCall))
-        requests = [{"toolCallId": call.id, "name": call.name, "arguments": call.input} for call in made]
+        requests = [_request(part) for part in message.parts if isinstance(part, ToolCall)]
+        # Copilot refuses the whole file if any reply has no `messageId`.
         yield "assistant.message", {"messageId": str(uuid.uuid4()), "content": text, "toolRequests": requests}
-    elif results := [part for part in message.parts if isinstance(part, ToolResult)]:
+    elif results:
         for result in results:
-            yield "tool.execution_complete", {"toolCallId": result.call_id, **_outcome(calls[result.call_id], result)}
+            yield "tool.execution_complete", _result_data(calls[result.call_id], result)
     else:
-        images = (part for part in message.parts if isinstance(part, Image))
-        blobs = [{"type": "blob", "mimeType": image.media_type, "data": image.data} for image in images]
-        yield "user.message", {"content": text, "attachments": blobs}
+        attachments = [_attachment(part) for part in message.parts if isinstance(part, Image)]
+        yield "user.message", {"content": text, "attachments": attachments}
 
 
-def _outcome(call: ToolCall, result: ToolResult) -> dict[str, Any]:
+def _request(call: ToolCall) -> dict[str, Any]:
+    return {"toolCallId": call.id, "name": call.name, "arguments": call.input}
+
+
+def _attachment(image: Image) -> dict[str, str]:
+    return {"type": "blob", "mimeType": image.media_type, "data": image.data}
+
+
+def _result_data(call: ToolCall, result: ToolResult) -> dict[str, Any]:
     if result.is_error:
-        return {"success": False, "error": {"message": result.output}}
-    # With a provider of the user's own, Copilot sends no image of a result, and would not say so.
-    shown = {"content": plain_output(result)}
+        return {"toolCallId": result.call_id, "success": False, "error": {"message": result.output}}
+    # With a user's own provider, Copilot silently drops a result's images. `plain_output` puts a note in their place.
+    body = {"content": plain_output(result)}
     match actions(call):
         case [Edit(path, old, new)]:
-            shown["detailedContent"] = _diff(path, old, new)
+            body["detailedContent"] = _diff(path, old, new)
         case [Write(path, content)]:
-            shown["detailedContent"] = _diff(path, "", content)
-    return {"success": True, "result": shown}
+            body["detailedContent"] = _diff(path, "", content)
+    return {"toolCallId": result.call_id, "success": True, "result": body}
 
 
 def _diff(path: str, old: str, new: str) -> str:
-    """The screen draws a change from this alone."""
-    before, after = (f"{side}/{path.lstrip('/')}" for side in "ab")
-    lines = difflib.unified_diff(old.splitlines(), new.splitlines(), before, after, lineterm="")
-    return "\n".join(["", f"diff --git {before} {after}", *lines, ""])
+    """Return a change in git's diff format, which is all that the screen draws it from."""
+    relative_path = path.lstrip("/")
+    old_name = f"a/{relative_path}"
+    new_name = f"b/{relative_path}"
+    lines = difflib.unified_diff(old.splitlines(), new.splitlines(), old_name, new_name, lineterm="")
+    return "\n".join(["", f"diff --git {old_name} {new_name}", *lines, ""])
 
 
 WRITER = CopilotWriter

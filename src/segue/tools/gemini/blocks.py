@@ -1,4 +1,4 @@
-"""Write the parts of Gemini's API, and what Gemini CLI and Qwen Code draw for a result."""
+"""Write message content as the parts of Gemini's API, and results as Gemini CLI and Qwen Code draw them."""
 
 import difflib
 import os
@@ -8,8 +8,8 @@ from segue.conversation.calls import Edit, Write, actions
 from segue.conversation.model import Image, Part, ToolCall, ToolResult
 
 
-def block(part: Part) -> dict[str, Any]:
-    """Any part but a result, which needs its call."""
+def content_block(part: Part) -> dict[str, Any]:
+    """Encode text, an image or a call. A result needs its call too, so use `response_block` for that."""
     assert not isinstance(part, ToolResult)
     if isinstance(part, Image):
         return {"inlineData": {"mimeType": part.media_type, "data": part.data}}
@@ -18,23 +18,39 @@ def block(part: Part) -> dict[str, Any]:
     return {"text": part.text}
 
 
-def response(call: ToolCall, result: ToolResult) -> dict[str, Any]:
-    body = {"id": call.id, "name": call.name, "response": {"error" if result.is_error else "output": result.output}}
-    return {"functionResponse": body | ({"parts": list(map(block, result.images))} if result.images else {})}
+def response_block(call: ToolCall, result: ToolResult) -> dict[str, Any]:
+    """Encode a call's result as the model receives it."""
+    key = "error" if result.is_error else "output"
+    body: dict[str, Any] = {
+        "id": call.id,
+        "name": call.name,
+        "response": {key: result.output},
+    }
+    if result.images:
+        body["parts"] = [content_block(image) for image in result.images]
+    return {"functionResponse": body}
 
 
-def display(call: ToolCall, result: ToolResult) -> dict[str, Any]:
-    """The screen draws a result from these fields alone."""
+def display_fields(call: ToolCall, result: ToolResult) -> dict[str, Any]:
+    """Return the fields from which the screen draws a result. The screen ignores what the model receives."""
+    if result.is_error:
+        return {"status": "error", "resultDisplay": result.output}
     shown: object = result.output
-    match [] if result.is_error else actions(call):
+    match actions(call):
         case [Write(path, content)]:
             shown = _diff(path, "", content)
         case [Edit(path, old, new)]:
             shown = _diff(path, old, new)
-    return {"status": "error" if result.is_error else "success", "resultDisplay": shown}
+    return {"status": "success", "resultDisplay": shown}
 
 
 def _diff(path: str, old: str, new: str) -> dict[str, str]:
     name = os.path.basename(path)
     lines = difflib.unified_diff(old.splitlines(), new.splitlines(), name, name, lineterm="")
-    return {"fileDiff": "\n".join(lines), "fileName": name, "filePath": path, "originalContent": old, "newContent": new}
+    return {
+        "fileDiff": "\n".join(lines),
+        "fileName": name,
+        "filePath": path,
+        "originalContent": old,
+        "newContent": new,
+    }

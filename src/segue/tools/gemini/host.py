@@ -1,13 +1,18 @@
+"""Recognise Gemini CLI as the caller, and resume its conversations."""
+
 from segue.tools.host import Host
 from segue.tools.store import Ref
 
 
 class GeminiHost(Host):
-    id_variable = "GEMINI_SESSION_ID"  # only hooks are given it
+    """Gemini CLI as a running program."""
+
+    id_variable = "GEMINI_SESSION_ID"  # set only for hooks, not for the agent's commands
     marker = "GEMINI_CLI"
     other_variables = ("GEMINI_CLI_IN_SHELL", "GEMINI_PROJECT_DIR", "GEMINI_CWD")
 
     def resume_arguments(self, ref: Ref) -> list[str]:
+        """Return the arguments that open a conversation."""
         return ["--resume", ref.id]
 
 

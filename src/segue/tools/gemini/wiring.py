@@ -1,3 +1,5 @@
+"""Install Segue's hooks, MCP server and skills in Gemini CLI."""
+
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, ClassVar
@@ -8,6 +10,8 @@ from segue.tools.wiring import TIMEOUT, Kind, Setup, Wiring
 
 
 class GeminiWiring(Wiring):
+    """Gemini CLI's hooks are like Claude Code's, but have other event names and another way to deny a call."""
+
     events: ClassVar[dict[str, Kind]] = {
         "SessionStart": "start",
         "BeforeAgent": "prompt",
@@ -22,13 +26,18 @@ class GeminiWiring(Wiring):
     project_folder = ".gemini"
 
     def denial(self, name: str, reason: str) -> dict[str, Any]:
+        """Return the hook output that refuses a call."""
         return {"decision": "deny", "reason": reason}
 
     def hooks(self, path: Path, setup: Setup, timeout: int = TIMEOUT) -> Iterator[Hook]:
+        """Return the hooks to install, with their timeout in milliseconds as Gemini CLI expects."""
         return super().hooks(path, setup, timeout * 1000)
 
     def left_to_do(self, setup: Setup) -> list[str]:
-        return ["Gemini CLI runs a project's hooks only once you have trusted the folder."] if setup.project else []
+        """Remind the user to trust the folder after a project install."""
+        if setup.project:
+            return ["Gemini CLI runs a project's hooks only once you have trusted the folder."]
+        return []
 
 
 WIRING = GeminiWiring

@@ -1,3 +1,5 @@
+"""Write a copy as a Gemini CLI log: a header, and then one record for each prompt or reply."""
+
 import json
 import shutil
 import uuid
@@ -8,22 +10,25 @@ from typing import Any, cast
 
 from segue.conversation.calls import actions
 from segue.conversation.dialect import Dialect, Form
-from segue.conversation.model import Part, Text, ToolCall, ToolResult
+from segue.conversation.model import Message, Part, Text, ToolCall, ToolResult
 from segue.conversation.prepare import Limits
 from segue.core.files import write_new
 from segue.core.jsonl import encode_lines
 from segue.core.times import iso
-from segue.tools.gemini.blocks import block, display, response
+from segue.tools.gemini.blocks import content_block, display_fields, response_block
 from segue.tools.gemini.parts import GUARD, NEEDS_GUARD, SHELL
-from segue.tools.gemini.projects import claimed, path_hash, project_of
-from segue.tools.gemini.store import PREFIX, SHORT_ID, GeminiStore
+from segue.tools.gemini.projects import claim_project, path_hash, project_of
+from segue.tools.gemini.store import FILE_PREFIX, SHORT_ID_LENGTH, GeminiStore
 from segue.tools.store import Ref
 from segue.tools.writer import Draft, Writer
 
-LABELS = {SHELL: "Shell", "read_file": "ReadFile", "write_file": "WriteFile", "replace": "Edit"}
+DISPLAY_NAMES = {SHELL: "Shell", "read_file": "ReadFile", "write_file": "WriteFile", "replace": "Edit"}
+MAX_DESCRIPTION_LENGTH = 200
 
 
 class GeminiWriter(Writer):
+    """Adds copies to Gemini CLI's store, and removes them."""
+
     limits = Limits(
         window=800_000,  # of a million, so that a copy stays under the half at which Gemini CLI compacts
         dialect=Dialect(
@@ -35,19 +40,23 @@ class GeminiWriter(Writer):
     )
 
     def write(self, draft: Draft) -> list[str]:
+        """Write the log in the workspace's project folder, and return warnings."""
         now = datetime.now(UTC)
-        name = f"{PREFIX}{now:%Y-%m-%dT%H-%M}-{draft.id[:SHORT_ID]}.jsonl"
-        with claimed(self.store.root, draft.workspace) as (project, warnings):
-            # Start-up deletes a file with the prefix that it cannot load, so the draft must not have it.
-            write_new(project / "chats" / name, encode_lines(_records(draft, now)), project / f".{draft.id}.draft")
+        name = f"{FILE_PREFIX}{now:%Y-%m-%dT%H-%M}-{draft.id[:SHORT_ID_LENGTH]}.jsonl"
+        with claim_project(self.store.root, draft.workspace) as (project, warnings):
+            # At start-up Gemini CLI deletes any `session-` file that it cannot load, such as a half-written one.
+            staged = project / f".{draft.id}.draft"
+            write_new(project / "chats" / name, encode_lines(_records(draft, now)), staged)
         return warnings
 
     def delete(self, ref: Ref) -> None:
-        for version in cast(GeminiStore, self.store).versions(ref.id):
+        """Remove every file of a conversation, with its sub-agents, logs and saved output."""
+        store = cast(GeminiStore, self.store)
+        for version in store.versions(ref.id):
             project = project_of(version.path)
             Path(version.path).unlink()
-            (project / "logs" / f"{PREFIX}{ref.id}.jsonl").unlink(missing_ok=True)
-            for folder in (f"chats/{ref.id}", f"tool-outputs/{PREFIX}{ref.id}", ref.id):
+            (project / "logs" / f"{FILE_PREFIX}{ref.id}.jsonl").unlink(missing_ok=True)
+            for folder in (f"chats/{ref.id}", f"tool-outputs/{FILE_PREFIX}{ref.id}", ref.id):
                 shutil.rmtree(project / folder, ignore_errors=True)
 
 
@@ -56,39 +65,61 @@ def _records(draft: Draft, now: datetime) -> Iterator[dict[str, Any]]:
         "sessionId": draft.id,
         "projectHash": path_hash(draft.workspace),
         "startTime": iso(draft.messages[0].at or now),
-        "lastUpdated": iso(now),  # start-up deletes what is 30 days old by this
+        "lastUpdated": iso(now),  # at start-up Gemini CLI deletes conversations last updated over 30 days ago
         "kind": "main",
-        "summary": draft.title,  # without one, listing asks the model for it
+        "summary": draft.title,  # without this, listing conversations asks the model for a title
     }
     results = draft.results()
     for at, message in draft.timed():
         envelope = {"id": str(uuid.uuid4()), "timestamp": iso(at)}
         if message.role == "assistant":
-            calls = [_call(part, results[part.id]) for part in message.parts if isinstance(part, ToolCall)]
-            content = "\n\n".join(part.text for part in message.parts if isinstance(part, Text))
-            yield envelope | {"type": "gemini", "content": content} | ({"toolCalls": calls} if calls else {})
-        elif not isinstance(message.parts[0], ToolResult):  # results go with their calls
-            yield envelope | {"type": "user", "content": [block(_guarded(part)) for part in message.parts]}
+            yield envelope | _reply(message, results)
+        elif not isinstance(message.parts[0], ToolResult):  # results are stored with their calls
+            content = [content_block(_guarded(part)) for part in message.parts]
+            yield envelope | {"type": "user", "content": content}
+
+
+def _reply(message: Message, results: dict[str, ToolResult]) -> dict[str, Any]:
+    texts = [part.text for part in message.parts if isinstance(part, Text)]
+    calls = [part for part in message.parts if isinstance(part, ToolCall)]
+    record: dict[str, Any] = {"type": "gemini", "content": "\n\n".join(texts)}
+    if calls:
+        record["toolCalls"] = [_call(call, results[call.id]) for call in calls]
+    return record
 
 
 def _guarded(part: Part) -> Part:
-    return Text(GUARD + part.text) if isinstance(part, Text) and NEEDS_GUARD.match(part.text) else part
+    """Protect a prompt such as "/etc/hosts is wrong", which Gemini CLI would drop as a command."""
+    if isinstance(part, Text) and NEEDS_GUARD.match(part.text):
+        return Text(GUARD + part.text)
+    return part
 
 
 def _call(call: ToolCall, result: ToolResult) -> dict[str, Any]:
-    """The screen shows the description, and not the arguments."""
-    steps = actions(call)
+    """Encode a call together with its result."""
     record = {
         "id": call.id,
         "name": call.name,
         "args": call.input,
-        "result": [response(call, result)],
-        "displayName": LABELS.get(call.name, call.name),
-        "description": steps[0][0] if steps else json.dumps(call.input, ensure_ascii=False)[:200],
+        "result": [response_block(call, result)],
+        "displayName": DISPLAY_NAMES.get(call.name, call.name),
+        "description": _description(call),
         "renderOutputAsMarkdown": False,
-    } | display(call, result)
-    # A failed call is not drawn. Gemini CLI's own commands count as a success whatever their exit code.
-    return record | {"status": "success"} if call.name == SHELL else record
+        **display_fields(call, result),
+    }
+    if call.name == SHELL:
+        # The screen does not draw a failed call, and Gemini CLI's own commands succeed whatever their exit code.
+        record["status"] = "success"
+    return record
+
+
+def _description(call: ToolCall) -> object:
+    """Return what the screen shows in place of a call's arguments: its command or path, if it has one."""
+    steps = actions(call)
+    if steps:
+        command_or_path, *_ = steps[0]
+        return command_or_path
+    return json.dumps(call.input, ensure_ascii=False)[:MAX_DESCRIPTION_LENGTH]
 
 
 WRITER = GeminiWriter

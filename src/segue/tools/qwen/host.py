@@ -1,3 +1,5 @@
+"""Recognise Qwen Code as the caller, and resume its conversations."""
+
 import platform
 from pathlib import Path
 
@@ -8,6 +10,8 @@ from segue.tools.store import Ref
 
 
 class QwenHost(Host):
+    """Qwen Code as a running program."""
+
     id_variable = "QWEN_CODE_SESSION_ID"
     marker = "QWEN_CODE"
     other_variables = (
@@ -21,15 +25,21 @@ class QwenHost(Host):
     )
 
     def resume_arguments(self, ref: Ref) -> list[str]:
+        """Return the arguments that open a conversation."""
         return ["--resume", ref.id]
 
     def is_running(self, ref: Ref) -> bool:
-        """An interactive run notes its process beside the conversation, and leaves the note when it ends."""
+        """Say whether an interactive Qwen Code has the conversation open.
+
+        Such a run records its process in `<id>.runtime.json`. The file stays after the run, so the process is checked.
+        """
+        runtime_file = Path(ref.path).with_suffix(".runtime.json")
         try:
-            process = as_dict(loads(Path(ref.path).with_suffix(".runtime.json").read_bytes()))
+            process = as_dict(loads(runtime_file.read_bytes()))
         except OSError:
             return False
-        return process.get("hostname") == platform.node() and is_alive(as_int(process.get("pid")))
+        is_on_this_machine = process.get("hostname") == platform.node()
+        return is_on_this_machine and is_alive(as_int(process.get("pid")))
 
 
 HOST = QwenHost

@@ -1,8 +1,9 @@
+"""Read the live branch of a Qwen Code conversation into Segue's model."""
+
 import re
 from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
-from typing import Any
 
 from msgspec.structs import replace
 
@@ -13,122 +14,168 @@ from segue.core.coerce import as_dict, as_int, as_text
 from segue.core.times import parse_time
 from segue.tools.chain import Link, live_branch
 from segue.tools.gemini.parts import ending_at
-from segue.tools.qwen.records import RECORDS, TYPES, Record, message_of
+from segue.tools.qwen.records import KNOWN_TYPES, RECORDS, TOO_MANY_REQUESTS, Record, message_of
 from segue.tools.qwen.summaries import COMPACTION, Prompts, summary_of
 from segue.tools.reader import Glance, Reader, Reading, StartOver, words_of
 from segue.tools.store import Ref
 
-TITLE_WINDOW = 1 << 18  # Qwen Code appends the title again and again, so that it stays near the end
-RESET = re.compile(r"reset at (\d{4}-)?(\d\d-\d\d)[ T](\d\d:\d\d:\d\d) UTC")
+TITLE_WINDOW = 256 * 1024  # bytes; Qwen Code appends the title again and again, so that it stays near the end
+PROMPT_SEARCH_RECORDS = 500  # with no prompt in this many records, the first reply serves as the title
+RESET_TIME = re.compile(r"reset at (?:(\d{4})-)?(\d\d-\d\d)[ T](\d\d:\d\d:\d\d) UTC")
 
 
 class QwenReader(Reader):
+    """Reads Qwen Code's conversations."""
+
     def glance(self, ref: Ref) -> Glance:
-        first, words = _opening(ref.path)
-        titled = jsonl.last_with(jsonl.last_bytes(ref.path, TITLE_WINDOW), b'"custom_title"', RECORDS)
-        name = next(filter(None, (as_text(record.payload("customTitle")) for record in titled)), "")
-        updated_at, ending = _end(ref.path)
+        """Describe a conversation from the two ends of its file."""
+        first_record, first_words = _read_opening(ref.path)
+        name = _custom_title(ref.path)
+        updated_at, ending = _find_ending(ref.path)
         folder = Path(ref.path).parent
+        is_sub_agent = folder.parent.name == "subagents"
         return Glance(
-            title=name or words,
-            workspace=as_text(first.cwd) or None,
-            started_at=parse_time(first.timestamp),
+            title=name or first_words,
+            workspace=as_text(first_record.cwd) or None,
+            started_at=parse_time(first_record.timestamp),
             updated_at=updated_at,
             ending=ending,
-            parent=folder.name if folder.parent.name == "subagents" else None,
+            parent=folder.name if is_sub_agent else None,
         )
 
     def read(self, ref: Ref, reading: Reading) -> Iterator[Message]:
-        summary = ""
-        for position, record in _branch(ref.path, reading):
-            if not reading.git_at_start and (branch := as_text(record.git_branch)):
-                reading.git_at_start = GitState(branch=branch)
-            _count_usage(record, reading)
+        """Yield the messages, from the start or from a saved position."""
+        last_summary = ""
+        for position, record in _live_records(ref.path, reading):
+            if not reading.git_at_start and as_text(record.git_branch):
+                reading.git_at_start = GitState(branch=as_text(record.git_branch))
+            _count_tokens(record, reading)
             message = message_of(record, reading, self.store.root)
-            # Clearing old output is recorded as a compaction too, which repeats the last summary.
-            if record.subtype == COMPACTION and (text := summary_of(record)) not in ("", summary):
-                summary = text
-                message = Message("user", [Summary(text)], parse_time(record.timestamp))
+            if record.subtype == COMPACTION:
+                summary = summary_of(record)
+                # Clearing old output is also recorded as a compaction, which repeats the last summary.
+                if summary and summary != last_summary:
+                    last_summary = summary
+                    message = Message(role="user", parts=[Summary(summary)], at=parse_time(record.timestamp))
             if message:
                 reading.position = position
                 yield message
 
 
-def _branch(path: str, reading: Reading) -> Iterator[tuple[str, Record]]:
-    """The live records. One that repeats an id adds its parts to the first."""
-    fragments: dict[str, list[Record]] = {}
+def _live_records(path: str, reading: Reading) -> Iterator[tuple[str, Record]]:
+    """Yield the records of the live branch, with their positions. Records that share an id are merged."""
+    repeats: dict[str, list[Record]] = {}  # for each id, the records after the first
     prompts = Prompts()
 
     def link_of(record: Record) -> Link | None:
-        if record.type not in TYPES:
+        if record.type not in KNOWN_TYPES:
             reading.pass_over(record.type)
-        if uuid := as_text(record.uuid):
-            fragments[uuid] = [*fragments[uuid], record] if uuid in fragments else []
+        uuid = as_text(record.uuid)
+        if uuid in repeats:
+            repeats[uuid].append(record)
+        elif uuid:
+            repeats[uuid] = []
+
         link = record.link()
         if link and record.subtype == COMPACTION:
-            if reading.start:  # its summary may belong further back
+            if reading.start:  # the summary may belong before the saved position
                 raise StartOver
             return link._replace(ahead_of=prompts.first_kept(record))
         prompts.note(record)
         return link
 
     for position, record in live_branch(path, RECORDS, link_of, reading):
-        for fragment in fragments.get(as_text(record.uuid), ()):
-            blocks = record.blocks() + [block for block in fragment.blocks() if block not in record.blocks()]
-            usage = fragment.usage_metadata or record.usage_metadata
-            record = replace(record, message={"parts": blocks}, usage_metadata=usage)
+        for repeat in repeats.get(as_text(record.uuid), ()):
+            record = _merged(record, repeat)
         yield position, record
 
 
-def _count_usage(record: Record, reading: Reading) -> None:
-    """Only the total says whether a provider counts the thoughts within the reply's tokens."""
+def _merged(record: Record, repeat: Record) -> Record:
+    """Add the new content and the token counts of a later record with the same id."""
+    blocks = record.blocks()
+    new_blocks = [block for block in repeat.blocks() if block not in blocks]
+    usage = repeat.usage_metadata or record.usage_metadata
+    return replace(record, message={"parts": blocks + new_blocks}, usage_metadata=usage)
+
+
+def _count_tokens(record: Record, reading: Reading) -> None:
     usage = as_dict(record.usage_metadata)
-    sent = as_int(usage.get("promptTokenCount"))
-    written = max(as_int(usage.get("totalTokenCount")) - sent, as_int(usage.get("candidatesTokenCount")))
-    reading.spend(sent, written, as_int(usage.get("cachedContentTokenCount")))
+    input_tokens = as_int(usage.get("promptTokenCount"))
+    total_tokens = as_int(usage.get("totalTokenCount"))
+    reply_tokens = as_int(usage.get("candidatesTokenCount"))
+    reading.spend(
+        input_tokens=input_tokens,
+        # Some providers count reasoning within the reply's tokens and some do not. The total always includes it.
+        output_tokens=max(total_tokens - input_tokens, reply_tokens),
+        cached_tokens=as_int(usage.get("cachedContentTokenCount")),
+    )
 
 
-def _opening(path: str) -> tuple[Record, str]:
-    """The first record with a workspace, and the first prompt (or else the first reply)."""
+def _custom_title(path: str) -> str:
+    """Return the newest name given to the conversation, or ""."""
+    tail = jsonl.last_bytes(path, TITLE_WINDOW)
+    for record in jsonl.last_with(tail, b'"custom_title"', RECORDS):
+        if title := as_text(record.payload("customTitle")):
+            return title
+    return ""
+
+
+def _read_opening(path: str) -> tuple[Record, str]:
+    """Return the first record that names a workspace, and the first prompt (or else the first reply)."""
     first = None
-    reply = ""
+    first_reply = ""
     for number, record in enumerate(jsonl.head(path, RECORDS)):
-        if record.type in TYPES and not (first and first.cwd):
+        has_workspace = first and first.cwd
+        if record.type in KNOWN_TYPES and not has_workspace:
             first = record
-        if (message := message_of(record, Reading())) and (words := words_of(message)):
-            if message.role == "user":
+        if message := message_of(record, Reading()):
+            words = words_of(message)
+            if words and message.role == "user":
                 return first or record, words
-            reply = reply or words
-        if reply and number > 500:
+            first_reply = first_reply or words
+        if first_reply and number > PROMPT_SEARCH_RECORDS:
             break
     if not first:
         raise ValueError("none of its lines is a record")
-    return first, reply
+    return first, first_reply
 
 
-def _end(path: str) -> tuple[datetime | None, Ending | None]:
-    """When the last live message was said, and how the conversation stopped there."""
-    limit = rewound_to = None
+def _find_ending(path: str) -> tuple[datetime | None, Ending | None]:
+    """Return the time of the last live message, and how the conversation stopped there."""
+    limit = None
+    rewound_to = None
     for record in jsonl.tail(path, RECORDS):
-        if rewound_to and record.uuid != rewound_to:
+        if rewound_to and record.uuid != rewound_to:  # a rewind undid this record
             continue
-        if record.subtype == "rewind" and record.parent_uuid is None:
+        is_rewind = record.subtype == "rewind"
+        if is_rewind and record.parent_uuid is None:  # a rewind undid everything
             break
-        rewound_to = record.parent_uuid if record.subtype == "rewind" else None
-        limit = limit or _limit(as_dict(record.payload("uiEvent")), parse_time(record.timestamp))
-        if (message := message_of(record, Reading())) and (ending := ending_at(message)):
-            return message.at, limit if limit and ending.kind == "interrupted" else ending
+        rewound_to = record.parent_uuid if is_rewind else None
+
+        limit = limit or _usage_limit(record)
+        message = message_of(record, Reading())
+        if message and (ending := ending_at(message)):
+            if limit and ending.kind == "interrupted":
+                return message.at, limit
+            return message.at, ending
     return None, None
 
 
-def _limit(event: dict[str, Any], at: datetime | None) -> Ending | None:
-    """Only the telemetry has a refusal. The time that it names may lack a year."""
-    if event.get("status_code") != 429:
+def _usage_limit(record: Record) -> Ending | None:
+    """Read a usage limit from a telemetry record, which is the only trace of a refused request."""
+    event = as_dict(record.payload("uiEvent"))
+    if event.get("status_code") != TOO_MANY_REQUESTS:
         return None
-    if not (at and (reset := RESET.search(as_text(event.get("error_message"))))):
+    refused_at = parse_time(record.timestamp)
+    reset = RESET_TIME.search(as_text(event.get("error_message")))
+    if not (refused_at and reset):
         return Ending("usage_limit")
-    year = reset[1] or f"{at.year + (reset[2] < f'{at:%m-%d}')}-"
-    return Ending("usage_limit", parse_time(f"{year}{reset[2]}T{reset[3]}"))
+
+    year, month_and_day, time = reset.groups()
+    if not year:
+        is_next_year = month_and_day < f"{refused_at:%m-%d}"
+        year = refused_at.year + 1 if is_next_year else refused_at.year
+    return Ending("usage_limit", parse_time(f"{year}-{month_and_day}T{time}"))
 
 
 READER = QwenReader

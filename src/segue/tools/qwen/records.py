@@ -1,4 +1,9 @@
-"""Qwen Code's records, and what one says."""
+"""Decode one line of a Qwen Code conversation.
+
+Each record has a `uuid` and names its `parentUuid`, so the records form a tree, and a rewind starts a new branch.
+The `type` is "user", "assistant" or "tool_result", with Gemini's blocks in `message.parts`, or it is "system".
+A system record has a `subtype` (a title, a compaction, a rewind, telemetry), with its data in `systemPayload`.
+"""
 
 from pathlib import Path
 from typing import Any
@@ -13,13 +18,15 @@ from segue.tools.chain import Link
 from segue.tools.gemini.parts import as_injected, as_typed, blocks_of, reply_parts, sent_parts
 from segue.tools.reader import Reading
 
-TYPES = ("user", "assistant", "tool_result", "system")
-TYPED = (None, "mid_turn_user_message", "realtime_message")  # other user records come from timers, goals and agents
-UNCHAINED = ("session_artifact_", "session_sources_snapshot", "managed_session_")
+KNOWN_TYPES = ("user", "assistant", "tool_result", "system")
+# User records with any other subtype come from timers, goals and other agents.
+PERSON_SUBTYPES = (None, "mid_turn_user_message", "realtime_message")
+SUBTYPES_OUTSIDE_TREE = ("session_artifact_", "session_sources_snapshot", "managed_session_")
+TOO_MANY_REQUESTS = 429  # the HTTP status in the telemetry record of a refused request
 
 
 class Record(Struct, rename="camel", gc=False):
-    """Only the fields that are read, and of any type: a newer version must not make a record undecodable."""
+    """The fields that Segue reads. They accept any type, so that a newer version's records can still be decoded."""
 
     type: Any = None
     subtype: Any = None
@@ -35,29 +42,44 @@ class Record(Struct, rename="camel", gc=False):
     system_payload: Any = None
 
     def blocks(self) -> list[dict[str, Any]]:
+        """Return the content of the record's message."""
         return blocks_of(as_dict(self.message).get("parts"))
 
     def payload(self, key: str) -> Any:
+        """Return one field of a system record's data, or None."""
         return as_dict(self.system_payload).get(key)
 
     def link(self) -> Link | None:
-        if as_text(self.subtype).startswith(UNCHAINED) or not (self.uuid or self.message):
+        """Return the record's place in the tree, or None if it has no place there."""
+        if as_text(self.subtype).startswith(SUBTYPES_OUTSIDE_TREE):
             return None
-        return Link(as_text(self.uuid), None if self.parent_uuid is None else as_text(self.parent_uuid))
+        if not (self.uuid or self.message):
+            return None
+        parent = None if self.parent_uuid is None else as_text(self.parent_uuid)
+        return Link(id=as_text(self.uuid), parent=parent)
+
+    def is_from_person(self) -> bool:
+        """Say whether the person typed this, rather than the tool sending it in their name."""
+        return self.type == "user" and self.subtype in PERSON_SUBTYPES and self.provenance in (None, "real_user")
 
 
 RECORDS = Decoder(Record)
 
 
 def message_of(record: Record, reading: Reading, root: Path | None = None) -> Message | None:
-    """Spilled output is looked for under `root`."""
+    """Return a record's message, if it has one. Output that was moved to a file is read back from under `root`."""
     at = parse_time(record.timestamp)
     if record.type == "assistant":
         parts = reply_parts(record.blocks(), reading)
-        return Message("assistant", parts, at, as_text(record.model) or None) if parts else None
+        model = as_text(record.model) or None
+        return Message(role="assistant", parts=parts, at=at, model=model) if parts else None
     if record.type not in ("user", "tool_result"):
         return None
+
     parts = sent_parts(record.blocks(), reading, root)
-    is_typed = record.type == "user" and record.subtype in TYPED and record.provenance in (None, "real_user")
-    parts = as_typed(parts, as_text(record.payload("displayText"))) if is_typed else as_injected(parts)
-    return Message("user", parts, at) if parts else None
+    if record.is_from_person():
+        typed = as_text(record.payload("displayText"))
+        parts = as_typed(parts, typed)
+    else:
+        parts = as_injected(parts)
+    return Message(role="user", parts=parts, at=at) if parts else None

@@ -1,3 +1,5 @@
+"""Run Qwen Code headless, with Segue's guard added through a copy of the system defaults."""
+
 import json
 import os
 import sys
@@ -11,102 +13,165 @@ from segue.core import jsonc
 from segue.core.coerce import as_dict, as_int, as_list, as_text, dicts
 from segue.core.errors import SegueError
 from segue.core.jsonl import last_bytes, loads
+from segue.tools.qwen.records import TOO_MANY_REQUESTS
 from segue.tools.qwen.wiring import QwenWiring
 from segue.tools.runner import Launch, Report, Runner, Turn
 
 DEFAULTS = "QWEN_CODE_SYSTEM_DEFAULTS_PATH"
 SYSTEM_FOLDERS = {"darwin": "/Library/Application Support/QwenCode", "win32": "C:/ProgramData/qwen-code"}
-GUARDED = (*QwenWiring.shell_calls, *QwenWiring.write_calls)
-# These change the approval mode or the folder, or run commands that the guard does not see.
-ESCAPES = ("enter_plan_mode", "exit_plan_mode", "enter_worktree", "exit_worktree", "agent", "monitor")
-# An allow rule would let through whatever is substituted into the command that it names.
-# Rules are matched against the command's words, without their quotes and joined by spaces.
-SUBSTITUTIONS = tuple(f"run_shell_command(*{sign}*)" for sign in ("$(", "$ (", "`", "<(", ">("))
+
+GUARDED_CALLS = (*QwenWiring.shell_calls, *QwenWiring.write_calls)
+# These calls change the approval mode or the folder, or run commands that the guard does not see.
+ESCAPE_CALLS = ("enter_plan_mode", "exit_plan_mode", "enter_worktree", "exit_worktree", "agent", "monitor")
+# Qwen Code matches a rule against the command's words, without their quotes and joined by spaces.
 NO_QUOTES = str.maketrans("", "", "'\"")
-LONG_WAIT = 40  # seconds; its own pauses between quick retries are shorter
-TAIL = 65_536  # bytes
+# These are denied, because an allow rule also lets through whatever is substituted into the allowed command.
+SUBSTITUTIONS = tuple(f"run_shell_command(*{sign}*)" for sign in ("$(", "$ (", "`", "<(", ">("))
+
+LONG_WAIT = 40  # seconds; Qwen Code's pauses between ordinary retries are shorter
+CHECKS_PER_WAIT = 20
+LAST_RECORD_BYTES = 64 * 1024
+MAX_ACTIVITY_LENGTH = 200
 
 
 class QwenRunner(Runner):
+    """Runs one turn of Qwen Code, and reads its `stream-json` output."""
+
     def launch(self, turn: Turn, report: Report) -> Launch:
+        """Return the command line, and start watching for a silent wait on a usage limit."""
         report.id = turn.resume.id if turn.resume else turn.new_id
-        arguments = ["--output-format=stream-json", "--resume" if turn.resume else "--session-id", report.id]
-        threading.Thread(target=self._watch, args=(report.id, turn.scratch, report), daemon=True).start()
-        arguments += ["--include-partial-messages", *([f"--model={turn.model}"] if turn.model else []), *_rights(turn)]
-        return Launch(arguments, {} if turn.is_read_only else {DEFAULTS: str(self._guarded_defaults(turn))})
+        watcher = threading.Thread(target=self._watch, args=(report.id, turn.scratch, report), daemon=True)
+        watcher.start()
+
+        arguments = [
+            "--output-format=stream-json",
+            "--resume" if turn.resume else "--session-id",
+            report.id,
+            "--include-partial-messages",
+        ]
+        if turn.model:
+            arguments.append(f"--model={turn.model}")
+        arguments += _permission_arguments(turn)
+
+        variables = {}
+        if not turn.is_read_only:
+            variables[DEFAULTS] = str(self._write_guarded_defaults(turn))
+        return Launch(arguments, variables)
 
     def observe(self, event: dict[str, Any], report: Report) -> None:
-        """Tokens are added up by message: the result's count takes in earlier turns."""
-        kind, message = event.get("type"), as_dict(event.get("message"))
+        """Update the report from one event."""
+        kind = event.get("type")
         if kind == "assistant":
-            usage = as_dict(message.get("usage"))
-            report.tokens += as_int(usage.get("input_tokens")) + as_int(usage.get("output_tokens"))
-            for block in dicts(message.get("content")):
-                report.activity = as_text(block.get("name") or block.get("text")) or report.activity
+            _observe_reply(as_dict(event.get("message")), report)
         elif kind == "stream_event":
             delta = as_dict(as_dict(event.get("event")).get("delta"))
-            report.activity = (report.activity + as_text(delta.get("text") or delta.get("thinking")))[-200:]
-        elif event.get("subtype") == "retry" and as_int(as_dict(event.get("data")).get("delayMs")) > LONG_WAIT * 1000:
-            _give_up(report)  # the event names no cause, but only throttling makes it wait so long
+            activity = report.activity + as_text(delta.get("text") or delta.get("thinking"))
+            report.activity = activity[-MAX_ACTIVITY_LENGTH:]
+        elif _is_long_retry(event):
+            _give_up(report)  # the event names no cause, but only throttling makes Qwen Code wait so long
         elif kind == "result" and event.get("is_error"):
-            text = as_text(as_dict(event.get("error")).get("message")) or as_text(event.get("subtype"))
-            report.fail(text, "overflow" if "Context is too large" in text else None)
+            error = as_dict(event.get("error"))
+            detail = as_text(error.get("message")) or as_text(event.get("subtype"))
+            report.fail(detail, "overflow" if "Context is too large" in detail else None)
         elif kind == "result":
-            report.outcome, report.answer = "finished", as_text(event.get("result"))
+            report.outcome = "finished"
+            report.answer = as_text(event.get("result"))
 
-    def _watch(self, id: str, scratch: Path, report: Report) -> None:
-        """It sleeps out a `Retry-After` of any length without a word, so only its store tells. Ends with the turn."""
-        activity, since = report.activity, time.monotonic()
+    def _watch(self, conversation_id: str, scratch: Path, report: Report) -> None:
+        """Give up on the turn if Qwen Code goes quiet after a refused request. Returns when the turn ends.
+
+        Qwen Code obeys a `Retry-After` of any length and prints nothing, so only its store shows the refusal.
+        """
+        last_activity = report.activity
+        quiet_since = time.monotonic()
         while scratch.exists() and not report.outcome:
-            if report.activity != activity:
-                activity, since = report.activity, time.monotonic()
-            elif time.monotonic() - since > LONG_WAIT and self._sleeps_on_a_refusal(id) and not report.outcome:
-                _give_up(report)
-            time.sleep(LONG_WAIT / 20)
+            if report.activity != last_activity:
+                last_activity = report.activity
+                quiet_since = time.monotonic()
+            elif time.monotonic() - quiet_since > LONG_WAIT:
+                is_waiting = self._is_waiting_after_refusal(conversation_id)
+                if is_waiting and not report.outcome:  # the turn may have ended while the store was read
+                    _give_up(report)
+            time.sleep(LONG_WAIT / CHECKS_PER_WAIT)
 
-    def _sleeps_on_a_refusal(self, id: str) -> bool:
+    def _is_waiting_after_refusal(self, conversation_id: str) -> bool:
+        """Say whether the conversation's last record is a rate limit, written more than `LONG_WAIT` ago."""
         with suppress(OSError, SegueError, IndexError):
-            if (ref := self.tool.store.locate(id)) and time.time() - ref.modified > LONG_WAIT:
-                last = as_dict(loads(last_bytes(ref.path, TAIL).splitlines()[-1]))
-                return as_dict(as_dict(last.get("systemPayload")).get("uiEvent")).get("status_code") == 429
+            ref = self.tool.store.locate(conversation_id)
+            if ref and time.time() - ref.modified > LONG_WAIT:
+                last_line = last_bytes(ref.path, LAST_RECORD_BYTES).splitlines()[-1]
+                record = as_dict(loads(last_line))
+                payload = as_dict(record.get("systemPayload"))
+                event = as_dict(payload.get("uiEvent"))
+                return event.get("status_code") == TOO_MANY_REQUESTS
         return False
 
-    def _guarded_defaults(self, turn: Turn) -> Path:
-        """A copy of the administrator's defaults, with the guard. Hooks there add to the user's and the project's."""
-        settings = _system_defaults()
+    def _write_guarded_defaults(self, turn: Turn) -> Path:
+        """Write a copy of the administrator's defaults with the guard added, and return its path.
+
+        Hooks in that file run in addition to the user's and the project's.
+        """
+        guard = {
+            "matcher": "|".join(GUARDED_CALLS),
+            "hooks": [{"type": "command", "command": self.guard_command(turn, "PreToolUse")}],
+        }
+        settings = _read_system_defaults()
         hooks = as_dict(settings.get("hooks"))
-        hook = {"type": "command", "command": self.guard_command(turn, "PreToolUse")}
-        before = [*as_list(hooks.get("PreToolUse")), {"matcher": "|".join(GUARDED), "hooks": [hook]}]
+        hooks["PreToolUse"] = [*as_list(hooks.get("PreToolUse")), guard]
+        settings["hooks"] = hooks
+
         path = turn.scratch / "system-defaults.json"
-        path.write_text(json.dumps(settings | {"hooks": hooks | {"PreToolUse": before}}), encoding="utf-8")
+        path.write_text(json.dumps(settings), encoding="utf-8")
         return path
 
 
+def _observe_reply(message: dict[str, Any], report: Report) -> None:
+    # Tokens are added up reply by reply, because the count in the result event includes earlier turns.
+    usage = as_dict(message.get("usage"))
+    report.tokens += as_int(usage.get("input_tokens")) + as_int(usage.get("output_tokens"))
+    for block in dicts(message.get("content")):
+        report.activity = as_text(block.get("name") or block.get("text")) or report.activity
+
+
+def _is_long_retry(event: dict[str, Any]) -> bool:
+    if event.get("subtype") != "retry":
+        return False
+    delay_ms = as_int(as_dict(event.get("data")).get("delayMs"))
+    return delay_ms > LONG_WAIT * 1000
+
+
 def _give_up(report: Report) -> None:
-    report.fail("The provider refuses its requests, and it would wait long.", "usage_limit")
+    report.fail("The provider is refusing requests, and Qwen Code would wait a long time to retry.", "usage_limit")
     report.is_hopeless = True
 
 
-def _rights(turn: Turn) -> list[str]:
-    if turn.is_read_only:  # excluded by name as well, or the user's own allow rules would bring them back
-        excluded = ",".join((*GUARDED, *ESCAPES))
+def _permission_arguments(turn: Turn) -> list[str]:
+    if turn.is_read_only:
+        # The calls are also excluded by name, or the user's own allow rules would bring them back in plan mode.
+        excluded = ",".join((*GUARDED_CALLS, *ESCAPE_CALLS))
         return ["--approval-mode=plan", f"--exclude-tools={excluded}", "--allowed-mcp-server-names=segue-none"]
     if turn.bypass:
         return ["--approval-mode=yolo"]
-    allowed = (f"--allowed-tools=run_shell_command({each.translate(NO_QUOTES)})" for each in turn.commands)
-    return ["--approval-mode=auto-edit", f"--exclude-tools={','.join(ESCAPES + SUBSTITUTIONS)}", *allowed]
+    excluded = ",".join(ESCAPE_CALLS + SUBSTITUTIONS)
+    arguments = ["--approval-mode=auto-edit", f"--exclude-tools={excluded}"]
+    for command in turn.commands:
+        arguments.append(f"--allowed-tools=run_shell_command({command.translate(NO_QUOTES)})")
+    return arguments
 
 
-def _system_defaults() -> dict[str, Any]:
-    system = os.environ.get("QWEN_CODE_SYSTEM_SETTINGS_PATH")
-    folder = Path(system).parent if system else Path(SYSTEM_FOLDERS.get(sys.platform, "/etc/qwen-code"))
+def _read_system_defaults() -> dict[str, Any]:
+    """Read the administrator's default settings from where Qwen Code looks for them."""
+    settings_path = os.environ.get("QWEN_CODE_SYSTEM_SETTINGS_PATH")
+    usual_folder = Path(SYSTEM_FOLDERS.get(sys.platform, "/etc/qwen-code"))
+    folder = Path(settings_path).parent if settings_path else usual_folder
     path = Path(os.environ.get(DEFAULTS) or folder / "system-defaults.json")
     try:
         return as_dict(jsonc.parse(path.read_text(encoding="utf-8")).value)
     except FileNotFoundError:
         return {}
     except ValueError as error:
-        raise SegueError("usage", f"{path} is not valid JSON.", "Have it mended, or use another tool.") from error
+        hint = "Fix the file or ask your administrator to, or use another tool."
+        raise SegueError("usage", f"{path} is not valid JSON.", hint) from error
 
 
 RUNNER = QwenRunner

@@ -1,30 +1,45 @@
+"""Find Qwen Code's conversations, which are under `~/.qwen/projects/<workspace's folder>/`.
+
+chats/<id>.jsonl                           a conversation
+chats/archive/<id>.jsonl                   an archived conversation
+chats/<id>.<something>.jsonl               other data about a conversation
+subagents/<parent's id>/agent-*.jsonl      a sub-agent
+"""
+
 import os
 from collections.abc import Iterator
 from pathlib import Path
 
 from segue.tools.store import Ref, Store, expanded, files
 
-HOME = "QWEN_HOME"
+HOME_VARIABLE = "QWEN_HOME"
+MAX_DEPTH = 3  # folders between `projects` and a file
 
 
 class QwenStore(Store):
-    """`projects/<folder>/chats/[archive/]<id>.jsonl`, with sub-agents in `<folder>/subagents/<parent's id>/`."""
+    """Lists Qwen Code's conversations. `QWEN_RUNTIME_DIR` wins over `QWEN_HOME`, and both over Segue's settings."""
 
     variable = "QWEN_RUNTIME_DIR"
 
     def __init__(self, tool: str, configured_root: Path | None) -> None:
-        super().__init__(tool, None if os.environ.get(HOME) else configured_root)
+        if os.environ.get(HOME_VARIABLE):
+            configured_root = None
+        super().__init__(tool, configured_root)
 
     def default_root(self) -> Path:
-        return expanded(os.environ.get(HOME) or Path.home() / ".qwen")
+        """Return Qwen Code's home, which also holds its settings."""
+        return expanded(os.environ.get(HOME_VARIABLE) or Path.home() / ".qwen")
 
     def scan(self, problems: list[str]) -> Iterator[Ref]:
+        """Yield every conversation and sub-agent."""
         projects = str(self.root / "projects")
-        for name, path, stat in files(projects, ".jsonl", 3, problems):
-            stem, below = name.removesuffix(".jsonl"), path[len(projects) :].split(os.sep)[2:-1]
-            is_chat = below[:1] == ["chats"] and "." not in stem  # the files beside one are `<id>.<what>.jsonl`
-            if is_chat or (below[:1] == ["subagents"] and stem.startswith("agent-")):
-                yield self.file_ref(stem, path, stat)
+        for name, path, stat in files(projects, ".jsonl", MAX_DEPTH, problems):
+            stem = name.removesuffix(".jsonl")
+            match path.removeprefix(projects + os.sep).split(os.sep):
+                case [_, "chats", *_] if "." not in stem:
+                    yield self.file_ref(stem, path, stat)
+                case [_, "subagents", *_] if stem.startswith("agent-"):
+                    yield self.file_ref(stem, path, stat)
 
 
 STORE = QwenStore

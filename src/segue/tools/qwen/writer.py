@@ -1,3 +1,5 @@
+"""Write a copy as a Qwen Code conversation: one chain of records, ending with its title."""
+
 import os
 import re
 import shutil
@@ -12,15 +14,17 @@ from segue.conversation.prepare import Limits
 from segue.core.files import write_new
 from segue.core.jsonl import encode_lines
 from segue.core.times import iso
-from segue.tools.gemini.blocks import block, display, response
+from segue.tools.gemini.blocks import content_block, display_fields, response_block
 from segue.tools.gemini.parts import SHELL
 from segue.tools.store import Ref
 from segue.tools.writer import Draft, Writer
 
 
 class QwenWriter(Writer):
+    """Adds copies to Qwen Code's store, and removes them."""
+
     limits = Limits(
-        window=200_000,  # it runs many providers' models, and not all have Qwen's million
+        window=200_000,  # Qwen Code runs many providers' models, and not all have Qwen's million tokens
         dialect=Dialect(
             shell=Form(SHELL, ("command",)),
             read=Form("read_file", ("file_path",)),
@@ -30,47 +34,73 @@ class QwenWriter(Writer):
     )
 
     def write(self, draft: Draft) -> list[str]:
+        """Write the conversation in its workspace's folder."""
         chats = self.store.root / "projects" / project_folder(draft.workspace) / "chats"
         write_new(chats / f"{draft.id}.jsonl", encode_lines(_records(draft)))
         return []
 
     def delete(self, ref: Ref) -> None:
+        """Remove a conversation, the files that Qwen Code keeps beside it, and its sub-agents."""
         path = Path(ref.path)
-        project = next(folder for folder in path.parents if folder.name == "chats").parent
+        chats = next(folder for folder in path.parents if folder.name == "chats")
         path.unlink()
-        for beside in path.parent.glob(f"{ref.id}.*"):
-            beside.unlink()
-        shutil.rmtree(project / "subagents" / ref.id, ignore_errors=True)
+        for sidecar in path.parent.glob(f"{ref.id}.*"):
+            sidecar.unlink()
+        shutil.rmtree(chats.parent / "subagents" / ref.id, ignore_errors=True)
 
 
 def project_folder(workspace: str) -> str:
-    """Qwen Code's name for a workspace, with a dash for each UTF-16 unit that is no ASCII letter or digit."""
-    return re.sub("[^a-zA-Z0-9]", lambda odd: "--" if odd[0] > "\uffff" else "-", os.path.normcase(workspace))
+    """Return Qwen Code's folder name for a workspace: the path, with dashes for all but ASCII letters and digits."""
+    path = os.path.normcase(workspace)
+    # JavaScript counts UTF-16 units, so a character such as an emoji becomes two dashes.
+    path = re.sub("[\U00010000-\U0010ffff]", "--", path)
+    return re.sub("[^a-zA-Z0-9]", "-", path)
 
 
 def _records(draft: Draft) -> Iterator[dict[str, Any]]:
-    calls, parent = draft.calls(), None
-    title = {"customTitle": draft.title, "titleSource": "manual"}
+    calls = draft.calls()
+    parent_id = None
     for at, message in draft.timed():
         bodies = _bodies(message, calls)
         if message is draft.messages[-1]:
-            bodies.append({"type": "system", "subtype": "custom_title", "systemPayload": title})
+            bodies.append(_title_body(draft.title))
         for body in bodies:
-            links = {"parentUuid": parent, "uuid": (parent := str(uuid.uuid4()))}
-            # One record without "cwd" breaks the listing of the whole workspace.
-            yield links | {"sessionId": draft.id, "timestamp": iso(at), "cwd": draft.workspace} | body
+            record_id = str(uuid.uuid4())
+            yield {
+                "parentUuid": parent_id,
+                "uuid": record_id,
+                "sessionId": draft.id,
+                "timestamp": iso(at),
+                "cwd": draft.workspace,  # one record without this breaks the listing of the whole workspace
+                **body,
+            }
+            parent_id = record_id
 
 
 def _bodies(message: Message, calls: dict[str, ToolCall]) -> list[dict[str, Any]]:
-    if results := [part for part in message.parts if isinstance(part, ToolResult)]:
-        return [_result(calls[result.call_id], result) for result in results]
+    """Encode a message without its ids and time. Each result needs a record of its own."""
+    results = [part for part in message.parts if isinstance(part, ToolResult)]
+    if results:
+        return [_result_body(calls[result.call_id], result) for result in results]
     role = "model" if message.role == "assistant" else "user"
-    return [{"type": message.role, "message": {"role": role, "parts": list(map(block, message.parts))}}]
+    blocks = [content_block(part) for part in message.parts]
+    return [{"type": message.role, "message": {"role": role, "parts": blocks}}]
 
 
-def _result(call: ToolCall, result: ToolResult) -> dict[str, Any]:
-    message = {"role": "user", "parts": [response(call, result)]}
-    return {"type": "tool_result", "message": message, "toolCallResult": {"callId": call.id} | display(call, result)}
+def _result_body(call: ToolCall, result: ToolResult) -> dict[str, Any]:
+    return {
+        "type": "tool_result",
+        "message": {"role": "user", "parts": [response_block(call, result)]},
+        "toolCallResult": {"callId": call.id, **display_fields(call, result)},
+    }
+
+
+def _title_body(title: str) -> dict[str, Any]:
+    return {
+        "type": "system",
+        "subtype": "custom_title",
+        "systemPayload": {"customTitle": title, "titleSource": "manual"},
+    }
 
 
 WRITER = QwenWriter
