@@ -1,8 +1,12 @@
+"""Recognise CodeBuddy Code as the caller, and resume its conversations."""
+
 from segue.tools.host import Host, has_live_session
 from segue.tools.store import Ref
 
 
 class CodeBuddyHost(Host):
+    """CodeBuddy Code as a running program."""
+
     id_variable = "CODEBUDDY_SESSION_ID"
     other_variables = (
         "CODEBUDDY_PROJECT_DIR",
@@ -18,9 +22,11 @@ class CodeBuddyHost(Host):
     )
 
     def resume_arguments(self, ref: Ref) -> list[str] | None:
+        """Return the arguments that open a conversation."""
         return ["--resume", ref.id]
 
     def is_running(self, ref: Ref) -> bool:
+        """Say whether a live process has the conversation open."""
         return has_live_session(self.store.root, ref.id)
 
 

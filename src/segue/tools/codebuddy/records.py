@@ -1,4 +1,15 @@
-"""CodeBuddy's records, and what one says."""
+"""Decode one line of a CodeBuddy Code conversation.
+
+Each record has an `id` and names its `parentId`. These types carry the conversation:
+
+    message                 a prompt or a reply's text, by its `role`; also summaries and notices
+    reasoning               reasoning, in `rawContent`
+    function_call           a call, with its `arguments` as a JSON string
+    function_call_result    a result
+
+One reply is split over several records, which share a `providerData.messageId`. `providerData` also has the model,
+the tokens, and flags that mark text as injected.
+"""
 
 import re
 from typing import Any
@@ -11,14 +22,20 @@ from segue.conversation.images import from_url
 from segue.conversation.model import Context, Image, Part, Reasoning, Summary, Text, ToolResult
 from segue.core.coerce import as_dict, as_int, as_text, dicts
 from segue.core.jsonl import loads
-from segue.tools.codebuddy.content import SUMMARY_OPENING, as_typed, prompt_parts, stored_image, summary
+from segue.tools.codebuddy.content import (
+    SUMMARY_OPENING,
+    prompt_parts,
+    read_summary,
+    stored_image,
+    unescape_summary_tags,
+)
 from segue.tools.codebuddy.store import Location
 from segue.tools.reader import Reading, spilled_output, tagged_output
 
-RESULTS = ("function_call_result", "function_call_output")
-SAID = ("message", "reasoning", "function_call", *RESULTS)
+RESULT_TYPES = ("function_call_result", "function_call_output")
+CONTENT_TYPES = ("message", "reasoning", "function_call", *RESULT_TYPES)
 REWIND = "resend-fork-notice"
-BOOKKEEPING = frozenset(
+BOOKKEEPING_TYPES = frozenset(
     "custom-title ai-title topic summary file-history-snapshot session-meta turn-metrics model-usage credit-usage"
     " goal-result goal-progress acp-terminal-state".split()
 )
@@ -27,11 +44,13 @@ TEXT_BLOCKS = ("input_text", "output_text", "text", "refusal")
 IMAGE_BLOCKS = ("input_image", "image", "image_url", "image_blob_ref")
 INTERRUPTED = "Interrupted by user"
 CLEARED = "[The conversation was cleared here.]"
-SPILLED = re.compile(r"<persisted-output>\s[^\n]*?[/\\]([\w-]+)[/\\]tool-results[/\\](\w[\w.-]*)")
+SPILL_NOTICE = re.compile(
+    r"<persisted-output>\s[^\n]*?[/\\](?P<conversation>[\w-]+)[/\\]tool-results[/\\](?P<file>\w[\w.-]*)"
+)
 
 
 class Record(Struct, rename="camel", gc=False):
-    """Only the fields that are read, and of any type. `__codebuddyLocal` may hold secrets, and is not among them."""
+    """The fields that Segue reads, of any type. `__codebuddyLocal` is left out on purpose: it may hold secrets."""
 
     type: Any = None
     id: Any = None
@@ -55,38 +74,49 @@ class Record(Struct, rename="camel", gc=False):
     topic: Any = None
 
     def detail(self, key: str) -> Any:
+        """Return one field of `providerData`, or None."""
         return as_dict(self.provider_data).get(key)
 
     def text(self) -> str:
+        """Return all the text in the record's content."""
         return _text(_blocks(self.content))
 
     def is_reply(self) -> bool:
-        """Whether it is one of the records into which a reply is split."""
-        is_said = self.type == "reasoning" or (self.type == "message" and self.role == "assistant")
-        return self.type == "function_call" or (is_said and self.detail("agent") != "compact" and not self.is_summary())
+        """Say whether this is one of the records into which a reply is split."""
+        if self.type == "function_call":
+            return True
+        is_from_model = self.type == "reasoning" or (self.type == "message" and self.role == "assistant")
+        return is_from_model and not self.is_from_compactor() and not self.is_summary()
 
     def is_notice(self) -> bool:
-        """An assistant record that no model wrote: an error, or a command's output."""
-        return self.role == "assistant" and (bool(self.detail("skipRun")) or self.text() == INTERRUPTED)
+        """Say whether this is an assistant record that no model wrote, such as an error or a command's output."""
+        if self.role != "assistant":
+            return False
+        return bool(self.detail("skipRun")) or self.text() == INTERRUPTED
+
+    def is_from_compactor(self) -> bool:
+        """Say whether this is a prompt to, or an answer from, the agent that writes summaries."""
+        return bool(self.detail("agent") == "compact")
 
     def is_summary(self) -> bool:
+        """Say whether this is a compaction's summary."""
         if self.type != "message":
             return False
         if self.detail("isSummary") or self.detail("isCompacted"):
             return True
-        # Unflagged, it is the compacting agent's answer, or stands in the user's name. That agent's prompt is neither.
-        is_compacting = self.detail("agent") == "compact"
+        # A summary without a flag is either the compactor's answer, or is stored in the user's role.
         if self.role == "assistant":
-            return is_compacting and "<summary" in self.text()
-        return not is_compacting and bool(SUMMARY_OPENING.match(self.text()))
+            return self.is_from_compactor() and "<summary" in self.text()
+        # The prompt to the compactor may open with a summary's tag too.
+        return not self.is_from_compactor() and bool(SUMMARY_OPENING.match(self.text()))
 
 
 RECORDS = Decoder(Record)
 
 
 def parts_of(record: Record, reading: Reading, location: Location | None = None) -> list[Part]:
-    """Spilled output and stored images are read only if there is a `location`."""
-    if record.type in RESULTS:
+    """Return what a record says. Output and images in files of their own are read only if `location` is given."""
+    if record.type in RESULT_TYPES:
         return [_result(record, reading, location)]
     if record.type == "function_call":
         arguments = record.detail("arguments") if record.arguments is None else record.arguments
@@ -95,64 +125,86 @@ def parts_of(record: Record, reading: Reading, location: Location | None = None)
         thought = _text(_blocks(record.raw_content)) or record.text()
         return [Reasoning(thought)] if thought.strip() and record.is_reply() else []
     if record.is_summary():
-        return [summary(record.text())]
-    if record.detail("isSessionSeparator"):  # the model sees nothing from before it
+        return [read_summary(record.text())]
+    if record.detail("isSessionSeparator"):  # the model sees nothing from before this record
         return [Summary(CLEARED)]
     if record.type != "message" or record.is_notice():
         return []
+
     parts: list[Part] = []
     for block in _blocks(record.content):
-        if block.get("type") in TEXT_BLOCKS:
-            parts += _said(record, block)
-        elif block.get("type") in IMAGE_BLOCKS:
+        kind = block.get("type")
+        if kind in TEXT_BLOCKS:
+            parts += _text_parts(record, block)
+        elif kind in IMAGE_BLOCKS:
             parts.append(_image(block, reading, location))
         else:
-            reading.pass_over(f"{block.get('type')} block")
+            reading.pass_over(f"{kind} block")
     return parts
 
 
-def _said(record: Record, block: dict[str, Any]) -> list[Part]:
+def _text_parts(record: Record, block: dict[str, Any]) -> list[Part]:
+    """Read a text block as a reply, as injected text or as a prompt."""
     text = as_text(block.get("text") or block.get("refusal"))
     if not text.strip():
         return []
     if record.is_reply():
         return [Text(text)]
-    if record.role != "user" or record.detail("agent") == "compact" or any(map(record.detail, INJECTED_FLAGS)):
+    has_injected_flag = any(map(record.detail, INJECTED_FLAGS))
+    if record.role != "user" or record.is_from_compactor() or has_injected_flag:
         return [tagged_output(text) or Context(text)]
     typed = as_text(as_dict(block.get("providerData")).get("content"))
-    if typed.startswith("/") and typed not in text:  # a command, which the tool has replaced with its prompt
+    if typed.startswith("/") and typed not in text:  # a slash command, which CodeBuddy replaced with its prompt
         return [Text(typed), Context(text)]
-    return prompt_parts(as_typed(text))
+    return prompt_parts(unescape_summary_tags(text))
 
 
 def _result(record: Record, reading: Reading, location: Location | None) -> ToolResult:
     blocks = _blocks(record.output)
     output = _text(blocks)
-    if output.startswith('[{"type"'):  # a result with images is a list of blocks, in JSON
-        inner = dicts(loads(output))
-        if any(block.get("type") in IMAGE_BLOCKS for block in inner):
-            blocks, output = inner, _text(inner)
-    # The recorded path is not followed: a file may name any path, and a store may have moved.
-    if location and (spilled := SPILLED.match(output)):
-        output = spilled_output(location.project / spilled[1] / "tool-results" / spilled[2]) or output
-    shown = as_dict(record.detail("toolResult"))
-    raw = as_dict(shown.get("rawResponse"))
-    failed = record.status == "incomplete" or shown.get("error") or raw.get("is_error") or as_int(raw.get("exitCode"))
-    images = tuple(_image(block, reading, location) for block in blocks if block.get("type") in IMAGE_BLOCKS)
-    return ToolResult(as_text(record.call_id), output, bool(failed), images)
+    if output.startswith('[{"type"'):  # a result with images is a list of blocks, encoded as JSON text
+        inner_blocks = dicts(loads(output))
+        if any(block.get("type") in IMAGE_BLOCKS for block in inner_blocks):
+            blocks = inner_blocks
+            output = _text(inner_blocks)
+
+    if location and (notice := SPILL_NOTICE.match(output)):
+        # Only the end of the recorded path is used, because a record may name any path and a store may have moved.
+        path = location.project / notice["conversation"] / "tool-results" / notice["file"]
+        output = spilled_output(path) or output
+
+    images = [_image(block, reading, location) for block in blocks if block.get("type") in IMAGE_BLOCKS]
+    return ToolResult(
+        call_id=as_text(record.call_id),
+        output=output,
+        is_error=_has_failed(record),
+        images=tuple(images),
+    )
+
+
+def _has_failed(result: Record) -> bool:
+    """Say whether a call failed. A failed command still has the status "completed", so its exit code is checked."""
+    details = as_dict(result.detail("toolResult"))
+    response = as_dict(details.get("rawResponse"))
+    has_error = details.get("error") or response.get("is_error")
+    return bool(result.status == "incomplete" or has_error or as_int(response.get("exitCode")))
 
 
 def _image(block: dict[str, Any], reading: Reading, location: Location | None) -> Image:
-    given = block.get("image") or block.get("image_url") or block
-    reference = as_dict(given)
-    if inline := from_url(reference.get("url", given)):
+    """Read an image that is a data URL, or a reference to a file under `blobs/`."""
+    source = block.get("image") or block.get("image_url") or block
+    reference = as_dict(source)
+    if inline := from_url(reference.get("url", source)):
         return inline
     digest = as_text(reference.get("blob_id"))
-    blobs = location.root.glob(f"blobs/{digest[:2]}/{digest}.*") if location and digest.isalnum() else ()
-    return stored_image(next(iter(blobs), None), as_text(reference.get("mime")), reading)
+    path = None
+    if location and digest.isalnum():
+        path = next(location.root.glob(f"blobs/{digest[:2]}/{digest}.*"), None)
+    return stored_image(path, as_text(reference.get("mime")), reading)
 
 
 def _blocks(content: object) -> list[dict[str, Any]]:
+    """Return content as a list of blocks. It may be stored as one block, or as a bare string."""
     if isinstance(content, str):
         return [{"type": "text", "text": content}]
     return [content] if isinstance(content, dict) else dicts(content)

@@ -1,5 +1,6 @@
+"""Read a CodeBuddy IDE conversation into Segue's model."""
+
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -15,65 +16,91 @@ from segue.tools.codebuddy_ide.workspaces import stated_workspace, workspace_of
 from segue.tools.reader import Glance, Reader, Reading, first_prompt
 from segue.tools.store import Ref, Store
 
+PROMPT_SEARCH_MESSAGES = 50
+
 
 class CodeBuddyIdeReader(Reader):
-    """It sets no position, since the IDE may rewrite any message in place."""
+    """Reads CodeBuddy IDE's conversations, always from the start, because the IDE may rewrite any message."""
 
     def __init__(self, store: Store) -> None:
         super().__init__(store)
         self._workspace_of = cache(workspace_of)
 
     def glance(self, ref: Ref) -> Glance:
+        """Describe a conversation from its first and last messages, and its entry in the workspace's index."""
         folder = Folder(ref.path)
-        entry = _entry(folder.path)
+        entry = _sidebar_entry(folder.path)
         first = next(folder.records(folder.ids, Reading()), None)
         last = next(folder.records(reversed(folder.ids), Reading()), None)
         if folder.ids and not first:
             raise ValueError("none of its messages can be read")
+        first_time = first.at if first else None
+        last_time = last.at if last else None
         return Glance(
             title=as_text(entry.get("name")).strip() or _first_prompt(folder),
             workspace=stated_workspace(folder) or self._workspace_of(folder.path.parent),
-            started_at=(first.at if first else None) or parse_time(entry.get("createdAt")),
-            updated_at=(last.at if last else None) or parse_time(entry.get("lastMessageAt")),
+            started_at=first_time or parse_time(entry.get("createdAt")),
+            updated_at=last_time or parse_time(entry.get("lastMessageAt")),
             ending=_ending(folder, last) if last else None,
         )
 
     def read(self, ref: Ref, reading: Reading) -> Iterator[Message]:
+        """Yield the messages."""
         folder = Folder(ref.path)
-        for usage in (as_dict(request.get("usage")) for request in folder.requests):
-            reading.spend(*(as_int(usage.get(key)) for key in ("inputTokens", "outputTokens", "cacheTokens")))
+        for request in folder.requests:
+            usage = as_dict(request.get("usage"))
+            reading.spend(
+                input_tokens=as_int(usage.get("inputTokens")),
+                output_tokens=as_int(usage.get("outputTokens")),
+                cached_tokens=as_int(usage.get("cacheTokens")),
+            )
+
         for record in folder.records(folder.ids, reading):
-            parts = parts_of(record, reading, folder.path)
-            if record.role == "assistant":
-                if said := [part for part in parts if not _is_for_user(part)]:
-                    yield Message("assistant", said, record.at, as_text(record.extra.get("modelId")) or None)
-                parts = list(filter(_is_for_user, parts))
-            if parts:
-                yield Message("user", parts, record.at)
+            reply: list[Part] = []
+            sent: list[Part] = []
+            for part in parts_of(record, reading, folder.path):
+                # The IDE may store results and summaries in a reply, but Segue's model has them in the user's role.
+                if record.role == "assistant" and not isinstance(part, ToolResult | Summary):
+                    reply.append(part)
+                else:
+                    sent.append(part)
+            if reply:
+                model = as_text(record.extra.get("modelId")) or None
+                yield Message(role="assistant", parts=reply, at=record.at, model=model)
+            if sent:
+                yield Message(role="user", parts=sent, at=record.at)
 
 
-def _is_for_user(part: Part) -> bool:
-    return isinstance(part, ToolResult | Summary)
-
-
-def _entry(conversation: Path) -> dict[str, Any]:
-    """What the workspace's index says of it."""
-    with suppress(OSError):
-        entries = dicts(as_dict(loads((conversation.parent / INDEX).read_bytes())).get("conversations"))
-        return next((entry for entry in entries if entry.get("id") == conversation.name), {})
+def _sidebar_entry(conversation: Path) -> dict[str, Any]:
+    """Return a conversation's entry in its workspace's index, or an empty entry."""
+    try:
+        index = as_dict(loads((conversation.parent / INDEX).read_bytes()))
+    except OSError:
+        return {}
+    for entry in dicts(index.get("conversations")):
+        if entry.get("id") == conversation.name:
+            return entry
     return {}
 
 
 def _first_prompt(folder: Folder) -> str:
-    prompts = (record for record in folder.records(folder.ids[:50], Reading()) if record.role == "user")
-    return first_prompt(Message("user", parts_of(record, Reading())) for record in prompts)
+    records = folder.records(folder.ids[:PROMPT_SEARCH_MESSAGES], Reading())
+    prompts = (record for record in records if record.role == "user")
+    return first_prompt(Message(role="user", parts=parts_of(record, Reading())) for record in prompts)
 
 
 def _ending(folder: Folder, last: Record) -> Ending:
-    is_answered = last.role == "assistant" and bool(last.blocks) and last.blocks[-1].get("type") == "text"
-    is_whole = all(entry.get("isComplete") is not False for entry in folder.entries[-1:])
-    is_complete = all(request.get("state") in (None, "complete") for request in folder.requests[-1:])
-    return Ending("finished" if is_answered and is_whole and is_complete else "interrupted")
+    """Say how a conversation ended. It finished if it ends with a reply's text, which the index calls complete."""
+    last_block = last.blocks[-1] if last.blocks else {}
+    last_entry = folder.entries[-1] if folder.entries else {}
+    last_request = folder.requests[-1] if folder.requests else {}
+    is_finished = (
+        last.role == "assistant"
+        and last_block.get("type") == "text"
+        and last_entry.get("isComplete") is not False
+        and last_request.get("state") in (None, "complete")
+    )
+    return Ending("finished" if is_finished else "interrupted")
 
 
 READER = CodeBuddyIdeReader

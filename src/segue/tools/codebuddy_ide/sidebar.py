@@ -1,4 +1,8 @@
-"""A workspace's index, from which the IDE lists its conversations. All of them share it."""
+"""Edit a workspace's index, from which the IDE lists that workspace's conversations.
+
+The index is `{"conversations": [{"id": ..., "name": ...}], "current": id}`. It also lists the user's own
+conversations, so everything but the copy's entry is written back unchanged.
+"""
 
 import json
 from collections.abc import Iterator
@@ -13,49 +17,64 @@ from segue.core.locks import locked
 from segue.core.paths import state_dir
 from segue.tools.codebuddy_ide.store import INDEX
 
-BACKUP = ".index_bak.json"
+BACKUP = ".index_bak.json"  # the IDE's own backup of the index
 LOCK_SECONDS = 10
 
 
 class Sidebar:
-    """One that cannot be understood is refused, since writing over it would unlist every other conversation."""
+    """A workspace's index. A damaged index is refused, because overwriting it would unlist every conversation."""
 
     def __init__(self, folder: Path) -> None:
-        self.path = folder / INDEX
-        source = next(filter(Path.exists, (self.path, folder / BACKUP)), None)
-        self.index = _load(source) if source else {"conversations": []}
-        if not isinstance(self.index.get("conversations"), list):
+        self._path = folder / INDEX
+        self._backup = folder / BACKUP
+        source = self._path if self._path.exists() else self._backup
+        self._index = _load(source) if source.exists() else {"conversations": []}
+        if not isinstance(self._index.get("conversations"), list):
             message = f"CodeBuddy IDE's list of conversations, {source}, is damaged or of an unknown schema."
             raise SegueError("tool_unavailable", message, "Open the workspace in the IDE, quit it and try again.")
 
     def add(self, entry: dict[str, Any]) -> None:
-        self.index["conversations"] = [*self._others(entry["id"]), entry]
-        self.index["current"] = self.index.get("current") or entry["id"]
+        """List a conversation. It becomes the current conversation only if there is none."""
+        self._index["conversations"] = [*self._entries_except(entry["id"]), entry]
+        if not self._index.get("current"):
+            self._index["current"] = entry["id"]
         self._save()
 
     def remove(self, conversation_id: str) -> None:
-        others = self._others(conversation_id)
-        if others == self.index["conversations"]:
+        """Unlist a conversation. If it was the current conversation, the newest other one takes its place."""
+        others = self._entries_except(conversation_id)
+        if others == self._index["conversations"]:
             return
-        self.index["conversations"] = others
-        if self.index.get("current") == conversation_id:
-            del self.index["current"]
-            if newest := max(dicts(others), key=lambda entry: as_text(entry.get("lastMessageAt")), default=None):
-                self.index["current"] = newest.get("id")
-        if self.index == {"conversations": []} and not self.path.with_name(BACKUP).exists():
-            self.path.unlink()
+        self._index["conversations"] = others
+        if self._index.get("current") == conversation_id:
+            del self._index["current"]
+            newest = max(dicts(others), key=_last_message_time, default=None)
+            if newest:
+                self._index["current"] = newest.get("id")
+
+        is_empty = self._index == {"conversations": []}
+        if is_empty and not self._backup.exists():  # with no index, the backup would be read instead
+            self._path.unlink()
         else:
             self._save()
 
-    def _others(self, conversation_id: str) -> list[object]:
-        return [entry for entry in self.index["conversations"] if as_dict(entry).get("id") != conversation_id]
+    def _entries_except(self, conversation_id: str) -> list[object]:
+        return [entry for entry in self._index["conversations"] if as_dict(entry).get("id") != conversation_id]
 
     def _save(self) -> None:
-        write_atomically(self.path, [json.dumps(self.index, indent=2).encode()])
+        write_atomically(self._path, [json.dumps(self._index, indent=2).encode()])
+
+
+def _last_message_time(entry: dict[str, Any]) -> str:
+    return as_text(entry.get("lastMessageAt"))
 
 
 def _load(path: Path) -> dict[str, Any]:
-    """Nothing is mended, since the other entries are written back. A name may end in half a surrogate pair."""
+    """Decode the index exactly as it is.
+
+    Segue's usual decoder repairs text, such as a name that ends in half a surrogate pair. That would change the
+    user's own entries when they are written back.
+    """
     try:
         return as_dict(json.loads(path.read_bytes(), strict=False))
     except ValueError:
@@ -63,8 +82,8 @@ def _load(path: Path) -> dict[str, Any]:
 
 
 @contextmanager
-def opened(folder: Path) -> Iterator[Sidebar]:
-    """Two different copies may be written into one workspace at once."""
+def open_sidebar(folder: Path) -> Iterator[Sidebar]:
+    """Open a workspace's index under a lock, since two different copies may be written there at once."""
     busy = SegueError("copy_busy", "Another copy is being added to this workspace.", "Run again when it is done.")
     with locked(state_dir() / "locks" / f"codebuddy-ide-{folder.name}.lock", LOCK_SECONDS, busy):
         yield Sidebar(folder)

@@ -1,3 +1,5 @@
+"""Write a copy for CodeBuddy IDE: a conversation's folder, and an entry in its workspace's index."""
+
 import shutil
 import sys
 from contextlib import suppress
@@ -11,15 +13,20 @@ from segue.core.files import private_file
 from segue.core.paths import workspace_key
 from segue.core.times import iso
 from segue.tools.codebuddy_ide.layout import files_of
-from segue.tools.codebuddy_ide.sidebar import Sidebar, opened
+from segue.tools.codebuddy_ide.sidebar import Sidebar, open_sidebar
 from segue.tools.codebuddy_ide.store import INDEX, CodeBuddyIdeStore
 from segue.tools.codebuddy_ide.workspaces import folder_name, workspace_of
 from segue.tools.store import Ref
 from segue.tools.writer import Draft, Writer
 
+ID_BYTES = 16
+
 
 class CodeBuddyIdeWriter(Writer):
-    """The folder is made before its entry and removed after it, so that the IDE never lists what is not there."""
+    """Adds copies to CodeBuddy IDE's store, and removes them.
+
+    The folder is written before its entry and removed after it, so the IDE never lists a missing folder.
+    """
 
     store: CodeBuddyIdeStore
     limits = Limits(
@@ -33,72 +40,89 @@ class CodeBuddyIdeWriter(Writer):
     )
 
     def check(self) -> None:
-        self._history()
+        """Raise an error if no account has a history folder yet."""
+        self._find_history()
 
     def check_workspace(self, workspace: str) -> None:
-        Sidebar(self._workspace_folder(workspace))  # which refuses an index that it does not understand
+        """Raise an error if the workspace's folder cannot be chosen, or if its index is damaged."""
+        Sidebar(self._workspace_folder(workspace))
 
     def copy_id(self, digest: bytes) -> str:
-        return digest[:16].hex()
+        """Return an id in the IDE's own form, which is 32 hex digits."""
+        return digest[:ID_BYTES].hex()
 
     def write(self, draft: Draft) -> list[str]:
+        """Write the folder and list it, and return a reminder to restart the IDE."""
         folder = self._workspace_folder(draft.workspace) / draft.id
+        staged = _staging_path(folder)
         now = iso(datetime.now(UTC))
-        with opened(folder.parent) as sidebar:
-            _discard_draft(folder)
+        entry = {"id": draft.id, "type": "craft", "name": draft.title, "createdAt": now, "lastMessageAt": now}
+        with open_sidebar(folder.parent) as sidebar:
+            _discard(staged)  # a killed write may have left it
             try:
                 for name, content in files_of(draft):
-                    private_file(_draft(folder) / name).write_bytes(content)
-                _draft(folder).rename(folder)
+                    private_file(staged / name).write_bytes(content)
+                staged.rename(folder)
             except BaseException:
-                _discard_draft(folder)
+                _discard(staged)
                 raise
-            sidebar.add({"id": draft.id, "type": "craft", "name": draft.title, "createdAt": now, "lastMessageAt": now})
+            sidebar.add(entry)
         return [f"Restart CodeBuddy IDE and open {draft.workspace} to see the copy in its history."]
 
     def delete(self, ref: Ref) -> None:
+        """Unlist a conversation, and remove its folder."""
         folder = Path(ref.path).parent
-        with opened(folder.parent) as sidebar:
+        staged = _staging_path(folder)
+        with open_sidebar(folder.parent) as sidebar:
             sidebar.remove(ref.id)
-            _discard_draft(folder)
-            folder.rename(_draft(folder))  # so that a kill leaves no part of it to be found
-            _discard_draft(folder)
+            _discard(staged)
+            folder.rename(staged)  # hidden first, so that a kill cannot leave half a conversation to be found
+            _discard(staged)
 
-    def _history(self) -> Path:
-        """That of the account last used, in the IDE rather than in another editor's extension."""
+    def _find_history(self) -> Path:
+        """Return the history folder of the account that was used last, preferring the IDE to an extension."""
+        histories = [Path(history) for history in self.store.histories([])]
+        if not histories:
+            message = f"CodeBuddy IDE would not list a copy: no account has a history in {self.store.root}."
+            raise SegueError("tool_unavailable", message, "Sign in to the IDE, send one message and try again.")
+        return max(histories, key=self._rank_history)
 
-        def rank(history: Path) -> tuple[bool, float]:
-            last_used = max(path.stat().st_mtime for path in (history, *history.glob(f"*/{INDEX}")))
-            return "CodeBuddyIDE" in history.relative_to(self.store.root).parts, last_used
-
-        if history := max(map(Path, self.store.histories([])), key=rank, default=None):
-            return history
-        message = f"CodeBuddy IDE would not list a copy: no account has a history in {self.store.root}."
-        raise SegueError("tool_unavailable", message, "Sign in to it, send one message and try again.")
+    def _rank_history(self, history: Path) -> tuple[bool, float]:
+        is_ide = "CodeBuddyIDE" in history.relative_to(self.store.root).parts
+        paths = [history, *history.glob(f"*/{INDEX}")]
+        last_used = max(path.stat().st_mtime for path in paths)
+        return is_ide, last_used
 
     def _workspace_folder(self, workspace: str) -> Path:
-        """The IDE hashes the path as it was opened, so a folder of its own making wins over a new one."""
-        history = self._history()
-        if (hashed := history / folder_name(workspace)).is_dir():
+        """Return the folder for a workspace's conversations.
+
+        The IDE hashes the path as it was opened, perhaps through a link. So a folder that the IDE has already made
+        for the workspace is preferred to a new one.
+        """
+        history = self._find_history()
+        hashed = history / folder_name(workspace)
+        if hashed.is_dir():
             return hashed
         for folder in history.iterdir():
-            if (theirs := workspace_of(folder)) and workspace_key(theirs) == workspace_key(workspace):
+            owner = workspace_of(folder)
+            if owner and workspace_key(owner) == workspace_key(workspace):
                 return folder
-        if sys.platform == "win32":  # how it spells a path there before hashing is not known
+        if sys.platform == "win32":  # it is not known how the IDE spells a Windows path before hashing it
             message = f"CodeBuddy IDE might not list a copy: it has no conversation in {workspace} yet."
-            raise SegueError("tool_unavailable", message, "Open that folder in it, send one message and try again.")
+            hint = "Open that folder in the IDE, send one message and try again."
+            raise SegueError("tool_unavailable", message, hint)
         return hashed
 
 
-def _draft(folder: Path) -> Path:
+def _staging_path(folder: Path) -> Path:
     return folder.with_name(f".{folder.name}.draft")
 
 
-def _discard_draft(folder: Path) -> None:
-    """With the workspace's folder, if nothing else is in it."""
-    shutil.rmtree(_draft(folder), ignore_errors=True)
+def _discard(staged: Path) -> None:
+    """Remove a staging folder, and the workspace's folder too if that leaves it empty."""
+    shutil.rmtree(staged, ignore_errors=True)
     with suppress(OSError):
-        folder.parent.rmdir()
+        staged.parent.rmdir()
 
 
 WRITER = CodeBuddyIdeWriter

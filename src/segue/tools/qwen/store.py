@@ -1,4 +1,6 @@
-"""Find Qwen Code's conversations, which are under `~/.qwen/projects/<workspace's folder>/`.
+"""Find Qwen Code's conversations.
+
+They are under `~/.qwen/projects/<workspace's folder>/`:
 
 chats/<id>.jsonl                           a conversation
 chats/archive/<id>.jsonl                   an archived conversation

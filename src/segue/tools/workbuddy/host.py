@@ -1,3 +1,5 @@
+"""Recognise WorkBuddy as the caller."""
+
 from collections.abc import Mapping
 
 from segue.tools.codebuddy.host import CodeBuddyHost
@@ -5,13 +7,16 @@ from segue.tools.store import Ref
 
 
 class WorkBuddyHost(CodeBuddyHost):
+    """WorkBuddy as a running program."""
+
     def resume_arguments(self, ref: Ref) -> None:
-        return None
+        """Return None, because a conversation is opened from the sidebar."""
+        return
 
     def is_caller(self, environ: Mapping[str, str]) -> bool:
-        """The variable is CodeBuddy's too, so only the conversation that it names can tell."""
-        calling = self.calling_id(environ)
-        return calling is not None and self.store.locate(calling) is not None
+        """Say whether the calling conversation is in WorkBuddy's store. CodeBuddy Code sets the same variable."""
+        conversation_id = self.calling_id(environ)
+        return conversation_id is not None and self.store.locate(conversation_id) is not None
 
 
 HOST = WorkBuddyHost

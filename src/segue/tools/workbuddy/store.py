@@ -1,3 +1,8 @@
+"""Find WorkBuddy's conversations: CodeBuddy's files under `~/.workbuddy` or `~/.workbuddy-ai`.
+
+Deleting a conversation in the sidebar leaves its file, and only marks its row in the database.
+"""
+
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -7,11 +12,13 @@ from segue.tools.codebuddy.store import CodeBuddyStore, location_of
 from segue.tools.store import Ref, log_of
 
 DATABASE = "workbuddy.db"
-EDITIONS = (".workbuddy", ".workbuddy-ai")  # for China, and international
+CHINESE_EDITION = ".workbuddy"
+INTERNATIONAL_EDITION = ".workbuddy-ai"
+READ_COLUMNS = ("id", "custom_title", "title", "cwd", "deleted_at")
 
 
 class Row(NamedTuple):
-    """What the sidebar says of a conversation."""
+    """What the sidebar's database says about a conversation."""
 
     title: str = ""
     workspace: str = ""
@@ -19,47 +26,57 @@ class Row(NamedTuple):
 
 
 class WorkBuddyStore(CodeBuddyStore):
-    """CodeBuddy's files, less those deleted in the sidebar. Both editions are read, and `root` is the one last used."""
+    """Lists the conversations of both editions. `root`, where copies go, is the edition that was used last."""
 
     variable = "WORKBUDDY_CONFIG_DIR"
 
     def __init__(self, tool: str, configured_root: Path | None) -> None:
-        self._editions = [root for name in EDITIONS if os.path.isdir(root := Path.home() / name)]
+        editions = [Path.home() / CHINESE_EDITION, Path.home() / INTERNATIONAL_EDITION]
+        self._editions = [root for root in editions if os.path.isdir(root)]
         super().__init__(tool, configured_root)
-        self._roots = [self.root] if configured_root or os.environ.get(self.variable) else self._editions
-        self._rows: dict[Path, dict[str, Row]] = {}
+        is_root_chosen = configured_root or os.environ.get(self.variable)
+        self._roots = [self.root] if is_root_chosen else self._editions
+        self._rows_by_root: dict[Path, dict[str, Row]] = {}
 
     def default_root(self) -> Path:
-        return max(self._editions, key=_last_used, default=Path.home() / EDITIONS[0])
+        """Return the folder of the edition that was used last."""
+        return max(self._editions, key=_last_used, default=Path.home() / CHINESE_EDITION)
 
     def scan(self, problems: list[str]) -> Iterator[Ref]:
+        """Yield every conversation that was not deleted in the sidebar."""
         for root in self._roots or [self.root]:
-            rows = self._rows[root] = _rows(root / DATABASE, problems)
+            rows = _read_rows(root / DATABASE, problems)
+            self._rows_by_root[root] = rows
             for ref in self.scan_root(root, problems):
                 row = rows.get(ref.id, Row())
                 if not row.is_deleted:
-                    yield ref._replace(stamp=f"{ref.stamp}:{_checksum(row.title)}") if row.title else ref
+                    yield _with_title_stamp(ref, row.title)
 
     def row(self, ref: Ref) -> Row:
-        """As of the last scan, so that a listing opens the database once."""
+        """Return a conversation's row as of the last scan, so that a listing opens the database only once."""
         root = location_of(ref).root
-        if root not in self._rows:
-            self._rows[root] = _rows(root / DATABASE, [])
-        return self._rows[root].get(ref.id, Row())
+        if root not in self._rows_by_root:
+            self._rows_by_root[root] = _read_rows(root / DATABASE, [])
+        return self._rows_by_root[root].get(ref.id, Row())
 
 
 def _last_used(root: Path) -> float:
     paths = (root / DATABASE, log_of(root / DATABASE))
-    return max((os.path.getmtime(path) for path in paths if os.path.exists(path)), default=0)
+    times = [os.path.getmtime(path) for path in paths if os.path.exists(path)]
+    return max(times, default=0)
 
 
-def _checksum(title: str) -> int:
+def _with_title_stamp(ref: Ref, title: str) -> Ref:
+    """Add the title to the stamp, because renaming a conversation changes only the database."""
+    if not title:
+        return ref
     from zlib import crc32
 
-    return crc32(title.encode())
+    return ref._replace(stamp=f"{ref.stamp}:{crc32(title.encode())}")
 
 
-def _rows(path: Path, problems: list[str]) -> dict[str, Row]:
+def _read_rows(path: Path, problems: list[str]) -> dict[str, Row]:
+    """Return the sidebar's rows by conversation id. A column that this release lacks is read as NULL."""
     if not os.path.exists(path):
         return {}
     import sqlite3
@@ -69,15 +86,22 @@ def _rows(path: Path, problems: list[str]) -> dict[str, Row]:
     try:
         with read_only(path) as database:
             present = columns(database, "sessions")
-            wanted = ("id", "custom_title", "title", "cwd", "deleted_at")
-            query = f"SELECT {', '.join(name if name in present else 'NULL' for name in wanted)} FROM sessions"
-            return {
-                id: Row(str(custom_title or title or ""), str(cwd or ""), bool(deleted_at))
-                for id, custom_title, title, cwd, deleted_at in (database.execute(query) if present else ())
-            }
-    except (sqlite3.Error, OSError) as error:  # the files can be listed without it
+            if not present:
+                return {}
+            selected = ", ".join(name if name in present else "NULL" for name in READ_COLUMNS)
+            found = database.execute(f"SELECT {selected} FROM sessions").fetchall()
+    except (sqlite3.Error, OSError) as error:  # the files can be listed without the database
         problems.append(f"{error}: {path}")
         return {}
+
+    rows = {}
+    for conversation_id, custom_title, title, cwd, deleted_at in found:
+        rows[conversation_id] = Row(
+            title=str(custom_title or title or ""),
+            workspace=str(cwd or ""),
+            is_deleted=bool(deleted_at),
+        )
+    return rows
 
 
 STORE = WorkBuddyStore
