@@ -1,8 +1,10 @@
-"""Find Copilot CLI's conversations, which are under `~/.copilot`.
+"""Find Copilot CLI's conversations.
 
-session-state/<id>/events.jsonl      the log
-session-state/<id>/workspace.yaml    the conversation's name and workspace
-session-state/<id>.jsonl             the log, as early versions stored it
+They are under `~/.copilot`:
+
+    session-state/<id>/events.jsonl      the log
+    session-state/<id>/workspace.yaml    the conversation's name and workspace
+    session-state/<id>.jsonl             the log, as early versions stored it
 """
 
 import os

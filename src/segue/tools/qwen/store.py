@@ -2,10 +2,10 @@
 
 They are under `~/.qwen/projects/<workspace's folder>/`:
 
-chats/<id>.jsonl                           a conversation
-chats/archive/<id>.jsonl                   an archived conversation
-chats/<id>.<something>.jsonl               other data about a conversation
-subagents/<parent's id>/agent-*.jsonl      a sub-agent
+    chats/<id>.jsonl                           a conversation
+    chats/archive/<id>.jsonl                   an archived conversation
+    chats/<id>.<something>.jsonl               other data about a conversation
+    subagents/<parent's id>/agent-*.jsonl      a sub-agent
 """
 
 import os
