@@ -8,7 +8,8 @@ from typing import NamedTuple
 import msgspec
 from msgspec.structs import replace
 
-from segue.conversation.model import Image, Message, Part, ToolCall, ToolResult
+from segue.conversation.model import Message, Part, ToolCall, ToolResult, images_in
+from segue.conversation.overview import Overview
 from segue.conversation.private import Withholder
 from segue.conversation.redact import redact_message
 from segue.conversation.secrets import Redactor
@@ -25,6 +26,8 @@ from segue.tools.store import Ref
 
 
 class Packed(NamedTuple):
+    """An entry that is ready to commit. `secrets` counts what was found by kind, whether or not it was scrubbed."""
+
     path: str
     data: bytes
     title: str
@@ -32,81 +35,149 @@ class Packed(NamedTuple):
     images: int
 
 
+class _Body(NamedTuple):
+    """An entry's messages as lines of JSON, and what was found in them."""
+
+    lines: list[bytes]
+    secrets: Counter[str]
+    images: int
+
+
+class _Location(NamedTuple):
+    """A workspace's repository, and the workspace's path inside that repository."""
+
+    repository: str | None
+    subfolder: str = ""
+
+
 class Packer:
+    """Packs conversations for one push. `paths` are the paths that the archive already has."""
+
     def __init__(self, author: str, scrub: bool, paths: list[str]) -> None:
-        self.author, self.scrub = author, scrub
-        self._paths = {tuple(path.split("/")[-2:]): path for path in paths if entry.PLAIN_PATH.fullmatch(path)}
+        self.author = author
+        self.scrub = scrub
+        # An entry keeps its path even if its repository is renamed, so paths are looked up by author and file.
+        self._paths: dict[tuple[str, str], str] = {}
+        for path in paths:
+            if entry.PLAIN_PATH.fullmatch(path):
+                *_, author_folder, file_name = path.split("/")
+                self._paths[author_folder, file_name] = path
         self._unpacked = {Unpacked.of(ref.path).entry: ref for ref in Archive().store.scan([])}
-        self._place = cache(_place)
-        self._labels = cache(Redactor(os.environ, personal=True).text)
+        self._locate = cache(_locate)
+        self._scrub_label = cache(_new_redactor().text)  # for short texts that repeat, such as a model's name
 
     def pack(self, found: Found) -> Packed:
-        redactor, reading = Redactor(os.environ, personal=True), Reading()
-        about = overview(found, Redactor(os.environ, personal=True) if self.scrub else None)
-        lines, size, images = [], 0, 0
-        for whole in messages(found, reading):
-            message = whole if self.scrub else redact_message(whole, Withholder())
-            scrubbed = self._scrubbed(message, redactor)  # in any case, to say what was found
-            lines.append(msgspec.json.encode(scrubbed if self.scrub else message) + b"\n")
-            images += sum(isinstance(part, Image) or len(getattr(part, "images", ())) for part in message.parts)
-            if (size := size + len(lines[-1])) > entry.MAX_SIZE - entry.MAX_HEADER:
-                raise SegueError(
-                    "too_large", f"{about.id} is over the limit of {entry.MAX_SIZE // 1_000_000} MB an entry."
-                )
+        """Turn a conversation into an entry. Raises `too_large` or `unreadable`."""
+        reading = Reading()
+        about = overview(found, _new_redactor() if self.scrub else None)
+        body = self._body(found, reading)
 
-        author = about.author or self.author
-        name = (entry.folder_name(author.partition("@")[0]), entry.file_name(about.tool, about.id, about.workspace))
-        repository, subfolder = (about.repository, "") if about.author else self._place(about.workspace)
-        path = self._paths.get(name)
-        earlier = self._unpacked.get(entry.short_name(path or ""))
-        if earlier and (reading.skipped[DAMAGED] or reading.skipped[TORN]) and len(lines) < _length(earlier):
+        author, _, _ = (about.author or self.author).partition("@")  # git's user.name may be an email address
+        author_folder = entry.folder_name(author)
+        file_name = entry.file_name(about.tool, about.id, about.workspace)
+        path = self._paths.get((author_folder, file_name))
+        earlier = self._unpacked.get(entry.short_name(path)) if path else None
+
+        is_damaged = reading.skipped[DAMAGED] or reading.skipped[TORN]
+        if earlier and is_damaged and len(body.lines) < _message_count(earlier):
             raise SegueError("unreadable", f"{about.id} is damaged, so its longer entry in the archive is kept.")
-        if earlier and not repository:
-            before, _ = header_of(earlier)  # the workspace may be gone by now
-            repository, subfolder = before.repository, before.subfolder
+
+        header = self._header(found, about, reading, author, self._location(about, earlier))
+        if not path:
+            repository_folder = entry.folder_name(header.repository or "no-repository")
+            path = f"{entry.FOLDER}/{repository_folder}/{author_folder}/{file_name}"
+        return Packed(
+            path=path,
+            data=b"".join([msgspec.json.encode(header), b"\n", *body.lines]),
+            title=self._scrub_label(about.title),
+            secrets=body.secrets,
+            images=body.images,
+        )
+
+    def _body(self, found: Found, reading: Reading) -> _Body:
+        redactor = _new_redactor()
+        lines = []
+        size = 0
+        images = 0
+        for original in messages(found, reading):
+            if self.scrub:
+                message = self._scrub_message(original, redactor)
+            else:
+                message = redact_message(original, Withholder())
+                self._scrub_message(message, redactor)  # only to count the secrets for the preview
+            line = msgspec.json.encode(message) + b"\n"
+            lines.append(line)
+            size += len(line)
+            images += sum(len(images_in(part)) for part in message.parts)
+            if size > entry.MAX_SIZE - entry.MAX_HEADER:
+                megabytes = entry.MAX_SIZE // 1_000_000
+                raise SegueError("too_large", f"{found.ref.id} is over the limit of {megabytes} MB for one entry.")
+        return _Body(lines=lines, secrets=redactor.found, images=images)
+
+    def _location(self, about: Overview, earlier: Ref | None) -> _Location:
+        # Only an imported conversation has an author, and its workspace is on another machine.
+        location = _Location(about.repository) if about.author else self._locate(about.workspace)
+        if earlier and not location.repository:  # the workspace may have been deleted since the last push
+            header, _ = header_of(earlier)
+            return _Location(repository=header.repository, subfolder=header.subfolder)
+        return location
+
+    def _header(
+        self, found: Found, about: Overview, reading: Reading, author: str, location: _Location
+    ) -> entry.Header:
+        """Build the header from plain values, so that every text in it is scrubbed and then validated."""
+        source = source_of(found)
         fields = about._asdict() | {
-            "author": author.partition("@")[0],
-            "repository": repository,
-            "subfolder": subfolder,
-            "ending": about.ending and about.ending._asdict(),
-            "copied_from": source._asdict() if (source := source_of(found)) else None,
+            "author": author,
+            "repository": location.repository,
+            "subfolder": location.subfolder,
+            "ending": about.ending._asdict() if about.ending else None,
+            "copied_from": source._asdict() if source else None,
             "usage": reading.usage,
             "git_at_start": msgspec.to_builtins(start_state(found, reading)),
             "scrubbed": self.scrub,
         }
         try:
-            header = msgspec.convert(self._hidden(fields) if self.scrub else fields, entry.Header)
+            return msgspec.convert(self._scrub_fields(fields) if self.scrub else fields, entry.Header)
         except msgspec.ValidationError as error:
             raise SegueError("unreadable", f"{about.id} cannot be an entry: {error}.") from None
-        path = path or "/".join([entry.FOLDER, entry.folder_name(header.repository or "no-repository"), *name])
-        data = b"".join([msgspec.json.encode(header), b"\n", *lines])
-        return Packed(path, data, self._labels(about.title), redactor.found, images)
 
-    def _scrubbed(self, message: Message, redactor: Redactor) -> Message:
-        """Also the fields that are mere labels, since nothing may leave the machine unchecked."""
+    def _scrub_message(self, message: Message, redactor: Redactor) -> Message:
+        """Redact a message, including its ids and names, since nothing may leave the machine unchecked."""
         message = redact_message(message, redactor)
-        parts = [self._relabelled(part, redactor) for part in message.parts]
-        return replace(message, parts=parts, model=message.model and self._labels(message.model))
+        parts = [self._scrub_ids_and_names(part, redactor) for part in message.parts]
+        model = self._scrub_label(message.model) if message.model else message.model
+        return replace(message, parts=parts, model=model)
 
-    def _relabelled(self, part: Part, redactor: Redactor) -> Part:
+    def _scrub_ids_and_names(self, part: Part, redactor: Redactor) -> Part:
         if isinstance(part, ToolCall):
-            return replace(part, id=redactor.text(part.id), name=self._labels(part.name))
-        return replace(part, call_id=redactor.text(part.call_id)) if isinstance(part, ToolResult) else part
+            return replace(part, id=redactor.text(part.id), name=self._scrub_label(part.name))
+        if isinstance(part, ToolResult):
+            return replace(part, call_id=redactor.text(part.call_id))
+        return part
 
-    def _hidden(self, value: object) -> object:
+    def _scrub_fields(self, value: object) -> object:
         if isinstance(value, dict):
-            return {key: self._hidden(item) for key, item in value.items()}
-        return self._labels(value) if isinstance(value, str) else value
+            return {key: self._scrub_fields(item) for key, item in value.items()}
+        return self._scrub_label(value) if isinstance(value, str) else value
 
 
-def _length(ref: Ref) -> int:
-    """An entry's number of messages."""
+def _new_redactor() -> Redactor:
+    return Redactor(os.environ, personal=True)
+
+
+def _message_count(ref: Ref) -> int:
+    """Count an entry's lines, without its header."""
     with open(ref.path, "rb") as file:
         return sum(1 for _ in file) - 1
 
 
-def _place(workspace: str | None) -> tuple[str | None, str]:
-    """A workspace's repository, and its folder in that."""
-    if not (workspace and os.path.isdir(workspace) and (repository := git.repository_of(workspace))):
-        return None, ""
-    return repository, (git.try_git(workspace, "rev-parse", "--show-prefix") or "").rstrip("/")
+def _locate(workspace: str | None) -> _Location:
+    """Ask git which repository a workspace is in, and where in it."""
+    if not workspace or not os.path.isdir(workspace):
+        return _Location(repository=None)
+    repository = git.repository_of(workspace)
+    if not repository:
+        return _Location(repository=None)
+    prefix = git.try_git(workspace, "rev-parse", "--show-prefix") or ""
+    return _Location(repository=repository, subfolder=prefix.rstrip("/"))

@@ -1,8 +1,9 @@
-"""Get the others' entries, and list what the archive has."""
+"""Fetch other people's entries, and list what the archive has."""
 
 from datetime import datetime
 from typing import NamedTuple
 
+from segue.conversation.overview import Overview
 from segue.core import git
 from segue.core.errors import SegueError
 from segue.history.archive.setup import current
@@ -12,7 +13,7 @@ from segue.history.index.catalog import Catalog
 
 
 class Archived(NamedTuple):
-    """`entry` names it where one id has two entries."""
+    """One archived conversation. `entry` is a name that tells apart two entries with the same id."""
 
     entry: str
     tool: str
@@ -27,7 +28,7 @@ class Archived(NamedTuple):
 
 
 def archive_pull(*, may_prompt: bool = False) -> Changes:
-    """Fetch from the remote. `search`, `read` and the picker then include its conversations."""
+    """Fetch the archive from its remote. `search`, `read` and the picker then include the new conversations."""
     repository = current(may_prompt)
     with repository.locked():
         try:
@@ -39,14 +40,40 @@ def archive_pull(*, may_prompt: bool = False) -> Changes:
 
 
 def archive_list(*, author: str | None = None, repo: str | None = None) -> list[Archived]:
-    """Newest first. `author` and `repo` may be part of the name, in any letter case; `repo` also a URL."""
-    current()
+    """List the archive's conversations, newest first.
+
+    `author` and `repo` may be part of a name, in any letter case. `repo` may also be a URL.
+    """
+    current()  # raises if there is no archive
     catalog = Catalog([Archive()])
     entries = []
-    for row in sorted(catalog.rows.values(), key=lambda row: -row.updated_at):
+    for row in sorted(catalog.rows.values(), key=lambda row: row.updated_at, reverse=True):
         about = catalog.overview(row)
-        is_repo = not repo or repo.lower() in (about.repository or "") or git.identity(repo) == about.repository
-        if is_repo and (author or "").casefold() in (about.author or "").casefold():
-            name = Unpacked.of(catalog.found[row.key].ref.path).entry
-            entries.append(Archived(name, *(getattr(about, field) for field in Archived._fields[1:])))
+        if author and author.casefold() not in (about.author or "").casefold():
+            continue
+        if repo and not _is_from_repository(about, repo):
+            continue
+        name = Unpacked.of(catalog.found[row.key].ref.path).entry
+        entries.append(_archived(name, about))
     return entries
+
+
+def _is_from_repository(about: Overview, name_or_url: str) -> bool:
+    if not about.repository:
+        return False
+    return name_or_url.lower() in about.repository or git.identity(name_or_url) == about.repository
+
+
+def _archived(name: str, about: Overview) -> Archived:
+    return Archived(
+        entry=name,
+        tool=about.tool,
+        id=about.id,
+        title=about.title,
+        author=about.author,
+        repository=about.repository,
+        workspace=about.workspace,
+        started_at=about.started_at,
+        updated_at=about.updated_at,
+        parent=about.parent,
+    )

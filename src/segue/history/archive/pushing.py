@@ -1,19 +1,18 @@
-"""Put conversations into the archive: pack them, ask, commit, send."""
+"""Put conversations into the archive: pack them, ask the user, commit, and send."""
 
 import hashlib
 import os
 import tempfile
 from collections import Counter
 from collections.abc import Callable
-from contextlib import suppress
-from typing import IO
+from typing import IO, NamedTuple
 
 import msgspec
 
 from segue.core import git
 from segue.core.errors import SegueError, cause
 from segue.core.files import write_atomically
-from segue.history.archive.packing import Packer
+from segue.history.archive.packing import Packed, Packer
 from segue.history.archive.repository import Repository
 from segue.history.archive.setup import current, shown_url
 from segue.history.archive.store import Archive
@@ -24,8 +23,12 @@ from segue.history.index.database import key_of
 from segue.history.index.fulltext import Progress
 from segue.history.stores import Failure, Found, chosen_tools, every_tool, find, scan
 
+MEMO_FILE = "pushed.json"
+
 
 class Item(msgspec.Struct, frozen=True):
+    """An entry that a push adds or updates. `path` is its path in the archive."""
+
     tool: str
     id: str
     title: str
@@ -34,10 +37,13 @@ class Item(msgspec.Struct, frozen=True):
 
 
 class Push(msgspec.Struct):
-    """`secrets` counts what was found in the new and changed entries, by kind. `images` cannot be scrubbed.
+    """What a push did, or would do.
 
-    `waiting` entries were committed earlier, and are sent along. `removed` ones have gone from the remote.
-    `commit` is None if nothing was to be done.
+    - `secrets` counts what was found in the new and changed entries, by kind.
+    - `images` counts their images, which cannot be scrubbed.
+    - `waiting` counts the entries that were committed earlier and are sent along now.
+    - `removed` counts the entries that have gone from the remote.
+    - `commit` is None if there was nothing to send.
     """
 
     url: str | None
@@ -55,11 +61,26 @@ class Push(msgspec.Struct):
 
 
 class PushOptions(msgspec.Struct, frozen=True):
+    """How to push. `archive_push` describes the fields."""
+
     scrub: bool = True
     dry_run: bool = False
     confirm: Callable[[Push], bool] | bool = False
     progress: Progress | None = None
     may_prompt: bool = False
+
+
+class _PackedAs(NamedTuple):
+    """The stamp and scrub setting that a conversation was last packed with, and the entry that this gave."""
+
+    stamp: str
+    scrub: bool
+    path: str
+    blob: str
+
+
+_Memo = dict[str, _PackedAs]
+"""Lets a push skip unchanged conversations without reading them. It is keyed by the conversation's index key."""
 
 
 def archive_push(
@@ -73,50 +94,59 @@ def archive_push(
     progress: Progress | None = None,
     may_prompt: bool = False,
 ) -> Push:
-    """Archive one conversation, or with no `id` all (of `tool`, in the workspace `cwd`).
+    """Add a conversation to the archive, with its secrets scrubbed unless `scrub` is false.
 
-    Sending to a remote needs `confirm`: True, or a function that is shown the preview. `may_prompt` lets git ask
-    for a password.
+    Without `id`, add every conversation, or only those of `tool` or of the workspace `cwd`. Sending to a remote needs
+    `confirm`: either True, or a function that is shown the preview. `may_prompt` lets git ask for a password.
     """
     repository = current(may_prompt)
-    options = PushOptions(scrub, dry_run, confirm, progress, may_prompt)
-    if id is not None:
-        wanted = find(id, tool, archived=False)
-        return push(repository, [each for each in scan([wanted.tool], []) if each.ref.id == wanted.ref.id], options)
-    catalog = Catalog(chosen_tools(tool))
-    rows = [row for row in catalog.select(cwd, None) if row.ending or row.unreadable]
-    everything = {found.ref.key for found in scan(every_tool(), [])} if catalog.sources else set()
-    sources = [catalog.found[row.key] for row in rows]
-    sources = [each for each in sources if each.ref.key not in catalog.sources or not is_echo(each, everything)]
-    return push(repository, sources, options, catalog.failures)
+    options = PushOptions(scrub=scrub, dry_run=dry_run, confirm=confirm, progress=progress, may_prompt=may_prompt)
+    if id is None:
+        catalog = Catalog(chosen_tools(tool))
+        sources = _worth_archiving(catalog, cwd)
+        return push(repository, sources, options, catalog.failures)
+
+    # A store may have one id in several workspaces, and each of those gets an entry.
+    wanted = find(id, tool, archived=False)
+    sources = [found for found in scan([wanted.tool], failures=[]) if found.ref.id == wanted.ref.id]
+    return push(repository, sources, options)
 
 
 def check_consent(repository: Repository, options: PushOptions) -> None:
+    """Raise `prompt_refused` if a push would reach a remote and there is no way to get the user's consent."""
     if repository.url and not options.dry_run and options.confirm is False:
-        hint = "Look at it with --dry-run, then add --yes."
+        hint = "Preview it with --dry-run, then add --yes."
         raise SegueError("prompt_refused", f"Pushing to {shown_url(repository)} needs your confirmation.", hint)
 
 
 def push(
     repository: Repository, sources: list[Found], options: PushOptions, failures: list[Failure] | None = None
 ) -> Push:
+    """Pack `sources`, commit them and send them. `failures` are earlier failures to include in the result."""
     check_consent(repository, options)
-    result = Push(shown_url(repository), options.scrub, options.dry_run, failures=list(failures or []))
+    result = Push(
+        url=shown_url(repository), scrubbed=options.scrub, dry_run=options.dry_run, failures=list(failures or [])
+    )
     if waiting := repository.unsent():
-        result.waiting, result.waiting_unscrubbed = len(waiting), repository.unscrubbed(waiting)
-    sources = [each for each in sources if not isinstance(each.tool, Archive)]  # those are there, and may be another's
+        result.waiting = len(waiting)
+        result.waiting_unscrubbed = repository.unscrubbed(waiting)
+
+    # An archived conversation is in the archive already, and may be someone else's.
+    sources = [found for found in sources if not isinstance(found.tool, Archive)]
     if options.dry_run:
-        _pack(repository, sources, options, result, None)
+        _Packing(repository, options, result, spool=None).pack_all(sources)
         return result
+
     try:
         with tempfile.TemporaryFile(dir=repository.folder) as spool:
-            blobs, memo = _pack(repository, sources, options, result, spool)
-            asks = repository.url and (blobs or result.waiting)
-            if asks and callable(options.confirm) and not options.confirm(result):
+            packing = _Packing(repository, options, result, spool)
+            packing.pack_all(sources)
+            sends_something = repository.url and (packing.blobs or result.waiting)
+            if sends_something and callable(options.confirm) and not options.confirm(result):
                 raise SegueError("cancelled", "Nothing was pushed.")
             with repository.locked():
-                _commit(repository, spool, blobs)
-                write_atomically(repository.folder / "pushed.json", [msgspec.json.encode(memo)])
+                _commit(repository, spool, packing.blobs)
+                write_atomically(repository.folder / MEMO_FILE, [msgspec.json.encode(packing.memo)])
                 _send(repository, result)
     except OSError as error:
         hint = "Nothing was committed. Check the disk's space and permissions."
@@ -124,67 +154,109 @@ def push(
     return result
 
 
-Memo = dict[str, tuple[str, bool, str, str]]
-"""By conversation: the stamp and scrub setting that it was last packed with, and the entry's path and blob."""
+def _worth_archiving(catalog: Catalog, cwd: str | os.PathLike[str] | None) -> list[Found]:
+    """Return a catalog's conversations, except empty conversations and untouched copies."""
+    rows = [row for row in catalog.select(cwd, since=None) if row.ending or row.unreadable]
+    sources = [catalog.found[row.key] for row in rows]
+    copies = catalog.sources
+    if not copies:
+        return sources
+    everything = {found.ref.key for found in scan(every_tool(), failures=[])}
+    return [found for found in sources if not (found.ref.key in copies and is_echo(found, everything))]
 
 
-def _pack(
-    repository: Repository, sources: list[Found], options: PushOptions, result: Push, spool: IO[bytes] | None
-) -> tuple[dict[str, str], Memo]:
-    """Write the new and changed entries to `spool` for git, and return their blobs by path."""
-    there = {path: file.blob for path, file in repository.everything().items()}
-    algorithm = repository.run("rev-parse", "--show-object-format").decode().strip()
-    packer, memo = Packer(repository.author, options.scrub, list(there)), _memo(repository)
-    blobs: dict[str, str] = {}
-    secrets: Counter[str] = Counter()
-    for done, found in enumerate(sources):
-        if options.progress:
-            options.progress(done, len(sources))
-        key, state = key_of(found).decode(errors="replace"), (found.ref.stamp, options.scrub)
-        if key in memo and memo[key][:2] == state and there.get(memo[key][2]) == memo[key][3]:
-            result.unchanged += 1
-            continue
+class _Packing:
+    """Packs the new and changed conversations of one push, and counts them in `result`.
+
+    Their entries go to the file `spool` as input for `git fast-import`, so nothing enters the repository before the
+    user has agreed. `blobs` has the id that git will give each entry, by path.
+    """
+
+    def __init__(self, repository: Repository, options: PushOptions, result: Push, spool: IO[bytes] | None) -> None:
+        self._options = options
+        self._result = result
+        self._spool = spool
+        self._archived = {path: file.blob for path, file in repository.everything().items()}
+        self._hash_name = repository.run("rev-parse", "--show-object-format").decode().strip()
+        self._packer = Packer(repository.author, options.scrub, list(self._archived))
+        self._secrets: Counter[str] = Counter()
+        self.memo = _load_memo(repository)
+        self.blobs: dict[str, str] = {}
+
+    def pack_all(self, sources: list[Found]) -> None:
+        progress = self._options.progress
+        for done, found in enumerate(sources):
+            if progress:
+                progress(done, len(sources))
+            self._pack(found)
+        if progress:
+            progress(len(sources), len(sources))
+        self._result.secrets = dict(self._secrets.most_common())
+
+    def _pack(self, found: Found) -> None:
+        ref = found.ref
+        key = key_of(found).decode(errors="replace")
+        if self._is_up_to_date(self.memo.get(key), ref.stamp):
+            self._result.unchanged += 1
+            return
         try:
-            packed = packer.pack(found)
+            packed = self._packer.pack(found)
         except SegueError as error:
-            result.failures.append(Failure(found.ref.tool, found.ref.id, error.code, error.message))
-            continue
-        blob = hashlib.new(algorithm, b"blob %d\0%b" % (len(packed.data), packed.data)).hexdigest()
-        memo[key] = (*state, packed.path, blob)
-        if there.get(packed.path) == blob:
-            result.unchanged += 1
-            continue
-        blobs[packed.path] = blob
-        result.entries.append(Item(found.ref.tool, found.ref.id, packed.title, packed.path, packed.path not in there))
-        result.images += packed.images
-        secrets += packed.secrets
-        if spool:
-            spool.writelines([b"blob\ndata %d\n" % len(packed.data), packed.data, b"\n"])
-    if options.progress:
-        options.progress(len(sources), len(sources))
-    result.secrets = dict(secrets.most_common())
-    return blobs, memo
+            self._result.failures.append(Failure(tool=ref.tool, id=ref.id, code=error.code, message=error.message))
+            return
+
+        blob = self._blob_id(packed.data)
+        self.memo[key] = _PackedAs(stamp=ref.stamp, scrub=self._options.scrub, path=packed.path, blob=blob)
+        if self._archived.get(packed.path) == blob:
+            self._result.unchanged += 1
+        else:
+            self._add(found, packed, blob)
+
+    def _add(self, found: Found, packed: Packed, blob: str) -> None:
+        self.blobs[packed.path] = blob
+        is_new = packed.path not in self._archived
+        item = Item(tool=found.ref.tool, id=found.ref.id, title=packed.title, path=packed.path, is_new=is_new)
+        self._result.entries.append(item)
+        self._result.images += packed.images
+        self._secrets += packed.secrets
+        if self._spool:
+            self._spool.writelines([b"blob\ndata %d\n" % len(packed.data), packed.data, b"\n"])
+
+    def _is_up_to_date(self, last: _PackedAs | None, stamp: str) -> bool:
+        if not last or last.stamp != stamp or last.scrub != self._options.scrub:
+            return False
+        return self._archived.get(last.path) == last.blob
+
+    def _blob_id(self, data: bytes) -> str:
+        """Compute the id that git gives a file with this content."""
+        digest = hashlib.new(self._hash_name, b"blob %d\0" % len(data))
+        digest.update(data)
+        return digest.hexdigest()
 
 
-def _memo(repository: Repository) -> Memo:
-    """Only a cache: without it, everything is packed again and found unchanged."""
-    with suppress(OSError, ValueError):
-        return msgspec.json.decode((repository.folder / "pushed.json").read_bytes(), type=Memo)
-    return {}
+def _load_memo(repository: Repository) -> _Memo:
+    """Load the memo, which is only a cache. Without it, everything is packed again and found unchanged."""
+    try:
+        return msgspec.json.decode((repository.folder / MEMO_FILE).read_bytes(), type=_Memo)
+    except (OSError, ValueError):
+        return {}
 
 
 def _commit(repository: Repository, spool: IO[bytes], blobs: dict[str, str]) -> None:
-    if blobs:
-        spool.write(b"done\n")
-        spool.seek(0)
-        try:
-            repository.run("fast-import", "--quiet", "--done", "--depth=0", stdin=spool)
-            repository.stage(blobs)
-        except git.GitError as error:
-            raise OSError(error.message) from None
+    """Import the spooled entries, and add them to the unsent commit."""
+    if not blobs:
+        return
+    spool.write(b"done\n")
+    spool.seek(0)
+    try:
+        repository.run("fast-import", "--quiet", "--done", "--depth=0", stdin=spool)
+        repository.stage(blobs)
+    except git.GitError as error:
+        raise OSError(error.message) from None  # reported as `write_failed`
 
 
 def _send(repository: Repository, result: Push) -> None:
+    """Send the unsent commit. The entries are unpacked even if that fails, so that they can be searched."""
     try:
         result.commit = repository.send() if repository.unsent() else None
     except git.GitError as error:

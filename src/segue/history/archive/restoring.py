@@ -4,6 +4,8 @@ import os
 
 from segue.core import git
 from segue.core.errors import SegueError
+from segue.core.ids import MAX_CANDIDATES
+from segue.core.wording import list_names
 from segue.history.archive.reader import header_of
 from segue.history.archive.setup import current
 from segue.history.archive.store import Archive, Unpacked
@@ -14,24 +16,48 @@ from segue.history.stores import Found, matching, scan
 def archive_restore(
     id: str, to: str, *, cwd: str | os.PathLike[str] | None = None, dry_run: bool = False, refresh: bool = False
 ) -> Copy:
-    """Like `copy`, by an id or an entry's name. It goes to the local clone, with its paths made to fit."""
-    current()
+    """Copy an archived conversation into the tool `to`, as `copy` does. `id` may also be an entry's name.
+
+    The workspace is `cwd`, or else a local clone of the conversation's repository. Paths are rewritten to fit it.
+    """
+    current()  # raises if there is no archive
     target = writable(to)
-    return copy_found(_entry(id, cwd), target, Options(cwd, dry_run=dry_run, refresh=refresh))
+    source = _find_entry(id, cwd)
+    return copy_found(source, target, Options(cwd=cwd, dry_run=dry_run, refresh=refresh))
 
 
-def _entry(wanted: str, cwd: str | os.PathLike[str] | None) -> Found:
-    matches = matching(wanted, scan([Archive()], []))
+def _find_entry(wanted: str, cwd: str | os.PathLike[str] | None) -> Found:
+    """Find the only entry that matches. If one id has several entries, prefer the entry of this repository."""
+    matches = matching(wanted, scan([Archive()], failures=[]))
     if not matches:
         hint = "Run segue archive pull, then segue archive list."
         raise SegueError("not_found", f"The archive has no conversation with the id {wanted}.", hint)
-    if len(matches) > 1 and len({each.ref.key for each in matches}) == 1:
-        here = git.repository_of(os.fspath(cwd or "."))
-        matches = [each for each in matches if here and header_of(each.ref)[0].repository == here] or matches
+
+    keys = {found.ref.key for found in matches}
+    if len(matches) > 1 and len(keys) == 1:
+        matches = _from_repository_of(os.fspath(cwd or "."), matches) or matches
     if len(matches) > 1:
-        names = (
-            f"{Unpacked.of(each.ref.path).entry} ({each.ref.id} in {header_of(each.ref)[0].workspace})"
-            for each in matches[:10]
-        )
-        raise SegueError("ambiguous", f"{wanted} could be the entry {', '.join(names)}.", "Give one of those names.")
+        names = list_names([_describe(found) for found in matches], MAX_CANDIDATES)
+        raise SegueError("ambiguous", f"{wanted} could be the entry {names}.", "Give one of those names.")
     return matches[0]
+
+
+def _from_repository_of(folder: str, entries: list[Found]) -> list[Found]:
+    repository = git.repository_of(folder)
+    if not repository:
+        return []
+    kept = []
+    for found in entries:
+        header, _ = header_of(found.ref)
+        if header.repository == repository:
+            kept.append(found)
+    return kept
+
+
+def _describe(found: Found) -> str:
+    name = Unpacked.of(found.ref.path).entry
+    try:
+        header, _ = header_of(found.ref)
+    except (OSError, ValueError):  # one damaged file must not hide the other candidates
+        return f"{name} ({found.ref.id})"
+    return f"{name} ({found.ref.id} in {header.workspace})"

@@ -1,4 +1,7 @@
-"""The archive as a store. Git never checks it out: `unpacking` puts the entries that are safe into one flat folder."""
+"""Present the archive as one more tool's store.
+
+Git never checks the archive out. Instead, `unpacking` puts the entries that are safe into one flat folder.
+"""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,7 +15,7 @@ NAME = "archive"
 
 
 class Unpacked(NamedTuple):
-    """The name of an entry's file says all that a scan needs. `entry` tells apart two entries with one id."""
+    """The fields of an unpacked file's name, which are all that a scan needs. `entry` is the entry's short name."""
 
     tool: str
     id: str
@@ -20,42 +23,56 @@ class Unpacked(NamedTuple):
     blob: str
 
     def file_name(self) -> str:
+        """Return the name of the unpacked file."""
         return ",".join(self) + ".jsonl"
 
     @classmethod
     def of(cls, path: str) -> "Unpacked":
+        """Read the fields from an unpacked file's path."""
         return cls(*Path(path).stem.split(","))
 
 
 def is_entry(ref: Ref, name: str) -> bool:
+    """Say whether `ref` is the archive entry with this short name."""
     return ref.path.endswith(f",{name},{ref.stamp}")
 
 
 def archives_dir() -> Path:
+    """Return the folder that holds every archive that the user has used."""
     return data_dir() / "archives" / "v1"
 
 
 def current_folder() -> Path | None:
-    """Each archive that the user has used has its own folder, so that none's entries end up in another."""
+    """Return the folder of the archive in use, or None if there is no archive yet.
+
+    Each archive has its own folder, so that its entries never end up in another archive.
+    """
     try:
-        return archives_dir() / (archives_dir() / "current").read_text().strip()
+        name = (archives_dir() / "current").read_text().strip()
     except (FileNotFoundError, NotADirectoryError):
         return None
+    return archives_dir() / name
 
 
 class ArchiveStore(Store):
+    """The unpacked entries of the archive in use."""
+
     def default_root(self) -> Path:
+        """Return the folder of unpacked entries, which need not exist."""
         return (current_folder() or archives_dir()) / "entries"
 
     def scan(self, problems: list[str]) -> Iterator[Ref]:
+        """Yield a ref for each entry, from its file name alone."""
         for name, path, stat in files(self.root, ".jsonl", 0, problems):
-            if name.count(",") == 3:
+            if name.count(",") == len(Unpacked._fields) - 1:
                 tool, conversation_id, _, blob = name.split(",")
-                yield Ref(tool, conversation_id, path, blob, stat.st_mtime, stat.st_size)
+                yield Ref(
+                    tool=tool, id=conversation_id, path=path, stamp=blob, modified=stat.st_mtime, size=stat.st_size
+                )
 
 
 class Archive(Tool):
-    """Its refs carry the names of the tools that the conversations came from."""
+    """The archive as a read-only tool. Its refs carry the names of the tools that the conversations came from."""
 
     def __init__(self) -> None:
         super().__init__(Entry(NAME, "archived", None, "none"))

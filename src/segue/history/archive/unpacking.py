@@ -1,4 +1,4 @@
-"""Take the entries out of git. Nothing in an archive is trusted: no name in it ever becomes a path here."""
+"""Take the entries out of git. An archive is untrusted, so no path in it ever becomes a path on this machine."""
 
 import os
 from pathlib import Path
@@ -9,13 +9,20 @@ from segue.history.archive.entry import MAX_HEADER, MAX_SIZE, parse_header, shor
 from segue.history.archive.repository import File, Repository
 from segue.history.archive.store import Unpacked
 
+PLAIN_FILE_MODES = ("100644", "100755")
+OWNER_ONLY = 0o600
+
 
 class Skipped(NamedTuple):
+    """A file in the archive that was not unpacked, and why."""
+
     path: str
     reason: str
 
 
 class Changes(NamedTuple):
+    """How many entries the archive has now, and how many were added, updated and removed."""
+
     entries: int
     added: int
     updated: int
@@ -23,44 +30,75 @@ class Changes(NamedTuple):
     skipped: list[Skipped]
 
 
+class _Revision(NamedTuple):
+    """An entry's short name, and the id of one version of its content."""
+
+    entry: str
+    blob: str
+
+
 def unpack(repository: Repository) -> Changes:
-    """Make the folder of entries match the repository. The caller holds its lock."""
+    """Make the folder of entries match the repository. The caller must hold the repository's lock."""
     folder = repository.folder / "entries"
     make_private_dirs(folder)
-    before = {Unpacked.of(path.name)[2:]: path for path in folder.glob("*,*,*,*.jsonl")}
-    skipped, wanted = [], {}
+    on_disk = _unpacked_files(folder)
+
+    skipped = []
+    wanted: dict[_Revision, str] = {}  # the path of each in the archive
     for path, file in repository.everything().items():
-        if reason := _unsafe(path, file):
-            skipped.append(Skipped(path, reason))
+        if reason := _reason_to_skip(path, file):
+            skipped.append(Skipped(path=path, reason=reason))
         elif path.endswith(".jsonl"):
-            wanted[short_name(path), file.blob] = path
-    new = [key for key in wanted if key not in before]
-    with repository.contents([blob for _, blob in new]) as contents:
-        for key, data in zip(new, contents, strict=True):
+            wanted[_Revision(entry=short_name(path), blob=file.blob)] = path
+
+    missing = [revision for revision in wanted if revision not in on_disk]
+    with repository.contents([revision.blob for revision in missing]) as contents:
+        for revision, data in zip(missing, contents, strict=True):
+            first_line, _, _ = data[:MAX_HEADER].partition(b"\n")
             try:
-                header = parse_header(data[:MAX_HEADER].partition(b"\n")[0])
+                header = parse_header(first_line)
             except ValueError as error:
-                skipped.append(Skipped(wanted.pop(key), str(error)))
-            else:
-                _write(folder / Unpacked(header.tool, header.id, *key).file_name(), data)
-    for key in before.keys() - wanted.keys():
-        before[key].unlink()
-    had, has = {entry for entry, _ in before}, {entry for entry, _ in wanted}
-    updated = sum(key in wanted and key[0] in had for key in new)
-    return Changes(len(has), len(has - had), updated, len(had - has), skipped)
+                skipped.append(Skipped(path=wanted.pop(revision), reason=str(error)))
+                continue
+            name = Unpacked(tool=header.tool, id=header.id, entry=revision.entry, blob=revision.blob)
+            _write(folder / name.file_name(), data)
+    for revision in on_disk.keys() - wanted.keys():
+        on_disk[revision].unlink()
+
+    before = {revision.entry for revision in on_disk}
+    after = {revision.entry for revision in wanted}
+    written = {revision.entry for revision in missing if revision in wanted}
+    return Changes(
+        entries=len(after),
+        added=len(after - before),
+        updated=len(written & before),
+        removed=len(before - after),
+        skipped=skipped,
+    )
 
 
-def _unsafe(path: str, file: File) -> str | None:
-    if file.mode not in ("100644", "100755"):
+def _unpacked_files(folder: Path) -> dict[_Revision, Path]:
+    files = {}
+    for path in folder.glob("*,*,*,*.jsonl"):
+        name = Unpacked.of(path.name)
+        files[_Revision(entry=name.entry, blob=name.blob)] = path
+    return files
+
+
+def _reason_to_skip(path: str, file: File) -> str | None:
+    if file.mode not in PLAIN_FILE_MODES:
         return "it is a link"
-    if {"..", ".", ""} & set(path.replace("\\", "/").split("/")):
+    segments = path.replace("\\", "/").split("/")
+    if any(segment in ("..", ".", "") for segment in segments):
         return "its name leads out of its folder"
-    return f"it is over the limit of {MAX_SIZE // 1_000_000} MB" if file.size > MAX_SIZE else None
+    if file.size > MAX_SIZE:
+        return f"it is over the limit of {MAX_SIZE // 1_000_000} MB"
+    return None
 
 
 def _write(path: Path, data: bytes) -> None:
-    """Not synced to disk, which would take minutes for thousands: git has the original."""
+    """Write a private file in one step. It is not synced, which would take minutes for thousands: git has the data."""
     draft = path.with_name("draft")
-    with open(draft, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+    with open(draft, "wb", opener=lambda name, flags: os.open(name, flags, OWNER_ONLY)) as file:
         file.write(data)
     draft.replace(path)

@@ -11,18 +11,19 @@ from pathlib import Path
 from segue.history.index import indexer
 from segue.history.index.indexer import Job
 
-WORTH_A_WORKER = 16 << 20  # bytes of conversations
-USUAL_SIZE = 200_000  # for a store that does not say
-MAX_WORKERS = 8  # each takes memory, and leaves a file for every search to open
+WORTH_A_WORKER = 16 * 1024 * 1024  # bytes of conversations that justify starting one more process
+USUAL_SIZE = 200_000  # assumed for a store that does not report sizes
+MAX_WORKERS = 8  # each worker takes memory, and leaves a file that every search must open
 
 
 def shard_count(jobs: list[Job]) -> int:
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-    return max(min(cores, MAX_WORKERS, sum(map(_size, jobs)) // WORTH_A_WORKER), 1)
+    """Return how many workers, each with its own shard, these jobs are worth."""
+    worthwhile = sum(_size(job) for job in jobs) // WORTH_A_WORKER
+    return max(min(_core_count(), MAX_WORKERS, worthwhile), 1)
 
 
 def share(jobs: list[Job], count: int) -> list[list[Job]]:
-    """Each job, largest first, goes to the share with the least so far."""
+    """Divide jobs into `count` shares of about equal size. Each job, largest first, goes to the lightest share."""
     shares: list[list[Job]] = [[] for _ in range(count)]
     loads = [0] * count
     for job in sorted(jobs, key=_size, reverse=True):
@@ -33,23 +34,33 @@ def share(jobs: list[Job], count: int) -> list[list[Job]]:
 
 
 def run_workers(shares: dict[Path, list[Job]], done: Callable[[], object]) -> None:
-    """Fresh processes, since forking is unsafe with threads and spawning runs the caller's script again.
+    """Index each share into its shard in a process of its own, and call `done` after each job.
 
-    A worker that fails says nothing: its jobs are still to do, and meet the same error in the caller's process.
+    The processes are started as plain commands, because forking is unsafe with threads and multiprocessing's spawn
+    runs the caller's script again. A worker that fails reports nothing. Its jobs stay pending, so the caller meets
+    the same error in its own process.
     """
-    reports, report = os.pipe()
-    with ExitStack() as stack, open(reports, "rb", buffering=0) as reader:
-        with open(report, "wb") as writer:
+    command = [sys.executable, "-P", "-m", indexer.__name__]
+    read_end, write_end = os.pipe()
+    with ExitStack() as workers, open(read_end, "rb", buffering=0) as reader:
+        with open(write_end, "wb") as writer:
             for path, jobs in shares.items():
-                command = [sys.executable, "-P", "-m", indexer.__name__]
                 worker = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=writer, stderr=subprocess.DEVNULL)
-                stack.enter_context(worker)
-                stack.callback(worker.kill)
+                workers.enter_context(worker)
+                workers.callback(worker.kill)
+                arguments = (path, len(shares), [tuple(job) for job in jobs])  # for `indexer.work`
                 assert worker.stdin
                 with suppress(BrokenPipeError), worker.stdin:
-                    pickle.dump((path, len(shares), [tuple(job) for job in jobs]), worker.stdin)
+                    pickle.dump(arguments, worker.stdin)
+        # Each byte is a finished job. The pipe ends when the last worker has exited.
         while reader.read(1):
             done()
+
+
+def _core_count() -> int:
+    if sys.platform == "linux":
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
 
 
 def _size(job: Job) -> int:

@@ -1,4 +1,4 @@
-"""Every conversation's overview, read again only when its stamp changes."""
+"""Cache the overview of every conversation. A conversation is read again only when its stamp changes."""
 
 import os
 import sqlite3
@@ -19,7 +19,7 @@ from segue.tools.tool import Tool
 
 
 class Row(NamedTuple):
-    """An overview as it is stored. Thousands are filtered and sorted, and only a few turned into the real thing."""
+    """An overview as it is stored. Thousands of rows are filtered and sorted, and only a few become an `Overview`."""
 
     key: bytes
     stamp: str
@@ -41,45 +41,50 @@ SCHEMA = f"CREATE TABLE rows (key PRIMARY KEY, {', '.join(Row._fields[1:])}) WIT
 
 
 class Catalog:
-    """What is in the stores of `tools` now."""
+    """The conversations that are in the stores of `tools` now. Creating a catalog scans the stores.
+
+    `found` and `rows` have the same keys, which come from `database.key_of`.
+    """
 
     def __init__(self, tools: list[Tool]) -> None:
-        self.failures: list[Failure] = []
-        self.found = {database.key_of(found): found for found in scan(tools, self.failures)}
         self._tools = tools
         self._redactor = Redactor(os.environ)
-        stored = _load()
-        self.rows = {key: row for key, found in self.found.items() if (row := stored.get(key))}
-        changed = [
-            key for key, found in self.found.items() if key not in stored or stored[key].stamp != found.ref.stamp
-        ]
-        gone = [key for key in stored if self.is_gone(key)]
+        self.failures: list[Failure] = []
+        self.found = {database.key_of(found): found for found in scan(tools, self.failures)}
+        self.rows: dict[bytes, Row] = {}
+
+        cached = _load_cache()
+        changed = []
+        for key, found in self.found.items():
+            row = cached.get(key)
+            if row:
+                self.rows[key] = row
+            if not row or row.stamp != found.ref.stamp:
+                changed.append(key)
+        gone = [key for key in cached if self.is_gone(key)]
         if changed or gone:
-            self._update(changed, gone)
+            _save_cache(self._read_rows(changed), gone)
 
     def is_gone(self, key: bytes) -> bool:
-        """A store that is missing or failing may be back in a moment, so it loses nothing from the index."""
-        return key not in self.found and database.tool_of(key) in self._seen_whole
+        """Say whether a conversation was deleted from its store.
+
+        A store that is missing or failing may be back in a moment, so its conversations do not count as gone.
+        """
+        return key not in self.found and database.tool_of(key) in self._fully_scanned
 
     def select(
         self, cwd: str | os.PathLike[str] | None, since: str | datetime | None, subagents: bool = True
     ) -> list[Row]:
+        """Return the rows of the workspace `cwd` that were updated at `since` or later. None means no filter."""
         place = Place(cwd) if cwd is not None else None
         start = parse_since(since).timestamp() if since is not None else 0
-        repository = None
-        if place and any(row.repository for row in self.rows.values()):  # archived, under other machines' paths
-            from segue.core.git import repository_of
-
-            repository = repository_of(place.folder)
-        return [
-            row
-            for row in self.rows.values()
-            if row.updated_at >= start
-            and (subagents or not row.parent)
-            and (not place or place.holds(row.workspace) or (repository and row.repository == repository))
-        ]
+        rows = [row for row in self.rows.values() if row.updated_at >= start]
+        if not subagents:
+            rows = [row for row in rows if not row.parent]
+        return self._in_place(rows, place) if place else rows
 
     def overview(self, row: Row) -> Overview:
+        """Turn a row into an `Overview`."""
         ref = self.found[row.key].ref
         resets_at = datetime.fromtimestamp(row.resets_at, UTC) if row.resets_at else None
         return Overview(
@@ -89,10 +94,10 @@ class Catalog:
             workspace=row.workspace,
             started_at=datetime.fromtimestamp(row.started_at, UTC),
             updated_at=datetime.fromtimestamp(row.updated_at, UTC),
-            ending=row.ending and Ending(row.ending, resets_at),
+            ending=Ending(kind=row.ending, resets_at=resets_at) if row.ending else None,
             parent=row.parent,
             size=ref.size,
-            copied_from=self.sources.get((ref.tool, ref.id)),
+            copied_from=self.sources.get(ref.key),
             author=row.author,
             unreadable=row.unreadable,
             repository=row.repository,
@@ -100,71 +105,95 @@ class Catalog:
 
     @cached_property
     def sources(self) -> dict[tuple[str, str], Source]:
-        copies = (row for row in self.rows.values() if row.source_tool)  # made on other machines, and archived
-        archived = {self.found[row.key].ref.key: Source(row.source_tool or "", row.source_id or "") for row in copies}
+        """The source of every known copy, by the copy's tool and id."""
+        archived = {}  # a copy that was made on another machine names its source in its archive entry
+        for row in self.rows.values():
+            if row.source_tool:
+                archived[self.found[row.key].ref.key] = Source(tool=row.source_tool, id=row.source_id or "")
         try:
             return archived | lineage.sources()
         except SegueError as error:
-            self.failures.append(Failure("segue", None, error.code, error.message))
+            self.failures.append(Failure(tool="segue", id=None, code=error.code, message=error.message))
             return archived
 
     @cached_property
-    def _seen_whole(self) -> set[str]:
+    def _fully_scanned(self) -> set[str]:
+        """The names of the tools whose stores exist and were listed without a problem."""
         failed = {failure.tool for failure in self.failures}
         return {tool.name for tool in self._tools if tool.name not in failed and tool.store.exists()}
 
-    def _update(self, changed: list[bytes], gone: list[bytes]) -> None:
+    def _in_place(self, rows: list[Row], place: Place) -> list[Row]:
+        """Keep the rows of one workspace. Archived rows have other machines' paths, so they match by repository too."""
+        repository = None
+        if any(row.repository for row in rows):
+            from segue.core.git import repository_of
+
+            repository = repository_of(place.folder)
+        if not repository:
+            return [row for row in rows if place.holds(row.workspace)]
+        return [row for row in rows if place.holds(row.workspace) or row.repository == repository]
+
+    def _read_rows(self, keys: list[bytes]) -> list[Row]:
+        """Read these conversations' overviews into `rows`, and return the rows that are worth caching."""
         from segue.history import reading
 
-        lasting = []
-        for key in changed:
+        to_cache = []
+        for key in keys:
             found = self.found[key]
             try:
                 self.rows[key] = _row(key, found, reading.overview(found, self._redactor))
             except SegueError as error:
                 self.rows[key] = _row(key, found, reading.placeholder(found, error))
                 if reading.may_pass(error):
-                    continue
-            lasting.append(self.rows[key])
-        with suppress(OSError, sqlite3.Error), closing(_connect()) as stored, stored:  # it is only a cache
-            stored.executemany(f"INSERT OR REPLACE INTO rows VALUES ({', '.join('?' * len(Row._fields))})", lasting)
-            stored.executemany("DELETE FROM rows WHERE key = ?", zip(gone))
+                    continue  # not cached, so that the next command tries again
+            to_cache.append(self.rows[key])
+        return to_cache
 
 
 def _connect() -> sqlite3.Connection:
     return database.connect(database.folder() / "catalog.db", SCHEMA)
 
 
-def _load() -> dict[bytes, Row]:
+def _load_cache() -> dict[bytes, Row]:
+    """Return the cached rows by key. A damaged cache is deleted, and an unreadable cache counts as empty."""
     if not (database.folder() / "catalog.db").exists():
         return {}
     try:
-        with closing(_connect()) as stored:
-            return {row[0]: Row._make(row) for row in stored.execute("SELECT * FROM rows")}
+        with closing(_connect()) as connection:
+            rows = map(Row._make, connection.execute("SELECT * FROM rows"))
+            return {row.key: row for row in rows}
     except (OSError, sqlite3.Error, TypeError) as error:
-        if isinstance(error, TypeError) or database.is_damage(error):
+        has_wrong_columns = isinstance(error, TypeError)
+        if has_wrong_columns or database.is_damage(error):
             with suppress(OSError):
                 database.discard("catalog")
         return {}
 
 
+def _save_cache(changed: list[Row], gone: list[bytes]) -> None:
+    """Update the cache in one transaction. Failure is ignored, since the rows can always be read again."""
+    placeholders = ", ".join("?" for _ in Row._fields)
+    with suppress(OSError, sqlite3.Error), closing(_connect()) as connection, connection:
+        connection.executemany(f"INSERT OR REPLACE INTO rows VALUES ({placeholders})", changed)
+        connection.executemany("DELETE FROM rows WHERE key = ?", [(key,) for key in gone])
+
+
 def _row(key: bytes, found: Found, about: Overview) -> Row:
-    kind, resets_at = about.ending or (None, None)
-    times = (
-        about.started_at.timestamp(),
-        about.updated_at.timestamp(),
-        kind,
-        resets_at.timestamp() if resets_at else None,
-    )
+    ending, resets_at = about.ending or (None, None)
+    source_tool, source_id = about.copied_from or (None, None)
     return Row(
-        key,
-        found.ref.stamp,
-        about.title,
-        about.workspace,
-        *times,
-        about.parent,
-        about.author,
-        about.unreadable,
-        about.repository,
-        *(about.copied_from or (None, None)),
+        key=key,
+        stamp=found.ref.stamp,
+        title=about.title,
+        workspace=about.workspace,
+        started_at=about.started_at.timestamp(),
+        updated_at=about.updated_at.timestamp(),
+        ending=ending,
+        resets_at=resets_at.timestamp() if resets_at else None,
+        parent=about.parent,
+        author=about.author,
+        unreadable=about.unreadable,
+        repository=about.repository,
+        source_tool=source_tool,
+        source_id=source_id,
     )

@@ -1,4 +1,4 @@
-"""The index's SQLite files."""
+"""Open the index's SQLite files, and recognise when one is damaged."""
 
 import sqlite3
 import sys
@@ -8,10 +8,11 @@ from segue.core.paths import cache_dir
 from segue.history.stores import Found
 
 VERSION = 1
-"""Raise it when the schema, the tokens or any reader's results change: every index then rebuilds itself."""
+"""Raise this when the schema, the tokens or any reader's results change: every index then rebuilds itself."""
 
 STAMP = VERSION * 1000 + sys.version_info.minor  # each Python folds letters by its own Unicode tables
 BUSY_SECONDS = 120
+PRIMARY_CODE_MASK = 0xFF  # SQLite's extended error codes keep the primary code in their low byte
 NOT_DAMAGE = (
     sqlite3.SQLITE_BUSY,
     sqlite3.SQLITE_CANTOPEN,
@@ -23,24 +24,27 @@ NOT_DAMAGE = (
 
 
 class Outdated(sqlite3.DatabaseError):
-    """Made by another version, or at odds with itself."""
+    """An index file was made by another version, or is inconsistent."""
 
 
 def folder() -> Path:
+    """Return the folder that holds the index."""
     return cache_dir() / "index"
 
 
 def key_of(found: Found) -> bytes:
-    """Bytes, since a path need not be text."""
+    """Return a conversation's key in the index. The key is bytes, since a path need not be valid text."""
     return f"{found.tool.name} {found.ref.id} {found.ref.path}".encode(errors="surrogateescape")
 
 
 def tool_of(key: bytes) -> str:
-    return key.partition(b" ")[0].decode(errors="replace")
+    """Return the name of the tool whose store has the conversation with this key."""
+    tool, _, _ = key.partition(b" ")
+    return tool.decode(errors="replace")
 
 
 def connect(path: Path | None, schema: str) -> sqlite3.Connection:
-    """Open or make a file, or with no path a database in memory.
+    """Open or create an index file, or a database in memory if `path` is None. Raises `Outdated` for a bad file.
 
     There is no write-ahead log, so that a process that may write nothing can still read.
     """
@@ -52,15 +56,8 @@ def connect(path: Path | None, schema: str) -> sqlite3.Connection:
     try:
         database.execute("PRAGMA synchronous = OFF")
         if not _stamp(database):
-            database.execute("BEGIN IMMEDIATE")
-            if not _stamp(database):  # a rival may have been quicker
-                for statement in [*schema.split(";"), f"PRAGMA user_version = {STAMP}"]:
-                    database.execute(statement)
-            database.commit()
-        (length,) = database.execute(
-            "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
-        ).fetchone()
-        if _stamp(database) != STAMP or (path and path.stat().st_size < length):  # SQLite reads a cut page as zeros
+            _create_tables(database, schema)
+        if _stamp(database) != STAMP or (path and _is_truncated(database, path)):
             raise Outdated
     except BaseException:
         database.close()
@@ -69,14 +66,36 @@ def connect(path: Path | None, schema: str) -> sqlite3.Connection:
 
 
 def is_damage(error: Exception) -> bool:
-    """As opposed to a folder that cannot be written just now, as in an agent's sandbox."""
-    return isinstance(error, sqlite3.Error) and getattr(error, "sqlite_errorcode", 0) & 0xFF not in NOT_DAMAGE
+    """Say whether an error means a damaged file, rather than a folder that cannot be written, as in a sandbox."""
+    if not isinstance(error, sqlite3.Error):
+        return False
+    primary_code = getattr(error, "sqlite_errorcode", 0) & PRIMARY_CODE_MASK
+    return primary_code not in NOT_DAMAGE
 
 
 def discard(pattern: str) -> None:
+    """Delete the index files whose names match a glob, along with their journals."""
     for path in folder().glob(f"{pattern}.db*"):
         path.unlink(missing_ok=True)
 
 
+def _create_tables(database: sqlite3.Connection, schema: str) -> None:
+    database.execute("BEGIN IMMEDIATE")
+    if not _stamp(database):  # another command may have created them first
+        for statement in schema.split(";"):
+            database.execute(statement)
+        database.execute(f"PRAGMA user_version = {STAMP}")
+    database.commit()
+
+
+def _is_truncated(database: sqlite3.Connection, path: Path) -> bool:
+    """Say whether a file is shorter than its header claims. SQLite itself reads a cut page as zeros."""
+    query = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
+    (expected_size,) = database.execute(query).fetchone()
+    return bool(path.stat().st_size < expected_size)
+
+
 def _stamp(database: sqlite3.Connection) -> int:
-    return int(database.execute("PRAGMA user_version").fetchone()[0])
+    """Return the STAMP that a file was made with, or 0 for a new file."""
+    (stamp,) = database.execute("PRAGMA user_version").fetchone()
+    return int(stamp)

@@ -1,9 +1,13 @@
-"""The full-text index as a whole, brought up to date with a catalog."""
+"""Keep the full-text index, with all its shards, up to date with a catalog.
+
+The modules that write the index are imported only when there is something to write, so that a search starts quickly.
+"""
 
 import sqlite3
 from collections.abc import Callable
 from contextlib import suppress
 from itertools import count
+from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from segue.core.errors import SegueError
@@ -16,11 +20,13 @@ if TYPE_CHECKING:
     from segue.history.index.indexer import Job
 
 Progress = Callable[[int, int], None]
+"""Called with the number of conversations done, and the total."""
+
 LOCK_SECONDS = 1800
 
 
 class Slot(NamedTuple):
-    """Where a conversation's text is, and as of which stamp."""
+    """Where a conversation's text is, and the stamp that the conversation had when it was indexed."""
 
     shard: Shard
     id: int
@@ -29,34 +35,50 @@ class Slot(NamedTuple):
 
 
 class FullText:
+    """The full-text index. `slots` has each indexed conversation, by its key in the catalog."""
+
     def __init__(self, catalog: Catalog) -> None:
         self.catalog = catalog
         self.shards: list[Shard] = []
         self.slots: dict[bytes, Slot] = {}
 
     def open(self) -> None:
+        """Open the shards that are on disk now, in place of any that were open."""
         shards = [Shard(path) for path in sorted(database.folder().glob("text-*.db"))]
         self.close()
         self.shards = shards
         self._read_slots()
 
     def close(self) -> None:
+        """Close all shards."""
         for shard in self.shards:
             shard.database.close()
-        self.shards, self.slots = [], {}
+        self.shards = []
+        self.slots = {}
 
     def pending(self) -> list[bytes]:
-        slots = self.slots
-        return [
-            key for key, each in self.catalog.found.items() if key not in slots or slots[key].stamp != each.ref.stamp
-        ]
+        """Return the keys of the conversations that are new or have changed since they were indexed."""
+        keys = []
+        for key, found in self.catalog.found.items():
+            slot = self.slots.get(key)
+            if slot is None or slot.stamp != found.ref.stamp:
+                keys.append(key)
+        return keys
 
     def failures(self) -> list[Failure]:
-        broken = ((self.catalog.found.get(key), slot.problem) for key, slot in self.slots.items() if slot.problem)
-        return [Failure(found.ref.tool, found.ref.id, "unreadable", problem) for found, problem in broken if found]
+        """Return a failure for each conversation that could not be read to its end."""
+        failures = []
+        for key, slot in self.slots.items():
+            if slot.problem and key in self.catalog.found:
+                ref = self.catalog.found[key].ref
+                failures.append(Failure(tool=ref.tool, id=ref.id, code="unreadable", message=slot.problem))
+        return failures
 
     def refresh(self, progress: Progress | None, rebuild: bool = False) -> None:
-        """A damaged index is rebuilt, and one that cannot be written is added to in memory."""
+        """Open the index and bring it up to date.
+
+        A damaged index is rebuilt. If the index cannot be written, the changes are indexed in memory.
+        """
         try:
             if not rebuild:
                 self.open()
@@ -69,30 +91,43 @@ class FullText:
                 self._update_in_memory(progress, use_files=not rebuild)
 
     def _update(self, progress: Progress | None, rebuild: bool) -> None:
+        """Update the files on disk, under the index's lock."""
         from segue.core.locks import locked
-        from segue.history.index import building
-        from segue.history.index.indexer import Indexer
 
-        busy = SegueError("busy", "Another command is still building the index.", "Run again when it has finished.")
-        with locked(database.folder() / "lock", LOCK_SECONDS, busy, lambda: progress and progress(0, 1)):
+        def report_waiting() -> None:
+            if progress:
+                progress(0, 1)
+
+        busy = SegueError("busy", "Another command is still building the index.", "Try again when it has finished.")
+        with locked(database.folder() / "lock", LOCK_SECONDS, busy, report_waiting):
             if rebuild:
                 self.close()
                 database.discard("text-*")
-            self.open()  # again, since a rival may have done the work meanwhile
+            self.open()  # again, since another command may have done the work meanwhile
             for slot in self._gone():
                 slot.shard.forget(slot.id)
             for shard in self.shards:
                 shard.database.commit()
-            done = _counter(progress, len(self.pending()))
-            cores = building.shard_count(self._jobs())
-            if cores > 1 and len(shares := self._shares(cores)) > 1:
+            self._index_pending(progress)
+
+    def _index_pending(self, progress: Progress | None) -> None:
+        """Share a large job among worker processes, and do whatever is left in this process."""
+        from segue.history.index import building
+        from segue.history.index.indexer import Indexer
+
+        done = _step_counter(progress, total=len(self.pending()))
+        workers = building.shard_count(self._jobs())
+        if workers > 1:
+            shares = self._shares(workers)
+            if len(shares) > 1:
                 building.run_workers({shard.path: jobs for shard, jobs in shares.items() if shard.path}, done)
                 self._read_slots()
-            for shard, jobs in self._shares(1).items():
-                Indexer(shard).run(jobs, done)
-            self._read_slots()
+        for shard, jobs in self._shares(1).items():
+            Indexer(shard).run(jobs, done)
+        self._read_slots()
 
     def _update_in_memory(self, progress: Progress | None, use_files: bool) -> None:
+        """Index the changes into a shard in memory. With `use_files`, the shards on disk supply the rest."""
         from segue.history.index.indexer import Indexer
 
         self.close()
@@ -100,37 +135,61 @@ class FullText:
             with suppress(OSError, sqlite3.Error):
                 self.open()
         jobs = self._jobs()
-        self.shards.append(Shard(None))  # last, so that its slots take the place of stale ones
-        Indexer(self.shards[-1]).run(jobs, _counter(progress, len(jobs)))
+        in_memory = Shard(path=None)
+        self.shards.append(in_memory)  # last, so that its slots replace stale slots
+        Indexer(in_memory).run(jobs, _step_counter(progress, total=len(jobs)))
         self._read_slots()
 
     def _jobs(self) -> "list[Job]":
         from segue.history.index.indexer import Job
 
-        found, rows = self.catalog.found, self.catalog.rows
-        return [Job(key, found[key].tool.name, found[key].ref, rows[key].title) for key in self.pending()]
+        jobs = []
+        for key in self.pending():
+            tool, ref = self.catalog.found[key]
+            jobs.append(Job(key=key, store=tool.name, ref=ref, title=self.catalog.rows[key].title))
+        return jobs
 
-    def _shares(self, wanted: int) -> "dict[Shard, list[Job]]":
-        """A conversation stays in its shard. New ones are spread over `wanted` shards."""
+    def _shares(self, shard_count: int) -> "dict[Shard, list[Job]]":
+        """Assign the pending jobs to shards. A conversation stays in its shard, and new conversations are spread."""
         from segue.history.index.building import share
 
         jobs = self._jobs()
-        names = (database.folder() / f"text-{number}.db" for number in count())
-        while jobs and len(self.shards) < wanted:
-            self.shards.append(Shard(next(path for path in names if not path.exists())))
-        shares = dict(zip(self.shards, share([job for job in jobs if job.key not in self.slots], wanted), strict=False))
+        while jobs and len(self.shards) < shard_count:
+            self.shards.append(Shard(_unused_shard_path()))
+
+        new_jobs = [job for job in jobs if job.key not in self.slots]
+        shares = dict(zip(self.shards, share(new_jobs, shard_count), strict=False))
         for job in jobs:
-            if job.key in self.slots:
-                shares.setdefault(self.slots[job.key].shard, []).append(job)
-        return {shard: jobs for shard, jobs in shares.items() if jobs}
+            if slot := self.slots.get(job.key):
+                shares.setdefault(slot.shard, []).append(job)
+        return {shard: assigned for shard, assigned in shares.items() if assigned}
 
     def _gone(self) -> list[Slot]:
-        return [self.slots[key] for key in self.slots.keys() - self.catalog.found.keys() if self.catalog.is_gone(key)]
+        """Return the slots of the conversations that have been deleted from their stores."""
+        missing = self.slots.keys() - self.catalog.found.keys()
+        return [self.slots[key] for key in missing if self.catalog.is_gone(key)]
 
     def _read_slots(self) -> None:
-        self.slots = {row[0]: Slot(shard, *row[1:]) for shard in self.shards for row in shard.stamps()}
+        slots = {}
+        for shard in self.shards:
+            for key, conversation_id, stamp, problem in shard.stamps():
+                slots[key] = Slot(shard, conversation_id, stamp, problem)
+        self.slots = slots
 
 
-def _counter(progress: Progress | None, total: int) -> Callable[[], None]:
-    numbers = count(1)
-    return lambda: progress(min(next(numbers), total), total) if progress else None
+def _unused_shard_path() -> Path:
+    paths = (database.folder() / f"text-{number}.db" for number in count())
+    return next(path for path in paths if not path.exists())
+
+
+def _step_counter(progress: Progress | None, total: int) -> Callable[[], None]:
+    """Return a function that reports one more conversation as done."""
+    done = 0
+
+    def step() -> None:
+        nonlocal done
+        done = min(done + 1, total)  # a job that a worker failed at may be counted twice
+        if progress:
+            progress(done, total)
+
+    return step

@@ -1,4 +1,4 @@
-"""Read conversations into one shard. Run as a module, it is a worker that takes its jobs on standard input."""
+"""Read conversations into one shard. Run as a module, this is a worker that takes its jobs on standard input."""
 
 import gc
 import os
@@ -6,6 +6,7 @@ import pickle
 import sys
 import zlib
 from collections.abc import Callable, Iterable
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,10 +20,16 @@ from segue.history.stores import Found, every_tool
 from segue.tools.reader import Reading, StartOver
 from segue.tools.store import Ref
 
-UNCOMMITTED = 160 << 20  # bytes of text among all workers. An interrupted build goes on from the last commit
+UNCOMMITTED = 160 * 1024 * 1024  # bytes of text among all workers. An interrupted build resumes at the last commit
+COMPRESSION_LEVEL = 3
+LENGTH_BITS = 28  # a passage's checksum is a CRC followed by its length
+
+_Fingerprint = tuple[str, int, int]  # a passage's field, the number of its first message, and its checksum
 
 
 class Job(NamedTuple):
+    """One conversation to index. `store` is the name of the tool that can read it."""
+
     key: bytes
     store: str
     ref: Ref
@@ -30,19 +37,23 @@ class Job(NamedTuple):
 
 
 class Indexer:
+    """Writes conversations into a shard. `workers` is how many indexers share the memory for uncommitted text."""
+
     def __init__(self, shard: Shard, workers: int = 2) -> None:
-        self.shard, self.commit_every = shard, UNCOMMITTED // workers
+        self.shard = shard
+        self.commit_every = UNCOMMITTED // workers
         self.tools = {tool.name: tool for tool in every_tool()}
-        self.compress = zstandard.ZstdCompressor(level=3).compress
+        self.compress = zstandard.ZstdCompressor(level=COMPRESSION_LEVEL).compress
         self.uncommitted = 0
 
     def run(self, jobs: Iterable[Job], done: Callable[[], object]) -> None:
+        """Index each job, and call `done` after each."""
         with self.shard.database:
             for job in jobs:
                 before = self.shard.indexed(job.key)
                 try:
                     self._index(job, before)
-                except StartOver:
+                except StartOver:  # the reader cannot resume at the saved position
                     self._index(job, before._replace(position=None, resume_at=0))
                 if self.uncommitted >= self.commit_every:
                     self.shard.database.commit()
@@ -50,47 +61,68 @@ class Indexer:
                 done()
 
     def _index(self, job: Job, indexed: Indexed) -> None:
-        """Passages that come out as they were are left alone, so even a reader that always starts over costs little."""
+        """Read a conversation from its saved position, and replace its passages from there on.
+
+        Passages that have not changed are left alone, so even a reader that always starts over costs little.
+        """
         stored = self.shard.passages(indexed.id)
-        last_id = max((row[0] for row in stored), default=indexed.id << PASSAGE_BITS)
-        old: dict[tuple[str, int, int], list[int]] = {}
-        for passage_id, field, first, checksum in stored:
-            if field == "title" or first >= indexed.resume_at:
-                old.setdefault((field, first, checksum), []).append(passage_id)
+        last_id = max((passage_id for passage_id, *_ in stored), default=indexed.id << PASSAGE_BITS)
+        outdated: dict[_Fingerprint, list[int]] = {}  # the ids to remove, unless the same passage is read again
+        for passage_id, field, first_message, checksum in stored:
+            if field == "title" or first_message >= indexed.resume_at:
+                outdated.setdefault((field, first_message, checksum), []).append(passage_id)
 
         def keep(passage: Passage) -> None:
             nonlocal last_id
             data = SEPARATOR.join(passage.texts).encode(errors="replace")
-            checksum = zlib.crc32(str(passage.numbers).encode(), zlib.crc32(data)) << 28 | len(data)
-            if same := old.get((passage.field, passage.numbers[0], checksum)):
-                same.pop()
-            else:
-                self.shard.add(last_id := last_id + 1, passage, checksum, self.compress(data))
-                self.uncommitted += len(data)
+            checksum = _checksum(passage, data)
+            identical = outdated.get((passage.field, passage.numbers[0], checksum))
+            if identical:
+                identical.pop()
+                return
+            last_id += 1
+            self.shard.add(last_id, passage, checksum, self.compress(data))
+            self.uncommitted += len(data)
 
         reading = Reading(indexed.position)
         stream = readings.messages(Found(self.tools[job.store], job.ref), reading)
         indexed = indexed._replace(stamp=job.ref.stamp, problem=None)
         try:
-            for each in passages(stream, reading, indexed.resume_at):
-                if isinstance(each, Cut):
-                    indexed = indexed._replace(position=each.position, resume_at=each.number)
+            for passage_or_cut in passages(stream, reading, indexed.resume_at):
+                if isinstance(passage_or_cut, Cut):
+                    indexed = indexed._replace(position=passage_or_cut.position, resume_at=passage_or_cut.number)
                 else:
-                    keep(each)
-            keep(Passage("title", [0], [job.title]))
+                    keep(passage_or_cut)
+            keep(Passage(field="title", numbers=[0], texts=[job.title]))
         except SegueError as error:
             indexed = indexed._replace(position=None, resume_at=0, problem=error.message)
             if readings.may_pass(error):  # keep what is there, and try again next time
-                indexed, old = indexed._replace(stamp=None), {}
-        for passage_id in sorted(each for ids in old.values() for each in ids):
+                indexed = indexed._replace(stamp=None)
+                outdated.clear()
+
+        for passage_id in sorted(chain.from_iterable(outdated.values())):
             self.shard.remove(passage_id)
         self.shard.note(indexed)
 
 
 def work(path: Path, workers: int, jobs: list[tuple[bytes, str, Ref, str]]) -> None:
-    """Each finished job is a byte on standard output. If nobody reads those any more, the worker ends."""
+    """Index jobs into the shard at `path`, writing one byte to standard output for each finished job.
+
+    If the parent process has gone, that write fails and the worker ends.
+    """
+
+    def report_done() -> None:
+        os.write(sys.stdout.fileno(), b".")
+
     gc.disable()  # nothing here makes cycles, and collecting would cost a tenth of the time
-    Indexer(Shard(path), workers).run((Job(*job) for job in jobs), lambda: os.write(1, b"."))
+    Indexer(Shard(path), workers).run(map(Job._make, jobs), report_done)
+
+
+def _checksum(passage: Passage, data: bytes) -> int:
+    """Return a number that changes when a passage's text or message numbers change."""
+    crc = zlib.crc32(data)
+    crc = zlib.crc32(str(passage.numbers).encode(), crc)
+    return crc << LENGTH_BITS | len(data)
 
 
 if __name__ == "__main__":

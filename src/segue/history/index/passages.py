@@ -4,83 +4,117 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from segue.conversation.calls import COMMAND_KEYS, CONTENT_KEYS, FOLDER_KEYS, NEW_KEYS, OLD_KEYS, PATH_KEYS
-from segue.conversation.model import Context, Image, Message, ToolCall, ToolResult
+from segue.conversation.model import Context, Image, Message, Part, ToolCall, ToolResult
 from segue.conversation.private import withheld
 from segue.conversation.redact import redact_input
 from segue.conversation.secrets import Redactor
 from segue.history.index.shard import SEPARATOR, Passage
 from segue.tools.reader import Reading
 
-SIZE = 1 << 19
+SIZE = 512 * 1024  # characters in a passage, roughly
 PLAIN_KEYS = frozenset(
     (*COMMAND_KEYS, *CONTENT_KEYS, *FOLDER_KEYS, *NEW_KEYS, *OLD_KEYS, *PATH_KEYS, "description", "input", "patch")
 )
-"""Keys that nearly every conversation has. Any other is kept, since it may be what shows its value to be a secret."""
+"""Keys that are too common to index. Any other key is kept, since it may be what shows its value to be a secret."""
 
 
 class Cut(NamedTuple):
-    """Every passage so far ends before message `number`, and reading can go on from there."""
+    """A place to resume at. Every passage so far ends before message `number`, which the reader finds at `position`."""
 
     position: str
     number: int
 
 
 def passages(messages: Iterable[Message], reading: Reading, first: int) -> Iterator[Passage | Cut]:
-    said, printed, size = Passage("conversation", [], []), Passage("output", [], []), 0
+    """Yield the searchable text in passages, with a `Cut` wherever indexing could later resume.
 
-    def flush() -> list[Passage]:
-        nonlocal said, printed, size
-        full = [each for each in (said, printed) if each.texts]
-        said, printed, size = Passage(said.field, [], []), Passage(printed.field, [], []), 0
-        return full
-
+    `first` is the number of the first message. Images, injected context and private text are left out.
+    """
+    buffer = _Buffer()
     for number, message in enumerate(messages, first):
-        if size >= SIZE and reading.position:
-            yield from flush()
-            yield Cut(reading.position, number)
+        if buffer.size >= SIZE and reading.position:
+            yield from buffer.flush()
+            yield Cut(position=reading.position, number=number)
         for part in message.parts:
-            if isinstance(part, Image) or (isinstance(part, Context) and not part.is_output):
+            text = _searchable_text(part)
+            if not text:
                 continue
             is_output = isinstance(part, ToolResult | Context)
-            text = (
-                part.output
-                if isinstance(part, ToolResult)
-                else _call_text(part)
-                if isinstance(part, ToolCall)
-                else part.text
-            )
             for piece in _pieces(withheld(text)):
-                if size >= 2 * SIZE:
-                    yield from flush()
-                passage = printed if is_output else said
+                if buffer.size >= 2 * SIZE:  # no place to resume at has come, but memory must stay bounded
+                    yield from buffer.flush()
+                passage = buffer.output if is_output else buffer.conversation
                 passage.numbers.append(number)
                 passage.texts.append(piece)
-                size += len(piece)
-    yield from flush()
+                buffer.size += len(piece)
+    yield from buffer.flush()
+
+
+class _Buffer:
+    """The two passages that are being filled, and their size together."""
+
+    def __init__(self) -> None:
+        self._clear()
+
+    def flush(self) -> list[Passage]:
+        """Return the passages that have text, and start new passages."""
+        filled = [passage for passage in (self.conversation, self.output) if passage.texts]
+        self._clear()
+        return filled
+
+    def _clear(self) -> None:
+        self.conversation = Passage(field="conversation", numbers=[], texts=[])
+        self.output = Passage(field="output", numbers=[], texts=[])
+        self.size = 0
+
+
+def _searchable_text(part: Part) -> str:
+    if isinstance(part, ToolResult):
+        return part.output
+    if isinstance(part, ToolCall):
+        return _call_text(part)
+    if isinstance(part, Image) or (isinstance(part, Context) and not part.is_output):
+        return ""
+    return part.text
 
 
 def _call_text(call: ToolCall) -> str:
-    """Once flattened, a secret that only the input's structure shows could no longer be redacted from a snippet."""
-    is_flat = all(key in PLAIN_KEYS and isinstance(value, str) for key, value in call.input.items())
-    return _text(call.input if is_flat else redact_input(call.input, Redactor()))
+    """Flatten a call's arguments into text.
+
+    Unusual arguments are redacted first. Once they are flat, a secret that only their structure reveals could no
+    longer be redacted from a snippet.
+    """
+    is_plain = all(key in PLAIN_KEYS and isinstance(value, str) for key, value in call.input.items())
+    arguments = call.input if is_plain else redact_input(call.input, Redactor())
+    return _flatten(arguments)
 
 
-def _text(value: object, key: str = "input") -> str:
+def _flatten(value: object, key: str = "input") -> str:
     if isinstance(value, dict):
-        return "\n".join(_text(item, name) for name, item in value.items())
+        return "\n".join(_flatten(item, name) for name, item in value.items())
     if isinstance(value, list):
-        return (" " if key in PLAIN_KEYS else "\n").join(_text(item, key) for item in value)
+        separator = " " if key in PLAIN_KEYS else "\n"  # a command's arguments belong on one line
+        return separator.join(_flatten(item, key) for item in value)
     return str(value) if key in PLAIN_KEYS else f"{key}: {value}"
 
 
 def _pieces(text: str) -> Iterator[str]:
-    """A long log in pieces, cut between lines or else between words."""
-    text = "\n".join(map(str.lstrip, text.replace(SEPARATOR, " ").split("\n")))  # indentation is a fifth of code
+    """Yield a text in pieces of at most SIZE characters, without its indentation."""
+    lines = text.replace(SEPARATOR, " ").split("\n")
+    text = "\n".join(map(str.lstrip, lines))  # indentation is a fifth of all code
     start = 0
     while len(text) - start > SIZE:
-        window = (start + SIZE // 2, start + SIZE)
-        end = text.rfind("\n", *window) + 1 or text.rfind(" ", *window) + 1 or start + SIZE
+        end = _piece_end(text, start)
         yield text[start:end]
         start = end
     if text:
         yield text[start:]
+
+
+def _piece_end(text: str, start: int) -> int:
+    """Choose where to cut: between lines if possible, or else between words."""
+    for boundary in ("\n", " "):
+        position = text.rfind(boundary, start + SIZE // 2, start + SIZE)
+        if position >= 0:
+            return position + 1
+    return start + SIZE

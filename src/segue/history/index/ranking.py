@@ -1,4 +1,4 @@
-"""BM25 over three fields, summed."""
+"""Score conversations for a query: BM25 in each of three fields, weighted and summed."""
 
 import math
 from typing import NamedTuple
@@ -8,45 +8,90 @@ from segue.history.index.shard import PASSAGE_BITS, Shard
 from segue.history.index.tokens import Term
 
 WEIGHTS = {"title": 3.0, "conversation": 1.0, "output": 0.1}
-CEILING = 2.2  # k1 + 1, the most that repeating a term can earn
-FLOOR = 0.25  # BM25+: what a term earns in however long a text. It keeps a mention above any log, 0.1 * 2.45
+CEILING = 2.2  # BM25's k1 + 1: the most that repeating a term can earn
+# BM25+: what a term earns however long the text is. It keeps one mention above any log, which earns 0.1 * 2.45 at most.
+FLOOR = 0.25
+
+_KeysByShard = dict[Shard, dict[int, bytes]]  # in each shard, the catalog's key for each conversation's id
+_Scored = tuple[float, int]  # a score and a passage's id. A plain tuple, since one query makes thousands
 
 
 class Match(NamedTuple):
-    """`passage` is the best one to show. It is in the title only if no other field has any of the terms."""
+    """A conversation's score, and the id of the best passage to show.
+
+    The passage is the title only if no other field has any of the terms.
+    """
 
     score: float
     passage: int
 
 
 def rank(index: FullText, terms: list[Term]) -> dict[bytes, Match]:
-    """The conversations that have every term, in any of their fields. A long one is scored by its best passage."""
+    """Score the conversations that have every term, in any of their fields. The result is by the catalog's keys."""
+    keys = _keys_by_shard(index)
+    total = len(index.catalog.found)
+    scores: dict[bytes, float] = {}
+    to_show: dict[bytes, _Scored] = {}
+
+    for number, term in enumerate(terms):
+        earned, best_passages = _score_term(term, keys)
+        rarity = _rarity(len(earned), total)
+        if number > 0:  # a conversation must have all the earlier terms too
+            earned = {key: value for key, value in earned.items() if key in scores}
+        scores = {key: scores.get(key, 0) + rarity * value for key, value in earned.items()}
+        if not scores:
+            break
+        for key in scores:
+            value, passage = best_passages[key]
+            candidate = (rarity * value, passage)
+            if key not in to_show or candidate > to_show[key]:
+                to_show[key] = candidate
+
+    matches = {}
+    for key, score in scores.items():
+        _, passage = to_show[key]
+        matches[key] = Match(score, passage)
+    return matches
+
+
+def _keys_by_shard(index: FullText) -> _KeysByShard:
+    """Map the ids in each shard to keys, for the conversations that are still in a store."""
     live = index.catalog.found
-    keys: dict[Shard, dict[int, bytes]] = {shard: {} for shard in index.shards}
+    keys: _KeysByShard = {shard: {} for shard in index.shards}
     for key, slot in index.slots.items():
         if key in live:
             keys[slot.shard][slot.id] = key
-    scores: dict[bytes, float] = {}
-    shown: dict[bytes, tuple[float, int]] = {}
-    for number, term in enumerate(terms):
-        earned: dict[bytes, float] = {}
-        best: dict[bytes, tuple[float, int]] = {}
-        for field, weight in WEIGHTS.items():
-            in_field: dict[bytes, tuple[float, int]] = {}
-            for shard, names in keys.items():
-                for passage, share in shard.matches(field, term):
-                    if (name := names.get(passage >> PASSAGE_BITS)) and share > in_field.get(name, (0, 0))[0]:
-                        in_field[name] = (share, passage)
-            for key, (share, passage) in in_field.items():
-                value = weight * (FLOOR + CEILING * share)
-                earned[key] = earned.get(key, 0) + value
-                if key not in best or value > best[key][0]:
-                    best[key] = (0 if field == "title" else value, passage)
-        rarity = math.log(1 + (len(live) - len(earned) + 0.5) / (len(earned) + 0.5))
-        scores = {
-            key: scores.get(key, 0) + rarity * value for key, value in earned.items() if not number or key in scores
-        }
-        shown = {key: max(shown.get(key, (-1, 0)), (rarity * best[key][0], best[key][1])) for key in scores}
-        if not scores:
-            break
-    return {key: Match(score, shown[key][1]) for key, score in scores.items()}
+    return keys
+
+
+def _score_term(term: Term, keys: _KeysByShard) -> tuple[dict[bytes, float], dict[bytes, _Scored]]:
+    """Return what each conversation earns for one term over all fields, and its best passage to show."""
+    earned: dict[bytes, float] = {}
+    best_passages: dict[bytes, _Scored] = {}
+    for field, weight in WEIGHTS.items():
+        for key, (share, passage) in _best_in_field(field, term, keys).items():
+            value = weight * (FLOOR + CEILING * share)
+            earned[key] = earned.get(key, 0) + value
+            if key not in best_passages or value > best_passages[key][0]:
+                worth_showing = 0 if field == "title" else value  # the title is shown anyway
+                best_passages[key] = (worth_showing, passage)
+    return earned, best_passages
+
+
+def _best_in_field(field: str, term: Term, keys: _KeysByShard) -> dict[bytes, _Scored]:
+    """Return each conversation's best passage in one field, which is what a long conversation is scored by."""
+    best: dict[bytes, _Scored] = {}
+    for shard, keys_by_id in keys.items():
+        for passage, share in shard.matches(field, term):
+            key = keys_by_id.get(passage >> PASSAGE_BITS)
+            if not key:
+                continue
+            best_share = best[key][0] if key in best else 0
+            if share > best_share:
+                best[key] = (share, passage)
+    return best
+
+
+def _rarity(matching: int, total: int) -> float:
+    """Return BM25's inverse document frequency for a term that is in `matching` of `total` conversations."""
+    return math.log(1 + (total - matching + 0.5) / (matching + 0.5))

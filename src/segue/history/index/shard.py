@@ -1,4 +1,4 @@
-"""One file of the full-text index. There are several so that each core can build its own.
+"""One file of the full-text index. There are several files so that each core can build its own.
 
 A conversation is stored as passages of about half a megabyte, so that a new turn costs only the last of them.
 """
@@ -12,22 +12,26 @@ from segue.history.index import database
 from segue.history.index.tokens import Term, fold
 
 FIELDS = ("title", "conversation", "output")
-SEPARATOR = "\x1f"
-PASSAGE_BITS = 24  # a passage's id is its conversation's, then a counter
-SCHEMA = """
+SEPARATOR = "\x1f"  # between the texts of a stored passage
+PASSAGE_BITS = 24  # a passage's id is its conversation's id followed by a counter of this many bits
+WRITE_BUFFER_BYTES = 64 * 1024 * 1024
+
+_TABLES = """
 CREATE TABLE conversations (id INTEGER PRIMARY KEY, key UNIQUE, stamp, position, resume_at, problem);
 CREATE TABLE passages (id INTEGER PRIMARY KEY, field, first, checksum, numbers);
 CREATE TABLE texts (id INTEGER PRIMARY KEY, packed)
-""" + "".join(
-    # A table a field, since weights on the columns of one table share a length and a saturation.
-    f"""; CREATE VIRTUAL TABLE {field} USING fts5(words, content='', tokenize='ascii');
-    INSERT INTO {field} ({field}, rank) VALUES ('hashsize', {64 << 20}), ('automerge', 16), ('crisismerge', 32)"""
-    for field in FIELDS
-)
+"""
+# Each field has its own table, since the weighted columns of one table would share a length and a saturation.
+_FIELD_TABLE = """
+CREATE VIRTUAL TABLE {field} USING fts5(words, content='', tokenize='ascii');
+INSERT INTO {field} ({field}, rank) VALUES ('hashsize', {buffer}), ('automerge', 16), ('crisismerge', 32)
+"""
+_FIELD_TABLES = [_FIELD_TABLE.format(field=field, buffer=WRITE_BUFFER_BYTES) for field in FIELDS]
+SCHEMA = ";".join([_TABLES, *_FIELD_TABLES])
 
 
 class Passage(NamedTuple):
-    """Texts of one field, each with the number of its message."""
+    """Texts from one field. `numbers` has the number of the message that each text came from."""
 
     field: str
     numbers: list[int]
@@ -35,7 +39,10 @@ class Passage(NamedTuple):
 
 
 class Indexed(NamedTuple):
-    """Reading from `position` starts at message `resume_at`. `problem` says why not all of it could be read."""
+    """How far a conversation has been indexed: a row of the `conversations` table.
+
+    Reading from `position` starts at message `resume_at`. `problem` says why the conversation could not be read fully.
+    """
 
     id: int
     key: bytes
@@ -46,67 +53,81 @@ class Indexed(NamedTuple):
 
 
 class Shard:
+    """An open index file, or an index in memory if `path` is None. The caller commits changes."""
+
     def __init__(self, path: Path | None) -> None:
         self.path = path
         self.database = database.connect(path, SCHEMA)
 
     def stamps(self) -> list[tuple[bytes, int, str, str | None]]:
+        """Return the key, id, stamp and problem of every conversation."""
         return self.database.execute("SELECT key, id, stamp, problem FROM conversations").fetchall()
 
     def matches(self, field: str, term: Term) -> Iterator[tuple[int, float]]:
-        """Each passage with the term, and BM25's factor for how often it has it, from 0 to 1.
+        """Yield the id of each passage that has the term, with BM25's term-frequency factor, from 0 to 1.
 
-        The score with an endless weight is the most that any could get. Dividing by it takes out this file's IDF.
+        SQLite's score includes the term's rarity in this file alone. The score with a huge weight is the most that any
+        passage could get, so dividing by it removes that rarity.
         """
         query = f"SELECT rowid, bm25({field}) / bm25({field}, 1e12) FROM {field} WHERE {field} MATCH ?"
         return self.database.execute(query, (term.expression(),))
 
     def passage(self, passage_id: int) -> Passage:
+        """Load a passage. Raises `Outdated` if the passage is missing or damaged."""
         import zstandard
 
         query = "SELECT field, numbers, packed FROM passages JOIN texts USING (id) WHERE id = ?"
         try:
             field, numbers, packed = self.database.execute(query, (passage_id,)).fetchone()
             texts = zstandard.decompress(packed).decode().split(SEPARATOR)
-            return Passage(field, list(map(int, numbers.split())), texts)
+            return Passage(field=field, numbers=list(map(int, numbers.split())), texts=texts)
         except (TypeError, ValueError, zstandard.ZstdError) as error:
             raise database.Outdated from error
 
     def indexed(self, key: bytes) -> Indexed:
+        """Return how far a conversation has been indexed. A new conversation is given a row first."""
         self.database.execute("INSERT OR IGNORE INTO conversations (key, resume_at) VALUES (?, 0)", (key,))
-        return Indexed(*self.database.execute("SELECT * FROM conversations WHERE key = ?", (key,)).fetchone())
+        row = self.database.execute("SELECT * FROM conversations WHERE key = ?", (key,)).fetchone()
+        return Indexed._make(row)
 
     def note(self, indexed: Indexed) -> None:
+        """Save how far a conversation has been indexed."""
         self.database.execute("INSERT OR REPLACE INTO conversations VALUES (?, ?, ?, ?, ?, ?)", indexed)
 
     def passages(self, conversation: int) -> list[tuple[int, str, int, int]]:
-        """The id, field, first message and checksum of each."""
+        """Return the id, field, first message and checksum of each of a conversation's passages."""
         query = "SELECT id, field, first, checksum FROM passages WHERE id BETWEEN ? AND ?"
-        first = conversation << PASSAGE_BITS
-        return self.database.execute(query, (first, first + (1 << PASSAGE_BITS) - 1)).fetchall()
+        first_id = conversation << PASSAGE_BITS
+        last_id = ((conversation + 1) << PASSAGE_BITS) - 1
+        return self.database.execute(query, (first_id, last_id)).fetchall()
 
     def add(self, passage_id: int, passage: Passage, checksum: int, packed: bytes) -> None:
-        field, numbers, _ = passage
-        row = (passage_id, field, numbers[0], checksum, " ".join(map(str, numbers)))
+        """Store a passage and index its words. `packed` is its compressed text."""
+        field = passage.field
+        numbers = " ".join(map(str, passage.numbers))
+        row = (passage_id, field, passage.numbers[0], checksum, numbers)
         self.database.execute("INSERT INTO passages VALUES (?, ?, ?, ?, ?)", row)
         self.database.execute("INSERT INTO texts VALUES (?, ?)", (passage_id, packed))
         self.database.execute(f"INSERT INTO {field} (rowid, words) VALUES (?, ?)", (passage_id, _words(passage)))
 
     def remove(self, passage_id: int) -> None:
+        """Delete a passage. The FTS5 tables keep no text, so they must be given the words to delete."""
         passage = self.passage(passage_id)
-        if (field := passage.field) not in FIELDS:
+        field = passage.field
+        if field not in FIELDS:  # the name comes from the file, and goes into SQL below
             raise sqlite3.DatabaseError(field)
         command = f"INSERT INTO {field} ({field}, rowid, words) VALUES ('delete', ?, ?)"
         self.database.execute(command, (passage_id, _words(passage)))
-        for table in ("passages", "texts"):
-            self.database.execute(f"DELETE FROM {table} WHERE id = ?", (passage_id,))
+        self.database.execute("DELETE FROM passages WHERE id = ?", (passage_id,))
+        self.database.execute("DELETE FROM texts WHERE id = ?", (passage_id,))
 
     def forget(self, conversation: int) -> None:
+        """Delete a conversation and all its passages."""
         for passage_id, *_ in self.passages(conversation):
             self.remove(passage_id)
         self.database.execute("DELETE FROM conversations WHERE id = ?", (conversation,))
 
 
 def _words(passage: Passage) -> bytes:
-    """With a token between the texts, so that no phrase runs from one message into the next."""
+    """Return a passage as it is indexed. A token between the texts keeps a phrase from spanning two messages."""
     return " 0end ".join(map(fold, passage.texts)).encode(errors="replace")

@@ -7,77 +7,118 @@ from segue.core.terminal import one_line
 from segue.history.index.shard import Passage
 from segue.history.index.tokens import Term, fold
 
-BEFORE, LENGTH = 50, 160
-MARGIN = 300  # redacted with the snippet, since what marks a secret as one may lie outside it
-STRIDE = 1000
+LENGTH = 160  # characters in a snippet
+BEFORE = 50  # how many of those come before the match
+MARGIN = 300  # redacted along with the snippet, since what reveals a secret may lie outside the snippet
+STRIDE = 1000  # characters folded at a time when mapping a position back
 REACH = 10_000  # how far a key block or one long word is followed
 
 
 def best_text(passage: Passage, terms: list[Term]) -> tuple[int, str]:
-    """The first text with the most terms, and the number of its message."""
-    best = (0, passage.numbers[0], passage.texts[0])
+    """Return the message number and the text that has the most terms. The earliest text wins a tie."""
+    best = (passage.numbers[0], passage.texts[0])
+    most_terms = 0
     for number, text in zip(passage.numbers, passage.texts, strict=False):
         folded = fold(text).lower()
-        if (count := sum(term.find(folded) is not None for term in terms)) > best[0]:
-            best = (count, number, text)
+        count = sum(term.find(folded) is not None for term in terms)
+        if count > most_terms:
+            best = (number, text)
+            most_terms = count
             if count == len(terms):
                 break
-    return best[1:]
+    return best
 
 
 def snippet(text: str, terms: list[Term], redactor: Redactor) -> str:
-    """One redacted line around the first match."""
-    at = first_match(text, terms)
-    start = max(at - MARGIN, 0)
-    block = text.rfind("-----BEGIN", max(at - REACH, 0), at)
-    start = block if 0 <= block < start else _word_edge(text, start, -1)
-    end = _word_edge(text, min(at + MARGIN, len(text)), 1)
+    """Return one redacted line around the first match, with an ellipsis where text was cut."""
+    start, end = _range_to_redact(text, first_match(text, terms))
     line = one_line(redactor.text(text[start:end]))
-    # The match may have been part of a secret, and is then gone.
-    at = first_match(line, terms) or (0 if next(spans(line, terms), None) else max(line.find("<REDACTED:"), 0))
-    left = line.find(" ", at - BEFORE, at) + 1 or at - BEFORE if at > BEFORE else 0
-    return "…" * bool(left or start) + line[left : left + LENGTH] + "…" * (left + LENGTH < len(line) or end < len(text))
+
+    left = _snippet_start(line, _focus(line, terms))
+    right = left + LENGTH
+    opening = "…" if left > 0 or start > 0 else ""
+    closing = "…" if right < len(line) or end < len(text) else ""
+    return opening + line[left:right] + closing
 
 
 def spans(text: str, terms: list[Term]) -> Iterator[tuple[int, int]]:
-    """Where each term stands in `text`."""
-    for line_start, line, folded in _lines(text):
+    """Yield the start and end of every match in `text`."""
+    line_start = 0
+    for line in text.split("\n"):
+        folded = fold(line).lower()
         for term in terms:
-            end = 0
-            while found := term.find(folded, end):
-                end = found[1]
-                yield line_start + _unfolded(line, folded, found[0] + 1) - 1, line_start + _unfolded(line, folded, end)
+            folded_end = 0
+            while found := term.find(folded, folded_end):
+                folded_start, folded_end = found
+                start = _unfolded_position(line, folded, folded_start)
+                end = _unfolded_length(line, folded, folded_end)
+                yield line_start + start, line_start + end
+        line_start += len(line) + 1
 
 
 def first_match(text: str, terms: list[Term]) -> int:
+    """Return where the first match in `text` starts, or 0 if nothing matches."""
     folded = fold(text).lower()
-    at = min((found[0] for term in terms if (found := term.find(folded))), default=0)
-    return max(_unfolded(text, folded, at + 1) - 1, 0)
+    matches = [term.find(folded) for term in terms]
+    earliest = min((start for start, _ in filter(None, matches)), default=0)
+    return max(_unfolded_position(text, folded, earliest), 0)
 
 
-def _lines(text: str) -> Iterator[tuple[int, str, str]]:
-    start = 0
-    for line in text.split("\n"):
-        yield start, line, fold(line).lower()
-        start += len(line) + 1
+def _range_to_redact(text: str, position: int) -> tuple[int, int]:
+    """Choose a range around `position` that cuts no secret, since part of a secret would not be recognised."""
+    start = max(position - MARGIN, 0)
+    key_block = text.rfind("-----BEGIN", max(position - REACH, 0), position)
+    start = key_block if 0 <= key_block < start else _word_edge(text, start, step=-1)
+    end = _word_edge(text, min(position + MARGIN, len(text)), step=1)
+    return start, end
 
 
-def _unfolded(text: str, folded: str, length: int) -> int:
-    """How much of `text` it takes to make `length` characters of `folded`."""
+def _focus(line: str, terms: list[Term]) -> int:
+    """Return the position of the first match in a redacted line.
+
+    If the match was part of a secret, it is gone, and the first placeholder is used instead.
+    """
+    position = first_match(line, terms)
+    if position > 0 or any(spans(line, terms)):
+        return position
+    return max(line.find("<REDACTED:"), 0)
+
+
+def _snippet_start(line: str, focus: int) -> int:
+    """Start a little before the focus, at the beginning of a word if possible."""
+    earliest = focus - BEFORE
+    if earliest <= 0:
+        return 0
+    space = line.find(" ", earliest, focus)
+    return space + 1 if space >= 0 else earliest
+
+
+def _unfolded_position(text: str, folded: str, position: int) -> int:
+    """Return the position in `text` of the character that gave `folded[position]`."""
+    return _unfolded_length(text, folded, position + 1) - 1
+
+
+def _unfolded_length(text: str, folded: str, length: int) -> int:
+    """Return how many characters of `text` it takes to make `length` characters of `folded`."""
     if len(text) == len(folded):
         return length
     from bisect import bisect_left
 
+    # Skip whole strides, and then search within the stride that has the answer.
     start = 0
-    while start + STRIDE < len(text) and (step := len(fold(text[start : start + STRIDE]))) < length:
-        start, length = start + STRIDE, length - step
+    while start + STRIDE < len(text):
+        folded_stride = len(fold(text[start : start + STRIDE]))
+        if folded_stride >= length:
+            break
+        start += STRIDE
+        length -= folded_stride
     piece = text[start : start + STRIDE]
     return start + bisect_left(range(len(piece)), length, key=lambda size: len(fold(piece[:size])))
 
 
-def _word_edge(text: str, at: int, step: int) -> int:
-    """Move outwards to white space, so that no secret is cut where it could not be recognised."""
-    limit = max(at - REACH, 0) if step < 0 else min(at + REACH, len(text))
-    while at != limit and not text[at].isspace():
-        at += step
-    return at
+def _word_edge(text: str, position: int, step: int) -> int:
+    """Move from `position` to the nearest white space, backwards if `step` is -1 and forwards if it is 1."""
+    limit = max(position - REACH, 0) if step < 0 else min(position + REACH, len(text))
+    while position != limit and not text[position].isspace():
+        position += step
+    return position

@@ -1,4 +1,4 @@
-"""Look at the index, or build it anew."""
+"""Report on the index, or rebuild it."""
 
 import sqlite3
 from contextlib import closing, suppress
@@ -11,7 +11,10 @@ from segue.history.stores import Failure, every_tool
 
 
 class IndexState(NamedTuple):
-    """`pending` conversations are new or changed, and the next search reads them. `size` is in bytes."""
+    """The state of the search index.
+
+    `pending` counts the new or changed conversations, which the next search reads. `size` is in bytes.
+    """
 
     path: str
     conversations: int
@@ -22,16 +25,26 @@ class IndexState(NamedTuple):
 
 
 def index_state(*, rebuild: bool = False, progress: Progress | None = None) -> IndexState:
-    """With `rebuild`, first throw the index away and read everything again."""
+    """Report on the search index. With `rebuild`, first delete the index and read every conversation again."""
     if rebuild:
         database.discard("catalog")
     catalog = Catalog(every_tool())
-    with closing(FullText(catalog)) as text:
+    with closing(FullText(catalog)) as index:
         if rebuild:
-            text.refresh(progress, rebuild=True)
+            index.refresh(progress, rebuild=True)
         else:
-            with suppress(OSError, sqlite3.Error):  # all is then pending, and the next search rebuilds it
-                text.open()
-        total, pending, failures = len(catalog.found), len(text.pending()), catalog.failures + text.failures()
-    size = sum(path.stat().st_size for path in database.folder().glob("*.db"))
-    return IndexState(str(database.folder()), total, total - pending, pending, size, failures)
+            with suppress(OSError, sqlite3.Error):  # everything is then pending, and the next search rebuilds it
+                index.open()
+        pending = len(index.pending())
+        failures = catalog.failures + index.failures()
+
+    total = len(catalog.found)
+    folder = database.folder()
+    return IndexState(
+        path=str(folder),
+        conversations=total,
+        indexed=total - pending,
+        pending=pending,
+        size=sum(path.stat().st_size for path in folder.glob("*.db")),
+        failures=failures,
+    )
