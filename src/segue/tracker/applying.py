@@ -14,29 +14,35 @@ from segue.core.vault import Vault
 from segue.tracker.jira import Issue, Jira
 
 State = Literal["planned", "done", "already", "skipped"]
-SETTLE_SECONDS, POLL_SECONDS, LOCK_SECONDS = 30.0, 2.0, 120.0
-UNANSWERED = (0, 408, 502, 504)  # Jira itself may still be at work on the write
+SETTLE_SECONDS = 30.0  # how long an unanswered write may still take effect
+POLL_SECONDS = 2.0
+LOCK_SECONDS = 120.0
+# After these HTTP statuses, Jira itself may still be working on the write. 0 means that there was no reply.
+UNANSWERED = (0, 408, 502, 504)
 
 
 class Notes(msgspec.Struct):
-    """What Jira cannot tell later: when each unanswered write was sent, and the status that a transition leads to.
+    """What Segue remembers about an issue, because Jira cannot tell it later."""
 
-    `moved_on` has the status to which an automation took the issue straight after a transition.
-    """
-
-    sent: dict[str, float] = {}
-    moved_on: dict[str, str] = {}
-    targets: dict[str, str] = {}
+    sent: dict[str, float] = {}  # when each unanswered write was sent, by the change's name
+    moved_on: dict[str, str] = {}  # the status that an automation set straight after a transition, by milestone
+    targets: dict[str, str] = {}  # the status that a transition leads to, by its name in the settings
 
 
 class Finding(NamedTuple):
+    """How a change stands in Jira. `send` makes the change, and is set only while the change is still needed."""
+
     state: State
     detail: str
     send: Callable[[], object] | None = None
 
 
 class Change(NamedTuple):
-    """`look` only reads, and raises if the change cannot be made. `name` tells it from others on the issue."""
+    """One change to an issue.
+
+    `name` tells the change from others on the same issue.
+    `look` only reads Jira, and raises if the change cannot be made.
+    """
 
     action: Literal["claim", "transition", "comment", "link"]
     name: str
@@ -44,13 +50,15 @@ class Change(NamedTuple):
 
 
 class Step(NamedTuple):
+    """What became of one change, as the user sees it."""
+
     action: str
     state: State
     detail: str
 
 
 class TrackerUpdate(NamedTuple):
-    """`status` is the issue's, after the steps that were done."""
+    """The result of changing an issue, or of a preview. `status` is the issue's status after the steps."""
 
     key: str
     url: str
@@ -61,84 +69,136 @@ class TrackerUpdate(NamedTuple):
 
 
 def update(jira: Jira, key: str, changes_for: Callable[[Issue, Notes], list[Change]], apply: bool) -> TrackerUpdate:
-    """Every change is looked at before any is made, so one that is refused stops them all."""
-    _ = jira.me
-    vault, name = Vault.own("tracker"), sha256(f"{jira.settings.site} {key}".encode()).hexdigest()[:32]
-    with vault.locked(name, LOCK_SECONDS) if apply else nullcontext():
-        issue, notes = jira.issue(key), vault.read(name, Notes) or Notes()
+    """Make the changes that `changes_for` lists for an issue. Without `apply`, only return a preview.
+
+    Every change is checked before any is made, so a single refused change stops them all.
+    """
+    _ = jira.me  # check the token first, or a bad token would look like a missing issue
+    vault = Vault.own("tracker")
+    record_name = sha256(f"{jira.settings.site} {key}".encode()).hexdigest()[:32]
+    lock = vault.locked(record_name, LOCK_SECONDS) if apply else nullcontext()
+    with lock:
+        issue = jira.issue(key)
+        notes = vault.read(record_name, Notes) or Notes()
         changes = changes_for(issue, notes)
         steps = [_step(change, _look(change, issue, notes)) for change in changes]
-        writer = Writer(jira, issue, notes, lambda: vault.write(name, notes))
-        for number, change in enumerate(changes):
-            if apply and steps[number].state == "planned":
-                try:
-                    steps[number] = _step(change, writer.once(change))
-                except SegueError as error:
-                    if done := [step.action for step in steps if step.state == "done"]:
-                        error.message += f" Done before that: {', '.join(done)}."
-                    raise
-    issue = writer.issue
-    return TrackerUpdate(issue.key, jira.url(issue), issue.fields.status.name, apply, jira.settings.writes, steps)
+        if apply:
+            writer = Writer(jira, issue, notes, save=lambda: vault.write(record_name, notes))
+            steps = _make_planned(writer, changes, steps)
+            issue = writer.issue
+    return TrackerUpdate(
+        key=issue.key,
+        url=jira.url(issue),
+        status=issue.fields.status.name,
+        applied=apply,
+        writes_enabled=jira.settings.writes,
+        steps=steps,
+    )
 
 
 class Writer:
+    """Sends changes to one issue, each at most once. `issue` is the issue as it was last read."""
+
     def __init__(self, jira: Jira, issue: Issue, notes: Notes, save: Callable[[], None]) -> None:
-        self.jira, self.issue, self.notes, self.save = jira, issue, notes, save
+        self.jira = jira
+        self.issue = issue
+        self.notes = notes
+        self.save = save
 
     def once(self, change: Change) -> Finding:
-        # A write that was cut off may yet land, so it is given time before another is sent.
-        while (before := self._look(change)).send and self._may_land(change):
+        """Make the change unless Jira already has it, then read the issue again to confirm."""
+        before = self._look(change)
+        # An earlier write that got no answer may still take effect, so wait for it before sending another.
+        while before.send and self._may_still_arrive(change):
             time.sleep(POLL_SECONDS)
+            before = self._look(change)
         if not before.send:
             return before
-        status = self.issue.fields.status.id
-        self._note(change, is_pending=True)
+
+        status_before = self.issue.fields.status.id
+        self._note(change, is_pending=True)  # saved first, so that the next command knows of the write after a kill
         try:
             before.send()
         except ServiceError as error:
             self._note(change, is_pending=error.is_uncertain and error.status in UNANSWERED)
             return self._after_failure(change, before, error)
-        is_unseen, now = self._look(change).send, self.issue.fields.status.id
-        if is_unseen and change.action == "transition" and now != status:
-            self.notes.moved_on[change.name] = now
-        elif is_unseen:
-            raise _uncertain(change, "Jira accepted the write, but does not show it.")
+        self._confirm(change, status_before)
         self._note(change, is_pending=False)
         return Finding("done", before.detail)
 
+    def _confirm(self, change: Change, status_before: str) -> None:
+        """Check that Jira shows the write that it has accepted."""
+        after = self._look(change)
+        if not after.send:
+            return
+        status_now = self.issue.fields.status.id
+        if change.action == "transition" and status_now != status_before:
+            # An automation moved the issue further. Remember where, so that a repeat does not pull it back.
+            self.notes.moved_on[change.name] = status_now
+        else:
+            raise _uncertain(change, "Jira accepted the write, but does not show it.")
+
     def _after_failure(self, change: Change, before: Finding, error: ServiceError) -> Finding:
-        """The reply may be all that was lost. Or the refusal may mean that someone else got there first."""
+        """Find out whether the change is there despite the error, and raise if it is not.
+
+        Perhaps only the reply was lost. Or Jira refused because someone else made the change first.
+        """
         if error.is_uncertain or error.code == "service_refused":
             with suppress(ServiceError):
-                if (after := self._look(change)).state == "already":
+                after = self._look(change)
+                if after.state == "already":
                     self._note(change, is_pending=False)
                     return Finding("done", before.detail) if error.is_uncertain else after
-        raise _uncertain(change, error.message) if error.is_uncertain else error
+        if error.is_uncertain:
+            raise _uncertain(change, error.message)
+        raise error
 
     def _look(self, change: Change) -> Finding:
+        """Read the issue again, and say how the change stands now."""
         self.issue = self.jira.issue(self.issue.key)
         return _look(change, self.issue, self.notes)
 
-    def _may_land(self, change: Change) -> bool:
-        return 0 <= time.time() - self.notes.sent.get(change.name, 0) < SETTLE_SECONDS
+    def _may_still_arrive(self, change: Change) -> bool:
+        seconds_since_sent = time.time() - self.notes.sent.get(change.name, 0)
+        return 0 <= seconds_since_sent < SETTLE_SECONDS  # below 0 if the clock was set back
 
     def _note(self, change: Change, is_pending: bool) -> None:
+        """Save whether a write of this change is waiting for an answer."""
         self.notes.sent.pop(change.name, None)
         if is_pending:
             self.notes.sent[change.name] = time.time()
         self.save()
 
 
+def _make_planned(writer: Writer, changes: list[Change], previews: list[Step]) -> list[Step]:
+    """Make the changes whose preview is `planned`, in order. An error also names the steps done before it."""
+    steps: list[Step] = []
+    for change, preview in zip(changes, previews, strict=True):
+        if preview.state != "planned":
+            steps.append(preview)
+            continue
+        try:
+            steps.append(_step(change, writer.once(change)))
+        except SegueError as error:
+            done = [step.action for step in steps if step.state == "done"]
+            if done:
+                error.message += f" Done before that: {', '.join(done)}."
+            raise
+    return steps
+
+
 def _look(change: Change, issue: Issue, notes: Notes) -> Finding:
-    if notes.moved_on.get(change.name) == issue.fields.status.id:
-        return Finding("already", f"It was made, and Jira then moved the issue to {issue.fields.status.name}.")
+    """Say how a change stands. A transition counts as made while the issue is where an automation then took it."""
+    status = issue.fields.status
+    if notes.moved_on.get(change.name) == status.id:
+        return Finding("already", f"It was made, and Jira then moved the issue to {status.name}.")
     return change.look(issue)
 
 
 def _step(change: Change, finding: Finding) -> Step:
-    return Step(change.action, finding.state, finding.detail)
+    return Step(action=change.action, state=finding.state, detail=finding.detail)
 
 
 def _uncertain(change: Change, reason: str) -> SegueError:
-    hint = "Run the same command again. It looks first, and sends only what is missing."
+    hint = "Run the same command again. It checks Jira first, and sends only what is missing."
     return SegueError("uncertain", f"The {change.action} may not have been made. {reason}", hint)

@@ -13,42 +13,58 @@ from segue.tracker.jira import Account, Issue, Jira
 MAX_TITLE = 120
 
 
-def claiming(jira: Jira) -> Change:
+def claim_change(jira: Jira) -> Change:
+    """Return the change that assigns an issue to the user. It refuses an issue that someone else has."""
+
     def look(issue: Issue) -> Finding:
         if issue.fields.assignee == Account(jira.me):
             return Finding("already", "It is assigned to you.")
         if issue.fields.assignee:
             hint = "Take another issue, or have it reassigned in Jira."
             raise SegueError("already_claimed", f"{issue.key} is assigned to someone else.", hint)
-        path, body = f"/issue/{issue.key}/assignee", {"accountId": jira.me}
-        return Finding("planned", "Assign it to you.", lambda: jira.call("PUT", path, body))
+        path = f"/issue/{issue.key}/assignee"
+        body = {"accountId": jira.me}
+        return Finding("planned", "Assign it to you.", send=lambda: jira.call("PUT", path, body))
 
-    return Change("claim", "claim", look)
+    return Change(action="claim", name="claim", look=look)
 
 
-def commenting(jira: Jira, text: str) -> Change:
+def comment_change(jira: Jira, text: str) -> Change:
+    """Return the change that posts `text`, unless the user has already posted the same text."""
     marker = comments.marker(text)
 
     def look(issue: Issue) -> Finding:
-        mine = (each for each in jira.comments(issue) if each.author == Account(jira.me))
-        if any(marker.encode() in bytes(each.body) for each in mine):
-            return Finding("already", "You have posted this comment.")
-        path, body = f"/issue/{issue.key}/comment", {"body": comments.document(text)}
-        return Finding("planned", f"Post: {text}", lambda: jira.call("POST", path, body))
+        for comment in jira.comments(issue):
+            # Anyone can copy a marker, so only the user's own comments count.
+            if comment.author == Account(jira.me) and marker.encode() in bytes(comment.body):
+                return Finding("already", "You have posted this comment.")
+        path = f"/issue/{issue.key}/comment"
+        body = {"body": comments.document(text)}
+        return Finding("planned", f"Post: {text}", send=lambda: jira.call("POST", path, body))
 
-    return Change("comment", marker, look)
+    return Change(action="comment", name=marker, look=look)
 
 
-def linking(jira: Jira, pull: PullRequest) -> Change:
-    """Jira keeps one link for each `globalId`, so a new title replaces the old."""
-    global_id = f"segue-v1-{sha256(pull.url.encode()).hexdigest()[:32]}"
-    title = f"#{pull.number} {one_line(without_secrets(pull.title))}"[:MAX_TITLE].strip()
+def link_change(jira: Jira, pull: PullRequest) -> Change:
+    """Return the change that links an issue to a pull request.
+
+    Jira keeps one link for each `globalId`, so a new title replaces the old link instead of adding another.
+    """
+    url_hash = sha256(pull.url.encode()).hexdigest()[:32]
+    global_id = f"segue-v1-{url_hash}"
+    full_title = f"#{pull.number} {one_line(without_secrets(pull.title))}"
+    title = full_title[:MAX_TITLE].strip()
 
     def look(issue: Issue) -> Finding:
-        if any(each.global_id == global_id and each.object.get("title") == title for each in jira.links(issue)):
-            return Finding("already", f"It links to {pull.url}")
+        for link in jira.links(issue):
+            if link.global_id == global_id and link.object.get("title") == title:
+                return Finding("already", f"It links to {pull.url}")
         path = f"/issue/{issue.key}/remotelink"
-        body = {"globalId": global_id, "relationship": "pull request", "object": {"url": pull.url, "title": title}}
-        return Finding("planned", f"Link it to {pull.url}", lambda: jira.call("POST", path, body))
+        body = {
+            "globalId": global_id,
+            "relationship": "pull request",
+            "object": {"url": pull.url, "title": title},
+        }
+        return Finding("planned", f"Link it to {pull.url}", send=lambda: jira.call("POST", path, body))
 
-    return Change("link", global_id, look)
+    return Change(action="link", name=global_id, look=look)

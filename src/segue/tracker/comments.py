@@ -12,6 +12,7 @@ MAX_LENGTH = 32_000  # Jira takes 32,767, and the marker needs room
 
 
 def read_comment(path: str) -> str:
+    """Read a comment from a file, stopping just past the length limit so that `cleaned` can refuse it."""
     try:
         with open(path, encoding="utf-8-sig") as file:
             return file.read(MAX_LENGTH + 1)
@@ -20,30 +21,44 @@ def read_comment(path: str) -> str:
 
 
 def cleaned(text: str) -> str:
-    """The same words give the same text, and so the same marker, however their lines end."""
-    _check_length(text)
-    lines = without_secrets(inert("\n".join(text.removeprefix("\ufeff").splitlines()))).split("\n")
-    if not (text := "\n".join(line.rstrip() for line in lines).strip("\n")):
+    """Return a comment as it will be posted: without secrets, control codes or trailing spaces.
+
+    The same words give the same text, and so the same marker, however their lines end.
+    """
+    _check_length(text)  # before redacting, which takes time on a huge text
+    unix_text = "\n".join(text.removeprefix("\ufeff").splitlines())
+    safe_text = without_secrets(inert(unix_text))
+    lines = [line.rstrip() for line in safe_text.split("\n")]
+    comment = "\n".join(lines).strip("\n")
+    if not comment:
         raise SegueError("usage", "The comment is empty.", "Give it some text.")
-    _check_length(text)
-    return text
+    _check_length(comment)  # redacting can make it longer
+    return comment
 
 
 def marker(text: str) -> str:
-    return f"Posted by Segue (v1-{sha256(text.encode()).hexdigest()[:12]})"
+    """Return the comment's last line, by which Segue later sees that this text was posted."""
+    text_hash = sha256(text.encode()).hexdigest()[:12]
+    return f"Posted by Segue (v1-{text_hash})"
 
 
 def document(text: str) -> dict[str, Any]:
-    """In Atlassian's document format, which allows no empty text node."""
-    paragraphs = [_paragraph(each) for each in (*re.split("\n{2,}", text), marker(text))]
-    return {"type": "doc", "version": 1, "content": paragraphs}
+    """Return the comment and its marker in Atlassian's document format."""
+    paragraphs = re.split("\n{2,}", text)  # blank lines must go, because the format allows no empty text node
+    paragraphs.append(marker(text))
+    return {"type": "doc", "version": 1, "content": [_paragraph(paragraph) for paragraph in paragraphs]}
 
 
 def _paragraph(text: str) -> dict[str, Any]:
-    nodes = [node for line in text.split("\n") for node in ({"type": "hardBreak"}, {"type": "text", "text": line})]
-    return {"type": "paragraph", "content": nodes[1:]}
+    nodes: list[dict[str, str]] = []
+    for line in text.split("\n"):
+        if nodes:
+            nodes.append({"type": "hardBreak"})
+        nodes.append({"type": "text", "text": line})
+    return {"type": "paragraph", "content": nodes}
 
 
 def _check_length(text: str) -> None:
-    if len(text.encode("utf-16-le", "surrogatepass")) > 2 * MAX_LENGTH:  # to be safe, an emoji counts as two
+    utf16_units = len(text.encode("utf-16-le", "surrogatepass")) // 2  # to be safe, an emoji counts as two
+    if utf16_units > MAX_LENGTH:
         raise SegueError("too_large", f"The comment is longer than {MAX_LENGTH:,} characters.", "Shorten it.")
