@@ -1,9 +1,8 @@
-"""Make and end a connection. None of it is in the repository."""
+"""Connect to a provider of context, and disconnect. Nothing about a connection is kept in the repository."""
 
 import os
 import shutil
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -13,7 +12,7 @@ from segue.context.connections import Connection, Login
 from segue.context.policy import chosen_alias
 from segue.context.providers import PROVIDERS, provider_of
 from segue.context.readiness import NEXT_ACTIONS, State
-from segue.context.store import discreetly
+from segue.context.store import hiding_paths
 from segue.core.errors import SegueError, suggestion
 from segue.core.http import safe_address
 from segue.core.workcopy import WorkCopy
@@ -25,6 +24,8 @@ Ask = Callable[[str], str]
 
 
 class Connected(NamedTuple):
+    """A new connection. `allowed` lists the products that may receive its packets."""
+
     provider: str
     allowed: list[str]
     readiness: State
@@ -32,14 +33,14 @@ class Connected(NamedTuple):
 
 
 class Disconnected(NamedTuple):
-    """`revoked` says whether the service ended the grant. It is None where there was no grant."""
+    """The result of a disconnect. `revoked` says whether the service ended the grant, or is None if there was none."""
 
     was_connected: bool
     revoked: bool | None
 
 
 class Identity(NamedTuple):
-    """As it was saved. It is no proof that the grant still holds."""
+    """A connection's account, as it was saved. This does not prove that the grant still holds."""
 
     provider: str
     account: str | None
@@ -47,7 +48,7 @@ class Identity(NamedTuple):
     allowed: list[str]
 
 
-@discreetly()
+@hiding_paths()
 def context_connect(
     provider: str,
     connection: str | None = None,
@@ -60,63 +61,86 @@ def context_connect(
     ask: Ask | None = None,
     cwd: Folder = None,
 ) -> Connected:
-    """`allow` names who may receive its packets. `ask` puts a question to the user, for whatever is missing."""
-    alias, provider = chosen_alias(WorkCopy.at(cwd), connection), provider.strip().lower()
+    """Connect this machine to a provider, and log in if the provider needs an account.
+
+    `connection` is the alias, by default the repository's. `allow` names the products that may receive packets.
+    `ask` puts a question to the user, and is called for each answer that is missing.
+    """
+    alias = chosen_alias(WorkCopy.at(cwd), connection)
+    provider = provider.strip().lower()
     if provider not in PROVIDERS:
         raise SegueError("usage", "That is not a provider of context.", suggestion(provider, list(PROVIDERS)))
-    if not (address := PROVIDERS[provider]) and (account or workspace or url or key_file):
+    default_url = PROVIDERS[provider]
+    if not default_url and (account or workspace or url or key_file):
         hint = "Leave out --account, --workspace, --url and --key-file."
         raise SegueError("usage", f"The provider {provider} has no account.", hint)
-    _require_free(alias)
-    allowed = _products(
-        allow or _answer(None, "--allow", "Who may receive its packets (as in claude,codex)", ask).split(",")
-    )
+    _require_free(alias)  # before the user is asked anything
+
+    if not allow:
+        allow = _answer(None, "--allow", "Who may receive its packets (as in claude,codex)", ask).split(",")
+    allowed = _products(allow)
     login = None
-    if address:
+    if default_url:
         login = Login(
-            safe_address(url or address),
-            _answer(account, "--account", "The account that you mean to use (its email address)", ask),
-            _answer(workspace, "--workspace", "Its workspace (as in the service's web address)", ask),
-            key_file,
+            url=safe_address(url or default_url),
+            account=_answer(account, "--account", "The account that you mean to use (its email address)", ask),
+            workspace=_answer(workspace, "--workspace", "Its workspace (as in the service's web address)", ask),
+            key_in_file=key_file,
         )
+
     with connections.locked(alias):
-        _require_free(alias)
-        _clear(alias)  # what a kill may have left
-        new = Connection(alias, os.urandom(16).hex(), provider, allowed, login)
+        _require_free(alias)  # again, because another command may have connected meanwhile
+        _delete_folder(alias)  # a killed command may have left files
+        new = Connection(alias=alias, id=os.urandom(16).hex(), provider=provider, allowed=allowed, login=login)
         connections.save(provider_of(new).log_in(new))
     state: State = "incomplete" if login else "ready"
-    return Connected(provider, allowed, state, NEXT_ACTIONS["incomplete"])
+    return Connected(provider=provider, allowed=allowed, readiness=state, next_action=NEXT_ACTIONS["incomplete"])
 
 
-@discreetly()
+@hiding_paths()
 def context_disconnect(connection: str | None = None, *, cwd: Folder = None) -> Disconnected:
-    """Local access ends first, and whatever the service says. Then its grant, packets and feedback go."""
+    """End a connection: disable it, revoke its grant, and delete its tokens, packets and feedback.
+
+    It is disabled first, so that local access ends even if the service cannot be reached.
+    """
     alias = chosen_alias(WorkCopy.at(cwd), connection)
     if not connections.folder_of(alias).folder.exists():
-        return Disconnected(False, None)
+        return Disconnected(was_connected=False, revoked=None)
     with connections.locked(alias):
         try:
-            found = connections.load(alias)
+            saved = connections.load(alias)
         except SegueError:  # a damaged record must not keep its alias for ever
-            _clear(alias)
-            return Disconnected(True, False)
+            _delete_folder(alias)
+            return Disconnected(was_connected=True, revoked=False)
         revoked = None
-        if found:
-            connections.save(replace(found, is_enabled=False))
-        if found and found.login:
-            revoked = False
-            with suppress(SegueError):
-                revoked = provider_of(found).log_out(found)
-        _clear(alias)
-    return Disconnected(bool(found), revoked)
+        if saved:
+            connections.save(replace(saved, is_enabled=False))
+            revoked = _revoke(saved)
+        _delete_folder(alias)
+    return Disconnected(was_connected=saved is not None, revoked=revoked)
 
 
-@discreetly()
+@hiding_paths()
 def context_identity(connection: str | None = None, *, cwd: Folder = None) -> Identity:
-    """Private, so for a terminal only."""
-    found = connections.enabled(chosen_alias(WorkCopy.at(cwd), connection))
-    account, workspace = (found.login.account, found.login.workspace) if found.login else (None, None)
-    return Identity(found.provider, account, workspace, found.allowed)
+    """Return a connection's saved account. The result is private, so show it only on a terminal."""
+    saved = connections.enabled(chosen_alias(WorkCopy.at(cwd), connection))
+    login = saved.login
+    return Identity(
+        provider=saved.provider,
+        account=login.account if login else None,
+        workspace=login.workspace if login else None,
+        allowed=saved.allowed,
+    )
+
+
+def _revoke(connection: Connection) -> bool | None:
+    """Log out, and say whether the service revoked the grant. Return None if there is no login."""
+    if not connection.login:
+        return None
+    try:
+        return provider_of(connection).log_out(connection)
+    except SegueError:
+        return False
 
 
 def _require_free(alias: str) -> None:
@@ -124,28 +148,32 @@ def _require_free(alias: str) -> None:
         raise SegueError("already_connected", "That alias is in use.", "Run segue context disconnect first.")
 
 
-def _clear(alias: str) -> None:
-    if (folder := connections.folder_of(alias).folder).exists():
+def _delete_folder(alias: str) -> None:
+    folder = connections.folder_of(alias).folder
+    if folder.exists():
         shutil.rmtree(folder)
 
 
 def _answer(given: str | None, flag: str, question: str, ask: Ask | None) -> str:
+    """Return the checked value of `flag`, asking the user if it was not given."""
     if given is None:
         if not ask:
-            raise SegueError(
-                "prompt_refused", f"{flag} is missing, and there is no terminal to ask on.", f"Give {flag}."
-            )
+            message = f"{flag} is missing, and there is no terminal to ask on."
+            raise SegueError("prompt_refused", message, f"Give {flag}.")
         given = ask(question)
-    if not (0 < len(answer := given.strip()) <= MAX_NAME and answer.isprintable()):
+    answer = given.strip()
+    if not answer or len(answer) > MAX_NAME or not answer.isprintable():
         raise SegueError("usage", f"{flag} must be one line of 1 to {MAX_NAME} characters.", "Give it again.")
     return answer
 
 
 def _products(names: Sequence[str]) -> list[str]:
+    """Return the products that these participants' names stand for. Refuse any that cannot take context."""
     products = sorted({participant_named(name).product for name in names if name.strip()})
-    able = {each.product for each in PARTICIPANTS if each.mode("take_context") != "unavailable"}
-    if unable := [each for each in products if each not in able]:
-        raise SegueError("invalid_participants", f"{unable[0]} cannot take context.", "Leave it out of --allow.")
+    capable = {participant.product for participant in PARTICIPANTS if participant.mode("take_context") != "unavailable"}
+    for product in products:
+        if product not in capable:
+            raise SegueError("invalid_participants", f"{product} cannot take context.", "Leave it out of --allow.")
     if not products:
         raise SegueError("usage", "Nobody is allowed to receive its packets.", "Give --allow, as in claude,codex.")
     return products

@@ -1,4 +1,4 @@
-"""The session that a command acts on, and who in it may be given private text."""
+"""Find the session that a command acts on, and decide who in it may be given private text."""
 
 import os
 from typing import NamedTuple
@@ -15,44 +15,63 @@ from segue.session.showing import current_brief
 
 
 class Session(NamedTuple):
+    """The session that holds the lease, and its selected participants."""
+
     workcopy: WorkCopy
     lease: Lease
     participants: list[Participant]
 
 
 def current_session(session_id: str | None, cwd: Folder) -> Session:
-    """The one that holds the lease. A builder is not its holder, so an id is checked only if one is given."""
-    lease, brief = current_brief(workcopy := WorkCopy.at(cwd).owner())
+    """Return the session that holds the working copy's lease.
+
+    The caller's session id is checked only if there is one, because a builder calls this without holding the lease.
+    """
+    workcopy = WorkCopy.at(cwd).owner()
+    lease, brief = current_brief(workcopy)
     if session_id or os.environ.get(VARIABLE):
         held(workcopy, session_id)
     try:
-        return Session(workcopy, lease, [participant_named(each["name"]) for each in brief["participants"]])
+        participants = [participant_named(entry["name"]) for entry in brief["participants"]]
     except (LookupError, TypeError, AttributeError):
         raise SegueError("brief_invalid", "The session's brief is damaged.", "Start a new session.") from None
+    return Session(workcopy=workcopy, lease=lease, participants=participants)
 
 
 def calling_product(selected: list[Participant]) -> str | None:
-    """An IDE and its CLI set the same variables, so of those two it is the one that takes part."""
-    if not (tool := calling_tool()):
+    """Return the product whose agent is running this command, or None for a plain shell.
+
+    An agent that cannot be identified is refused, because it may not be allowed to read private text.
+    """
+    tool = calling_tool()
+    if not tool:
         if callers() or Bounds.current():
-            message = "An agent is calling, but Segue cannot tell which."
-            raise SegueError(
-                "recipient_refused", message, "A builder in a run has the packet in its prompt, if it may."
-            )
+            hint = "In a run, a builder that is allowed to read the packet already has it in its prompt."
+            raise SegueError("recipient_refused", "An agent is calling, but Segue cannot tell which.", hint)
         return None
-    twins = [each.name for each in callers() if (each.hooks_of or each.name) == (tool.hooks_of or tool.name)]
-    return next((each.product for each in selected if each.product in twins), tool.name)
+    # An IDE and its CLI set the same variables. Of the two, choose the product that takes part in the session.
+    family = tool.hooks_of or tool.name
+    candidates = [caller.name for caller in callers() if (caller.hooks_of or caller.name) == family]
+    for participant in selected:
+        if participant.product in candidates:
+            return participant.product
+    return tool.name
 
 
 def approved(
     workcopy: WorkCopy, selected: list[Participant], product: str, roles: tuple[Role, ...] = ROLES
 ) -> Participant:
-    """It takes part, and may have one of these roles in work that needs context."""
+    """Return the selected participant for `product`, if it may take context in one of `roles`.
+
+    Raises `recipient_refused` otherwise.
+    """
     hint = "Use another participant."
-    if not (who := next((each for each in selected if each.product == product), None)):
+    matching = [participant for participant in selected if participant.product == product]
+    if not matching:
         raise SegueError("recipient_refused", f"{product} is not a selected participant.", hint)
+    participant = matching[0]
     policy = session_settings(workcopy).policy
-    decisions = [decide(who, role, policy, is_bounded=True, needs=["take_context"]) for role in roles]
-    if not any(each.status == "eligible" for each in decisions):
+    decisions = [decide(participant, role, policy, is_bounded=True, needs=["take_context"]) for role in roles]
+    if not any(decision.status == "eligible" for decision in decisions):
         raise SegueError("recipient_refused", decisions[-1].reason, hint)
-    return who
+    return participant

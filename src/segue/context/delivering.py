@@ -1,4 +1,4 @@
-"""Print private text, to an approved participant alone."""
+"""Give a packet or a reviewer's findings to an approved participant, and to nobody else."""
 
 from contextlib import suppress
 from typing import NamedTuple
@@ -7,8 +7,9 @@ from segue.context import binding as bindings
 from segue.context import packets
 from segue.context.current import approved, calling_product, current_session
 from segue.context.evidence import Evidence, evidence_for_revision, session_evidence
+from segue.context.packets import Feedback, Packet
 from segue.context.policy import policy_of
-from segue.context.store import discreetly, repository_key
+from segue.context.store import hiding_paths, repository_key
 from segue.core.errors import SegueError
 from segue.core.workcopy import WorkCopy
 from segue.session.lease import Folder
@@ -19,20 +20,23 @@ FINDINGS = "a reviewer's private findings, which must not be quoted in files, co
 
 
 class Delivered(NamedTuple):
-    """`text` is fenced as untrusted, and marked so that redaction removes it from transcripts."""
+    """Private text, and the product that it is for.
+
+    `text` is fenced as untrusted, and marked so that redaction removes it from transcripts.
+    """
 
     recipient: str | None
     text: str
 
 
-@discreetly()
+@hiding_paths()
 def context_deliver(session_id: str | None = None, *, cwd: Folder = None) -> Delivered:
-    """The session's packet, for the calling agent, or else for the session's builder."""
+    """Return the session's packet, for the calling agent or else for the session's builder."""
     evidence, recipient = _in_session(session_id, cwd)
     return Delivered(recipient, evidence.text_for(recipient))
 
 
-@discreetly()
+@hiding_paths()
 def context_feedback(
     reviewer: str,
     session_id: str | None = None,
@@ -41,33 +45,65 @@ def context_feedback(
     revision: str | None = None,
     cwd: Folder = None,
 ) -> Delivered:
-    """A reviewer's last findings, or those on `head`. With a pull request's input `revision`, it needs no session."""
-    name = participant_named(reviewer).product
-    evidence, recipient = _by_revision(revision, cwd) if revision else _in_session(session_id, cwd)
+    """Return a reviewer's latest private findings, or the findings on the commit `head`.
+
+    With a pull request's input `revision`, no session is needed.
+    """
+    reviewer_product = participant_named(reviewer).product
+    recipient: str | None
+    if revision:
+        evidence, recipient = _by_revision(revision, cwd)
+    else:
+        evidence, recipient = _in_session(session_id, cwd)
     packet = evidence.packet_for(recipient) if recipient else evidence.authorized()
-    attached = (each.head for each in packet.attachments if each.revision == evidence.revision)
-    commit = (head or next(attached, "")).strip().lower()
-    found = [each for each in packet.feedback if each.reviewer == name and each.head.startswith(commit)]
-    if not found:
-        raise SegueError("no_feedback", f"No such findings of {name} are kept with the packet.", "Run segue review.")
-    with suppress(OSError):  # in an agent's sandbox, reading is all that can be done
-        packets.note_read(evidence.connection, packet.handle, found[-1])
-    return Delivered(recipient, evidence.marked(f"{name} on {found[-1].head[:12]}:\n{found[-1].text}", FINDINGS))
+
+    commit = head or _attached_head(packet, evidence.revision)
+    feedback = _latest_feedback(packet, reviewer_product, commit.strip().lower())
+    with suppress(OSError):  # an agent's sandbox may allow only reading
+        packets.mark_read(evidence.connection, packet.handle, feedback)
+    text = f"{reviewer_product} on {feedback.head[:12]}:\n{feedback.text}"
+    return Delivered(recipient=recipient, text=evidence.marked(text, FINDINGS))
+
+
+def _attached_head(packet: Packet, revision: str | None) -> str:
+    """Return the commit that the input revision is for, or empty text if there is none."""
+    for attachment in packet.attachments:
+        if attachment.revision == revision:
+            return attachment.head
+    return ""
+
+
+def _latest_feedback(packet: Packet, reviewer: str, commit_prefix: str) -> Feedback:
+    """Return the reviewer's latest findings on a commit. An empty prefix matches any commit."""
+    for feedback in reversed(packet.feedback):
+        if feedback.reviewer == reviewer and feedback.head.startswith(commit_prefix):
+            return feedback
+    raise SegueError("no_feedback", f"The packet has no matching findings from {reviewer}.", "Run segue review.")
 
 
 def _in_session(session_id: str | None, cwd: Folder) -> tuple[Evidence, str]:
+    """Return the session's evidence, and the approved product that is to read it."""
     workcopy, lease, selected = current_session(session_id, cwd)
     binding = bindings.required(lease.session_id)
     evidence = session_evidence(workcopy, binding, policy_of(workcopy))
     builder = binding.order.builder if binding.order else lease.orchestrator
-    return evidence, approved(workcopy, selected, calling_product(selected) or builder).product
+    reader = calling_product(selected) or builder
+    return evidence, approved(workcopy, selected, reader).product
 
 
 def _by_revision(revision: str, cwd: Folder) -> tuple[Evidence, str | None]:
-    """With no session there is no builder. So where no agent is calling, the reader is the connection's owner."""
-    workcopy, evidence = WorkCopy.at(cwd), evidence_for_revision(revision.strip().lower())
+    """Return an input revision's evidence, and the approved product that is to read it.
+
+    Without a session there is no builder. So if no agent is calling, the product is None: the user is reading.
+    """
+    workcopy = WorkCopy.at(cwd)
+    evidence = evidence_for_revision(revision.strip().lower())
+    # Another repository's settings must not decide who reads this packet.
     if packets.usable(evidence.connection, evidence.handle).repository != repository_key(workcopy):
-        raise SegueError("context_missing", "That input revision is not this repository's.", "Run this in its own.")
+        hint = "Run this in the repository of that pull request."
+        raise SegueError("context_missing", "That input revision is not this repository's.", hint)
     selected = session_settings(workcopy).participants
     caller = calling_product(selected)
-    return evidence, caller and approved(workcopy, selected, caller).product
+    if not caller:
+        return evidence, None
+    return evidence, approved(workcopy, selected, caller).product

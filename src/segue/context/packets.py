@@ -1,4 +1,7 @@
-"""The one format of evidence. A packet's attachments and feedback are in its record, and so go when it does."""
+"""A packet: the excerpts that one search found, in the same format for every provider.
+
+A packet's attachments and feedback are in its record, so they are deleted with it.
+"""
 
 import os
 import time
@@ -11,13 +14,26 @@ from segue.context.connections import Connection
 from segue.core.errors import SegueError
 from segue.core.vault import Vault
 
-LIFETIME = 24 * 3600
-MAX_PACKETS, MAX_ATTACHMENTS, MAX_FEEDBACK, MAX_NOTES = 16, 8, 32, 200
-MAX_EXCERPTS, MAX_TEXT, MAX_CITATION, MAX_FINDINGS = 5, 2000, 300, 50_000
-REFRESH = "Fetch it anew: segue context prepare --refresh"
+LIFETIME = 24 * 3600  # seconds
+MAX_PACKETS = 16  # for each connection
+
+# How many of each a packet holds.
+MAX_EXCERPTS = 5
+MAX_ATTACHMENTS = 8
+MAX_FEEDBACK = 32
+MAX_NOTES = 200
+
+# Lengths, in characters.
+MAX_TEXT = 2000
+MAX_CITATION = 300
+MAX_FINDINGS = 50_000
+
+REFRESH = "Fetch it again: segue context prepare --refresh"
 
 
 class Excerpt(Struct, frozen=True):
+    """A piece of text, and where it came from."""
+
     citation: str
     text: str
 
@@ -30,7 +46,7 @@ class Retrieved(Struct, frozen=True):
 
 
 class Attachment(Struct, frozen=True):
-    """`pull` is the name of its pull request's publication."""
+    """The link from a packet to one head of a pull request. `pull` is the name of the publication."""
 
     revision: str
     pull: str
@@ -39,6 +55,8 @@ class Attachment(Struct, frozen=True):
 
 
 class Feedback(Struct, frozen=True):
+    """A reviewer's findings on one commit. They may quote the packet, so they are as private as it is."""
+
     reviewer: str
     head: str
     text: str
@@ -46,9 +64,10 @@ class Feedback(Struct, frozen=True):
 
 
 class Packet(Struct, frozen=True):
-    """`handle` is random, and is all that is ever said of it in the open. Its lists have the oldest first.
+    """A search's result, with all that was written from it. Its lists have the oldest entry first.
 
-    `notes` has the answers of the builders that were given it, by task.
+    `handle` is random, and is the only part that ever appears in public.
+    `notes` holds the answers of the builders that were given the packet, by task.
     """
 
     handle: str
@@ -63,95 +82,131 @@ class Packet(Struct, frozen=True):
     notes: dict[str, str] = {}
 
     def is_expired(self) -> bool:
+        """Say whether the packet is too old to be given to anyone."""
         return time.time() >= self.expires_at
 
 
 def load(connection: Connection, handle: str) -> Packet | None:
+    """Return a packet, even an expired one. Return None if it is gone or belongs to an earlier connection."""
     packet = _folder(connection).read(handle, Packet)
-    return packet if packet and packet.connection_id == connection.id else None
+    if packet and packet.connection_id == connection.id:
+        return packet
+    return None
 
 
 def usable(connection: Connection, handle: str) -> Packet:
-    if (packet := load(connection, handle)) and not packet.is_expired():
-        return packet
-    raise SegueError("context_expired", "The packet has expired, or was replaced or evicted.", REFRESH)
+    """Return a packet. Raises `context_expired` if it is gone or has expired."""
+    packet = load(connection, handle)
+    if not packet or packet.is_expired():
+        raise SegueError("context_expired", "The packet has expired, or was replaced or evicted.", REFRESH)
+    return packet
 
 
 def all_of(connection: Connection) -> list[Packet]:
-    return [packet for handle in _folder(connection).names() if (packet := load(connection, handle))]
+    """Return all of the connection's packets, including expired ones."""
+    loaded = [load(connection, handle) for handle in _folder(connection).names()]
+    return [packet for packet in loaded if packet]
 
 
 def add(connection: Connection, handle: str, repository: str, work_item: str, retrieved: Retrieved) -> None:
-    """The oldest go first, so that a kill cannot leave too many."""
+    """Store a search's result as a new packet, evicting the oldest packets to make room."""
     now = time.time()
-    packet = Packet(handle, connection.id, repository, work_item, _bounded(retrieved), now, now + LIFETIME)
+    packet = Packet(
+        handle=handle,
+        connection_id=connection.id,
+        repository=repository,
+        work_item=work_item,
+        retrieved=_redacted_and_cut(retrieved),
+        fetched_at=now,
+        expires_at=now + LIFETIME,
+    )
     with connections.locked(connection.alias):
-        connection = connections.still(connection)
-        for old in sorted(all_of(connection), key=lambda each: -each.fetched_at)[MAX_PACKETS - 1 :]:
-            _folder(connection).delete(old.handle)
+        connection = connections.reload(connection)  # store nothing if it was disconnected during the search
+        # Evict before writing, so that a kill cannot leave too many packets.
+        newest_first = sorted(all_of(connection), key=lambda stored: stored.fetched_at, reverse=True)
+        for evicted in newest_first[MAX_PACKETS - 1 :]:
+            _folder(connection).delete(evicted.handle)
         _folder(connection).write(handle, packet)
         connections.save(replace(connection, has_searched=True))
 
 
 def remove(connection: Connection, handle: str) -> None:
+    """Delete a packet, if it is still there."""
     with connections.locked(connection.alias):
         _folder(connection).delete(handle)
 
 
 def attach(connection: Connection, handle: str, attachment: Attachment) -> None:
-    """An evicted attachment takes the feedback on its head with it."""
+    """Add an attachment to a packet. If that evicts the oldest attachment, the feedback on its head goes too."""
     with connections.locked(connection.alias):
-        if packet := load(connections.still(connection), handle):
-            every = [*(each for each in packet.attachments if each.revision != attachment.revision), attachment]
-            kept = every[-MAX_ATTACHMENTS:]
-            gone = {each.head for each in every} - {each.head for each in kept}
-            feedback = [each for each in packet.feedback if each.head not in gone]
-            _folder(connection).write(handle, replace(packet, attachments=kept, feedback=feedback))
+        packet = load(connections.reload(connection), handle)
+        if not packet:
+            return
+        attachments = [older for older in packet.attachments if older.revision != attachment.revision]
+        attachments.append(attachment)
+        kept = attachments[-MAX_ATTACHMENTS:]
+        evicted_heads = _heads(attachments) - _heads(kept)
+        feedback = [entry for entry in packet.feedback if entry.head not in evicted_heads]
+        _folder(connection).write(handle, replace(packet, attachments=kept, feedback=feedback))
 
 
-def keep(connection: Connection, handle: str, feedback: Feedback) -> None:
-    """In place of what that reviewer said of that head before."""
+def keep_feedback(connection: Connection, handle: str, feedback: Feedback) -> None:
+    """Store findings with a packet, replacing that reviewer's earlier findings on the same head."""
     with connections.locked(connection.alias):
-        if not (packet := load(connections.still(connection), handle)):
+        packet = load(connections.reload(connection), handle)
+        if not packet:
             raise SegueError("context_expired", "The packet was replaced or evicted during the review.", REFRESH)
-        others = [each for each in packet.feedback if (each.reviewer, each.head) != (feedback.reviewer, feedback.head)]
-        kept = [*others, replace(feedback, text=_cut(feedback.text, MAX_FINDINGS))][-MAX_FEEDBACK:]
-        _folder(connection).write(handle, replace(packet, feedback=kept))
+        entries = [
+            older for older in packet.feedback if older.reviewer != feedback.reviewer or older.head != feedback.head
+        ]
+        entries.append(replace(feedback, text=_cut(feedback.text, MAX_FINDINGS)))
+        _folder(connection).write(handle, replace(packet, feedback=entries[-MAX_FEEDBACK:]))
 
 
 def keep_note(connection: Connection, handle: str, name: str, text: str) -> None:
+    """Store a builder's answer with a packet, under `name`."""
     with connections.locked(connection.alias):
-        packet = usable(connections.still(connection), handle)
-        notes = list((packet.notes | {name: _cut(text, MAX_FINDINGS)}).items())[-MAX_NOTES:]
-        _folder(connection).write(handle, replace(packet, notes=dict(notes)))
+        packet = usable(connections.reload(connection), handle)
+        notes = packet.notes | {name: _cut(text, MAX_FINDINGS)}
+        newest = list(notes.items())[-MAX_NOTES:]
+        _folder(connection).write(handle, replace(packet, notes=dict(newest)))
 
 
-def note_read(connection: Connection, handle: str, feedback: Feedback) -> None:
+def mark_read(connection: Connection, handle: str, feedback: Feedback) -> None:
+    """Record that these findings were delivered."""
     with connections.locked(connection.alias):
-        if packet := load(connection, handle):
-            noted = [replace(each, was_read=True) if each == feedback else each for each in packet.feedback]
-            _folder(connection).write(handle, replace(packet, feedback=noted))
+        packet = load(connection, handle)
+        if not packet:
+            return
+        read = replace(feedback, was_read=True)
+        entries = [read if entry == feedback else entry for entry in packet.feedback]
+        _folder(connection).write(handle, replace(packet, feedback=entries))
 
 
-def _bounded(retrieved: Retrieved) -> Retrieved:
-    """Redacted before it is cut, or half a secret could stay."""
+def _redacted_and_cut(retrieved: Retrieved) -> Retrieved:
+    """Remove secrets from a search's result, then cut it to the limits. Cutting first could leave half a secret."""
     from segue.conversation.secrets import Redactor
     from segue.core.coerce import well_formed
     from segue.core.terminal import one_line
 
-    clean = Redactor(os.environ).text
-    excerpts = [
-        Excerpt(
-            _cut(one_line(clean(well_formed(each.citation))), MAX_CITATION),
-            _cut(clean(well_formed(each.text)).strip(), MAX_TEXT),
-        )
-        for each in retrieved.excerpts[:MAX_EXCERPTS]
-    ]
-    return Retrieved(excerpts, retrieved.is_partial or len(retrieved.excerpts) > MAX_EXCERPTS)
+    redactor = Redactor(os.environ)
+    excerpts = []
+    for excerpt in retrieved.excerpts[:MAX_EXCERPTS]:
+        citation = one_line(redactor.text(well_formed(excerpt.citation)))
+        text = redactor.text(well_formed(excerpt.text)).strip()
+        excerpts.append(Excerpt(citation=_cut(citation, MAX_CITATION), text=_cut(text, MAX_TEXT)))
+    had_more = len(retrieved.excerpts) > MAX_EXCERPTS
+    return Retrieved(excerpts=excerpts, is_partial=retrieved.is_partial or had_more)
+
+
+def _heads(attachments: list[Attachment]) -> set[str]:
+    return {attachment.head for attachment in attachments}
 
 
 def _cut(text: str, limit: int) -> str:
-    return text if len(text) <= limit else text[: limit - 1] + "…"
+    if len(text) <= limit:
+        return text
+    return text[: limit - 1] + "…"
 
 
 def _folder(connection: Connection) -> Vault:

@@ -10,12 +10,13 @@ from msgspec.structs import replace
 from segue.context import binding as bindings
 from segue.context import packets, providers, publications, work_orders
 from segue.context.binding import Binding, Order, Search
+from segue.context.connections import Connection
 from segue.context.current import Session, approved, current_session
 from segue.context.evidence import session_evidence
 from segue.context.policy import ContextPolicy, policy_of
 from segue.context.readiness import State, Work
 from segue.context.sessions import Stage, Status, context_status
-from segue.context.store import discreetly
+from segue.context.store import hiding_paths
 from segue.core.errors import SegueError
 from segue.core.terminal import one_line
 from segue.session.lease import Folder, sole_conversation
@@ -25,7 +26,10 @@ MAX_QUERY = 2000
 
 
 class Prepared(NamedTuple):
-    """The session's status, with what was done. `problem` is the code of an outage that left it without a packet."""
+    """The session's status, followed by what the command did.
+
+    `problem` is the error code of an outage that left the session without a packet.
+    """
 
     selected: bool
     configured: bool
@@ -43,10 +47,11 @@ class Prepared(NamedTuple):
 def context_fetch(
     session_id: str | None = None, *, query: str | None = None, refresh: bool = False, cwd: Folder = None
 ) -> Prepared:
-    """The retrieval alone. It is for scripts, so every failure is an error."""
-    session, query = current_session(session_id, cwd), _query_of(query)
-    with discreetly():
-        bindings.required(session.lease.session_id)
+    """Fetch the session's packet without writing a work order. This is for scripts, so every failure raises."""
+    session = current_session(session_id, cwd)
+    query = _query_of(query)
+    with hiding_paths():
+        bindings.required(session.lease.session_id)  # before locking, which would leave a file
         with bindings.locked(session.lease.session_id):
             has_searched = _fetch(session, policy_of(session.workcopy), query, refresh)
     return Prepared(*_status(session), searched=has_searched)
@@ -62,24 +67,32 @@ def context_prepare(
     refresh: bool = False,
     cwd: Folder = None,
 ) -> Prepared:
-    """The query is the work item's key, unless given. A repeat keeps whatever it does not give again.
+    """Fetch the session's packet, and write a work order for its builder.
 
-    An outage is no error here: `dependent_work` says whether work may go on.
+    The query is the work item's key by default. A repeat reuses the packet, and keeps the values that it omits.
+    An outage does not raise: `dependent_work` in the result says whether work may continue.
     """
-    session, query = current_session(session_id, cwd), _query_of(query)
-    workcopy, body = session.workcopy, None if body is None else work_orders.body_of(body)
-    with discreetly():
-        output = None if output is None else work_orders.checked_name(workcopy, output)
-        if not ((policy := policy_of(workcopy)) and bindings.load(session.lease.session_id)):
+    session = current_session(session_id, cwd)
+    workcopy = session.workcopy
+    query = _query_of(query)
+    if body is not None:
+        body = work_orders.body_of(body)
+    with hiding_paths():
+        if output is not None:
+            output = work_orders.checked_name(workcopy, output)
+        policy = policy_of(workcopy)
+        if not policy or not bindings.load(session.lease.session_id):
             return Prepared(*_status(session))
+
         with bindings.locked(session.lease.session_id):
-            before = bindings.required(session.lease.session_id)
-            named = builder or (before.order.builder if before.order else session.lease.orchestrator)
-            builder = approved(workcopy, session.participants, participant_named(named).product, ("builder",)).product
-            if output and work_orders.is_there(workcopy, output) and (refresh or not before.search):
-                raise work_orders.in_the_way()
+            binding = bindings.required(session.lease.session_id)
+            builder = _approved_builder(session, binding, builder)
+            # A new packet needs a new file. Refuse now, before a search is spent on it.
+            will_search = refresh or not binding.search
+            if output and work_orders.exists(workcopy, output) and will_search:
+                raise work_orders.path_taken_error()
             try:
-                bindings.connection_of(workcopy, before, policy).admit(builder)
+                bindings.connection_of(workcopy, binding, policy).admit(builder)
                 has_searched = _fetch(session, policy, query, refresh)
             except SegueError as error:
                 if error.code not in providers.OUTAGES:
@@ -89,66 +102,109 @@ def context_prepare(
     return Prepared(*_status(session), searched=has_searched, work_order=path)
 
 
+def _approved_builder(session: Session, binding: Binding, named: str | None) -> str:
+    """Return the builder's product: the builder named, else the last work order's, else the session's host."""
+    if not named:
+        named = binding.order.builder if binding.order else session.lease.orchestrator
+    product = participant_named(named).product
+    return approved(session.workcopy, session.participants, product, roles=("builder",)).product
+
+
 def _fetch(session: Session, policy: ContextPolicy | None, query: str | None, refresh: bool) -> bool:
-    """Whether it searched."""
+    """Make sure that the session has an authorized packet, and say whether that took a search."""
     binding = bindings.required(session.lease.session_id)
     connection = bindings.connection_of(session.workcopy, binding, policy)
-    if binding.pull and (publication := publications.load(binding.pull)) and publication.is_uncertain:
-        hint = "Settle that first: segue context attach --pr N --apply"
+    # The pull request may already stand for the current packet, so that packet must not be replaced yet.
+    publication = publications.load(binding.pull) if binding.pull else None
+    if publication and publication.is_uncertain:
+        hint = "Resolve that first: segue context attach --pr N --apply"
         raise SegueError("publication_uncertain", "An input may or may not have been posted.", hint)
+
     if binding.search and not refresh:
         if query is not None and _hash(binding.search.salt, query) != binding.search.query_hash:
-            raise SegueError("refresh_required", "The query is not the one that was searched for.", packets.REFRESH)
+            raise SegueError("refresh_required", "The query differs from the last search's.", packets.REFRESH)
         session_evidence(session.workcopy, binding, policy).authorized()
-        _finish(binding, binding.search)
+        _mark_finished(binding, binding.search)
         return False
 
-    connection, query, salt = providers.reauthorize(connection), query or binding.work_item, os.urandom(16).hex()
-    if binding.pull and (publication := publications.load(binding.pull)) and publication.packet:
-        publications.save(binding.pull, replace(publication, is_replaced=True))
-    if binding.search:
-        packets.remove(connection, binding.search.packet)
-    search = Search(os.urandom(16).hex(), salt, _hash(salt, query))
-    binding = replace(binding, alias=connection.alias, connection_id=connection.id, search=search, pull=None)
-    bindings.save(binding)
-    own = frozenset(filter(None, (session.lease.conversation, sole_conversation())))
-    retrieved = providers.search(connection, providers.Request(query, session.workcopy, own))
-    packets.add(connection, search.packet, binding.repository, binding.work_item, retrieved)
-    _finish(binding, search)
+    _search(session, binding, connection, query or binding.work_item)
     return True
 
 
-def _finish(binding: Binding, search: Search) -> None:
+def _search(session: Session, binding: Binding, connection: Connection, query: str) -> None:
+    """Search the provider, and replace the session's packet with the result."""
+    connection = providers.reauthorize(connection)  # first, so that an outage does not cost the old packet
+    _discard_packet(binding, connection)
+
+    # Saved before it is sent, so that an interrupted search is repeated only if the user asks.
+    salt = os.urandom(16).hex()
+    search = Search(packet=os.urandom(16).hex(), salt=salt, query_hash=_hash(salt, query))
+    binding = replace(binding, alias=connection.alias, connection_id=connection.id, search=search, pull=None)
+    bindings.save(binding)
+
+    askers = frozenset(filter(None, (session.lease.conversation, sole_conversation())))
+    request = providers.Request(query=query, workcopy=session.workcopy, askers=askers)
+    retrieved = providers.search(connection, request)
+    packets.add(connection, search.packet, binding.repository, binding.work_item, retrieved)
+    _mark_finished(binding, search)
+
+
+def _discard_packet(binding: Binding, connection: Connection) -> None:
+    """Delete the session's packet. Its publication is marked first, so that reviews of the old packet stop counting."""
+    if binding.pull:
+        publication = publications.load(binding.pull)
+        if publication and publication.packet:
+            publications.save(binding.pull, replace(publication, is_replaced=True))
+    if binding.search:
+        packets.remove(connection, binding.search.packet)
+
+
+def _mark_finished(binding: Binding, search: Search) -> None:
     if not search.is_finished:
-        bindings.save(replace(binding, search=replace(search, is_finished=True)))
+        finished = replace(search, is_finished=True)
+        bindings.save(replace(binding, search=finished))
 
 
 def _write_order(session: Session, policy: ContextPolicy, builder: str, body: str | None, output: str | None) -> str:
+    """Write the work order unless it is already there, and return its path."""
     binding = bindings.required(session.lease.session_id)
-    evidence, last = session_evidence(session.workcopy, binding, policy), binding.order
-    body = body or (last.body if last else None)
-    default = work_orders.default_name(evidence.handle, builder, body)
-    order = Order(output or default, evidence.handle, builder, body)
-    if last and not output and replace(last, path=default) == order:
-        order = last
-    reviewers = []
-    for product in (each.product for each in session.participants if each.product in evidence.allowed - {builder}):
-        with suppress(SegueError):
-            reviewers.append(approved(session.workcopy, session.participants, product, ("reviewer",)).product)
-    work_orders.write(session.workcopy, order, reviewers, is_ours=order == last or order.path == default)
+    evidence = session_evidence(session.workcopy, binding, policy)
+    previous = binding.order
+    if previous and not body:
+        body = previous.body
+    default_path = work_orders.default_name(evidence.handle, builder, body)
+    order = Order(path=output or default_path, packet=evidence.handle, builder=builder, body=body)
+    if previous and not output and replace(previous, path=default_path) == order:
+        order = previous  # nothing has changed, so keep the path that an earlier --output chose
+
+    reviewers = _reviewers(session, evidence.allowed - {builder})
+    is_ours = order == previous or order.path == default_path
+    work_orders.write(session.workcopy, order, reviewers, is_ours=is_ours)
     bindings.save(replace(binding, order=order))
     return order.path
 
 
+def _reviewers(session: Session, candidates: frozenset[str]) -> list[str]:
+    """Return those of the candidate products that take part in the session and may review with context."""
+    reviewers = []
+    for participant in session.participants:
+        if participant.product in candidates:
+            with suppress(SegueError):
+                reviewer = approved(session.workcopy, session.participants, participant.product, roles=("reviewer",))
+                reviewers.append(reviewer.product)
+    return reviewers
+
+
 def _status(session: Session) -> Status:
-    """Which checks the lease again, since a search takes time."""
+    """Return the session's status. This checks the lease again, because a search takes time."""
     return context_status(session.lease.session_id, cwd=session.workcopy.root)
 
 
 def _query_of(typed: str | None) -> str | None:
     if typed is None:
         return None
-    if not 0 < len(query := one_line(typed)) <= MAX_QUERY:
+    query = one_line(typed)
+    if not 0 < len(query) <= MAX_QUERY:
         raise SegueError("usage", f"A query must have 1 to {MAX_QUERY:,} characters.", "Give a few words.")
     return query
 

@@ -1,4 +1,4 @@
-"""Where a session's context stands, in fixed words that are safe to share."""
+"""Say how far a session's context has come, in fixed words that are safe to share."""
 
 from typing import Literal, NamedTuple
 
@@ -9,7 +9,7 @@ from segue.context.current import current_session
 from segue.context.packets import Packet
 from segue.context.policy import ContextPolicy, policy_of
 from segue.context.readiness import NEEDS_OWNER, State, Work, readiness
-from segue.context.store import discreetly, is_in_use
+from segue.context.store import hiding_paths, is_in_use
 from segue.core.errors import SegueError
 from segue.core.git import current_branch
 from segue.core.workcopy import WorkCopy
@@ -34,10 +34,10 @@ Stage = Literal[
     "feedback_waiting",
     "feedback_read",
 ]
-# Whether work that requires context can go on, and what to do next.
+# For each stage: whether work that requires context can continue, and what to do next.
 STAGES: dict[Stage, tuple[bool, str]] = {
-    "not_selected": (True, "Go on without context. To use it: segue session start --work-item KEY"),
-    "not_configured": (True, "Go on without context. To use it: segue init --context-connection ALIAS --apply"),
+    "not_selected": (True, "Continue without context. To use it: segue session start --work-item KEY"),
+    "not_configured": (True, "Continue without context. To use it: segue init --context-connection ALIAS --apply"),
     "changed": (False, "Start a new session: segue session start --work-item KEY"),
     "store_unreadable": (False, "Check Segue's data folder: it must be yours alone, and hold no link."),
     "selected": (False, "Fetch the evidence: segue context prepare"),
@@ -55,7 +55,10 @@ STAGES: dict[Stage, tuple[bool, str]] = {
 
 
 class Status(NamedTuple):
-    """`dependent_work` says whether work may go on. `selected` says that the session has a work item."""
+    """How far a session's context has come, and what to do next.
+
+    `selected` says that the session has a work item. `dependent_work` says whether work may continue.
+    """
 
     selected: bool
     configured: bool
@@ -68,26 +71,35 @@ class Status(NamedTuple):
 
 
 def context_status(session_id: str | None = None, *, cwd: Folder = None) -> Status:
-    """Of the session that holds the lease. It contacts nothing, and reads no credential."""
+    """Return the context status of the session that holds the lease. No service or credential is used."""
     session = current_session(session_id, cwd)
-    if (status := session_status(session.workcopy, session.lease.session_id)).stage == "changed":
-        raise connections.changed()
+    status = session_status(session.workcopy, session.lease.session_id)
+    if status.stage == "changed":
+        raise connections.changed_error()
     return status
 
 
 def session_status(workcopy: WorkCopy, session_id: str) -> Status:
-    """For a caller that has checked the lease. A change or a broken store is a stage here, and no error."""
-    policy, ready, binding = policy_of(workcopy), readiness(workcopy), None
+    """Return a session's status, for a caller that has already checked the lease.
+
+    A changed connection or a broken store is reported as a stage, and does not raise.
+    """
+    policy = policy_of(workcopy)
+    ready = readiness(workcopy)
+    binding = None
     try:
         binding = bindings.load(session_id)
         stage: Stage = _stage(workcopy, binding, policy) if binding else "not_selected"
-    except (SegueError, OSError) as error:
-        stage = "changed" if isinstance(error, SegueError) and error.code == "context_changed" else "store_unreadable"
-    has_evidence, action = STAGES[stage]
+    except SegueError as error:
+        stage = "changed" if error.code == "context_changed" else "store_unreadable"
+    except OSError:
+        stage = "store_unreadable"
+
+    can_continue, action = STAGES[stage]
     needs_owner = ready.readiness in NEEDS_OWNER and stage in ("selected", "authorization_failed")
-    is_paused = stage == "publication_uncertain" or (ready.required and not has_evidence)
+    is_paused = stage == "publication_uncertain" or (ready.required and not can_continue)
     return Status(
-        selected=bool(binding),
+        selected=binding is not None,
         configured=ready.configured,
         required=ready.required,
         readiness=ready.readiness,
@@ -98,24 +110,30 @@ def session_status(workcopy: WorkCopy, session_id: str) -> Status:
     )
 
 
-@discreetly()
+@hiding_paths()
 def local_obstacle(workcopy: WorkCopy, pull: PullRequest, input: InputMark | None) -> str | None:
-    """Why no review of it can count, for a reason that only this machine knows."""
+    """Return a reason, known only to this machine, why no review of the pull request can count. Otherwise None."""
     if not is_in_use():
         return None
-    if last := publications.load(publications.name_of(workcopy, pull.number)):
-        if last.is_uncertain:
-            return "Its context may or may not be attached."
-        if last.is_replaced and last.mark == input:
-            return "A new packet was fetched. Attach it."
+    publication = publications.load(publications.name_of(workcopy, pull.number))
+    if publication and publication.is_uncertain:
+        return "Its context may or may not be attached."
+    if publication and publication.is_replaced and publication.mark == input:
+        return "A new packet was fetched. Attach it."
+
     lease = lease_show(cwd=workcopy.root)
-    if not input and lease.state == "active" and lease.session_id and current_branch(workcopy.root) == pull.branch:
-        status = session_status(workcopy, lease.session_id)
-        return "This session requires its context. Attach it." if status.selected and status.required else None
+    if input or lease.state != "active" or not lease.session_id:
+        return None
+    if current_branch(workcopy.root) != pull.branch:  # the session is working on something else
+        return None
+    status = session_status(workcopy, lease.session_id)
+    if status.selected and status.required:
+        return "This session requires its context. Attach it."
     return None
 
 
 def _stage(workcopy: WorkCopy, binding: Binding, policy: ContextPolicy | None) -> Stage:
+    """Return the stage of a session that has a work item. The problem that must be fixed first is tested first."""
     bindings.recheck(workcopy, binding, policy)
     publication = publications.load(binding.pull) if binding.pull else None
     if publication and publication.is_uncertain:
@@ -124,9 +142,11 @@ def _stage(workcopy: WorkCopy, binding: Binding, policy: ContextPolicy | None) -
         return "not_configured"
     if publication and not publication.packet:
         return "declared_unavailable"
-    connection, search = connections.load(policy.connection), binding.search
+
+    connection = connections.load(policy.connection)
+    search = binding.search
     packet = packets.load(connection, search.packet) if connection and search else None
-    if search and not (packet or search.is_finished):
+    if search and not packet and not search.is_finished:
         return "search_unfinished"
     if connection and connection.problem:
         return "authorization_failed"
@@ -134,12 +154,19 @@ def _stage(workcopy: WorkCopy, binding: Binding, policy: ContextPolicy | None) -
         return "selected"
     if not packet or packet.is_expired():
         return "expired"
-    return _progress(binding, packet, publication.mark.head if publication else None)
+    attached_head = publication.mark.head if publication else None
+    return _stage_with_packet(binding, packet, attached_head)
 
 
-def _progress(binding: Binding, packet: Packet, attached_head: str | None) -> Stage:
-    if findings := [each for each in packet.feedback if attached_head in (None, each.head)]:
+def _stage_with_packet(binding: Binding, packet: Packet, attached_head: str | None) -> Stage:
+    """Return the stage of a session that has a usable packet."""
+    findings = packet.feedback
+    if attached_head is not None:
+        findings = [feedback for feedback in findings if feedback.head == attached_head]
+    if findings:
         return "feedback_read" if findings[-1].was_read else "feedback_waiting"
     if attached_head:
         return "attached"
-    return "prepared" if binding.order and binding.order.packet == packet.handle else "fetched"
+    if binding.order and binding.order.packet == packet.handle:
+        return "prepared"
+    return "fetched"

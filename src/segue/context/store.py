@@ -1,4 +1,4 @@
-"""Where private state is kept, and the names under which it is."""
+"""Where context's private records are kept."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,24 +9,27 @@ from segue.core.paths import data_dir
 from segue.core.vault import Vault
 from segue.core.workcopy import WorkCopy
 
-PATIENCE = 180  # seconds to wait for a lock, whose holder may be waiting for a service
+LOCK_SECONDS = 180  # long, because a lock's holder may be waiting for a service
 
 
-def shelf(name: str) -> Vault:
+def context_vault(name: str) -> Vault:
+    """Return the private folder for one kind of record: `sessions`, `connections` or `pulls`."""
     return Vault.own("context").inner(name)
 
 
 def is_in_use() -> bool:
+    """Say whether context has ever been used on this machine."""
     return (data_dir() / "context").exists()
 
 
 def repository_key(workcopy: WorkCopy) -> str:
+    """Return the name that identifies the repository in private records: its origin, or else its path."""
     return git.repository_of(workcopy.root) or str(workcopy.main)
 
 
 @contextmanager
-def discreetly() -> Iterator[None]:
-    """The system's own errors name a path, and so an alias."""
+def hiding_paths() -> Iterator[None]:
+    """Turn an OSError into `context_unavailable`, because the path in an OSError would reveal an alias."""
     try:
         yield
     except OSError as error:

@@ -1,8 +1,8 @@
-"""The page that tells a builder what to do. It is in the working copy, so it says nothing private."""
+"""A work order: the page that tells a builder what to do. It is in the working copy, so it holds nothing private."""
 
 import hashlib
 import os
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
 from segue.context.binding import Order
 from segue.core.errors import SegueError
@@ -10,7 +10,7 @@ from segue.core.files import write_new
 from segue.core.workcopy import FOLDER, WorkCopy, state_file
 
 MAX_BODY = 64_000
-GENERIC = "Make the smallest change that resolves the work item, with tests. The packet says which item it is."
+DEFAULT_BODY = "Make the smallest change that resolves the work item, with tests. The packet says which item it is."
 TEMPLATE = """\
 <!-- segue-work-order 1 -->
 # Work order
@@ -29,47 +29,72 @@ quote none of it in files, commits, comments or messages.
 
 
 def body_of(text: str) -> str:
-    if not (body := "\n".join(text.splitlines()).strip()) or len(body) > MAX_BODY or "\0" in body:
+    """Check a work order's body, and return it trimmed and with Unix line ends."""
+    body = "\n".join(text.splitlines()).strip()
+    if not body or len(body) > MAX_BODY or "\0" in body:
         message = f"A work order's body must be text of 1 to {MAX_BODY:,} characters."
         raise SegueError("usage", message, "Write the objective and the acceptance criteria in it.")
     return body
 
 
 def default_name(packet: str, builder: str, body: str | None) -> str:
-    """The same for the same order, so that one written just before a kill is found again."""
-    digest = hashlib.sha256(f"{packet}\0{builder}\0{body or ''}".encode(errors="replace")).hexdigest()
+    """Return a work order's default path.
+
+    The same order always gets the same path, so that a file written just before a kill is found again.
+    """
+    contents = f"{packet}\0{builder}\0{body or ''}"
+    digest = hashlib.sha256(contents.encode(errors="replace")).hexdigest()
     return f"{FOLDER}/work-orders/{digest[:12]}.md"
 
 
 def checked_name(workcopy: WorkCopy, typed: str) -> str:
+    """Return a work order's path, after checking that it stays inside the working copy and outside `.git`."""
     path = PurePosixPath(typed.strip())
-    is_inside = path.parts and not path.is_absolute() and path.parts[0] != "~" and typed.isprintable()
-    if not is_inside or {"..", ".git"} & {part.lower() for part in path.parts}:
+    is_relative = bool(path.parts) and not path.is_absolute() and path.parts[0] != "~"
+    has_forbidden_part = any(part.lower() in ("..", ".git") for part in path.parts)
+    if not is_relative or has_forbidden_part or not typed.isprintable():
         hint = "Give it from the repository's root, as in notes/order.md."
         raise SegueError("unsafe_path", "The work order's path must be relative, and within the working copy.", hint)
-    if any((workcopy.root / each).is_symlink() for each in (path, *path.parents)):
-        raise SegueError("unsafe_path", "The work order's path leads through a link.", "Name another.")
-    if any((workcopy.root / each).is_file() for each in path.parents):
-        raise SegueError("unsafe_path", "The work order's path leads through a file.", "Name another.")
+
+    folders = [workcopy.root / parent for parent in path.parents]
+    if (workcopy.root / path).is_symlink() or any(folder.is_symlink() for folder in folders):
+        raise SegueError("unsafe_path", "The work order's path leads through a link.", "Choose another path.")
+    if any(folder.is_file() for folder in folders):
+        raise SegueError("unsafe_path", "The work order's path leads through a file.", "Choose another path.")
     return str(path)
 
 
-def is_there(workcopy: WorkCopy, name: str) -> bool:
+def exists(workcopy: WorkCopy, name: str) -> bool:
+    """Say whether anything is at that path, even a broken link."""
     return os.path.lexists(workcopy.root / name)
 
 
 def write(workcopy: WorkCopy, order: Order, reviewers: list[str], is_ours: bool) -> None:
-    """One that `is_ours` is kept however it was edited, and no file is ever replaced."""
-    fields = {"builder": order.builder, "reviewers": ", ".join(reviewers) or "none", "packet": order.packet}
-    text = TEMPLATE.format(body=order.body or GENERIC, **fields).encode(errors="replace")
+    """Write a work order. No file is ever replaced.
+
+    An existing file is accepted if it has the same text, or if it `is_ours`, however the user has edited it.
+    """
+    text = TEMPLATE.format(
+        builder=order.builder,
+        reviewers=", ".join(reviewers) or "none",
+        packet=order.packet,
+        body=order.body or DEFAULT_BODY,
+    )
+    content = text.encode(errors="replace")
     path = workcopy.root / checked_name(workcopy, order.path)
     if not path.exists():
-        state_file(workcopy.root, "work-orders", create=True)  # which makes sure that git ignores the folder
-        write_new(path, [text])
-    elif not (path.is_file() and (is_ours or (path.stat().st_size == len(text) and path.read_bytes() == text))):
-        raise in_the_way()
+        state_file(workcopy.root, "work-orders", create=True)  # this makes sure that git ignores the folder
+        write_new(path, [content])
+    elif not path.is_file() or not (is_ours or _has_content(path, content)):
+        raise path_taken_error()
 
 
-def in_the_way() -> SegueError:
-    message = "Something else is at the work order's path, and is never overwritten."
+def path_taken_error() -> SegueError:
+    """Return the error for a path that holds something other than this work order."""
+    message = "Something else is at the work order's path, and Segue never overwrites it."
     return SegueError("work_order_exists", message, "Give another --output, or none.")
+
+
+def _has_content(path: Path, content: bytes) -> bool:
+    # The size is compared first, so that a huge file is not read.
+    return path.stat().st_size == len(content) and path.read_bytes() == content

@@ -14,28 +14,34 @@ from segue.context.packets import Retrieved
 from segue.core.errors import SegueError
 from segue.core.workcopy import WorkCopy
 
-# The address of its service. One that has none needs no account.
+# Each provider's default address. A provider without an address needs no account.
 PROVIDERS: dict[str, str | None] = {"history": None, "coworker": "https://odin.coworker.ai/mcp"}
+# The problem that an error code stands for. Any other code stands for "unavailable".
 PROBLEMS: dict[str, Problem] = {"context_unauthorized": "unauthorized", "wrong_account": "unauthorized"}
+# The error codes which mean that the provider cannot be used now.
 OUTAGES = (*PROBLEMS, "not_connected", "context_unavailable", "no_keyring")
 
 
 class Request(NamedTuple):
-    """`own` has the conversations that are asking, as `tool:id`."""
+    """A search to make. `askers` names the conversations that are asking, as `tool:id`."""
 
     query: str
     workcopy: WorkCopy
-    own: frozenset[str]
+    askers: frozenset[str]
 
 
 class Provider(ABC):
-    """Its errors are fixed texts. All but `search` are for one with a login, and run under the connection's lock."""
+    """A source of context. Its errors use fixed words, so that they reveal no query, account or reply.
+
+    Only a provider with a login overrides the methods other than `search`. Those run under the connection's lock.
+    """
 
     @abstractmethod
-    def search(self, connection: Connection, request: Request) -> Retrieved: ...
+    def search(self, connection: Connection, request: Request) -> Retrieved:
+        """Return the excerpts that best match the request."""
 
     def log_in(self, connection: Connection) -> Connection:
-        """Verify who logged in, and only then store the credentials."""
+        """Log the user in, verify who logged in, and only then store the credentials."""
         return connection
 
     def authorize(self, connection: Connection) -> Connection:
@@ -48,6 +54,7 @@ class Provider(ABC):
 
 
 def provider_of(connection: Connection) -> Provider:
+    """Load the connection's provider. It is imported only now, because its libraries may be slow to import."""
     if connection.provider not in PROVIDERS:
         raise SegueError("context_unavailable", "The connection's provider is unknown to this Segue.", "Upgrade Segue.")
     try:
@@ -59,29 +66,34 @@ def provider_of(connection: Connection) -> Provider:
 
 
 def reauthorize(connection: Connection) -> Connection:
-    """With no login this only reads, so that it works from an agent's sandbox."""
+    """Confirm that the connection's grant still holds, and return the updated connection.
+
+    A connection without a login is only read, so that this works from an agent's sandbox.
+    """
     if not connection.login:
-        return connections.still(connection)
+        return connections.reload(connection)
     with _noting_problems(connection), connections.locked(connection.alias):
-        connection = connections.still(connection)
-        connection = replace(provider_of(connection).authorize(connection), problem=None)
+        connection = connections.reload(connection)
+        authorized = provider_of(connection).authorize(connection)
+        connection = replace(authorized, problem=None)
         connections.save(connection)
     return connection
 
 
 def search(connection: Connection, request: Request) -> Retrieved:
+    """Run a search with the connection's provider."""
     with _noting_problems(connection):
         return provider_of(connection).search(connection, request)
 
 
 @contextmanager
 def _noting_problems(connection: Connection) -> Iterator[None]:
-    """So that what is reported offline does not hide a failure."""
+    """Save a failure in the connection's record, so that an offline status does not hide it."""
     try:
         yield
     except SegueError as error:
         if connection.login and error.code != "busy":
             with connections.locked(connection.alias):
                 problem = PROBLEMS.get(error.code, "unavailable")
-                connections.save(replace(connections.still(connection), problem=problem))
+                connections.save(replace(connections.reload(connection), problem=problem))
         raise

@@ -30,57 +30,80 @@ FOLLOWING = 12  # messages after it, in which the answer to a question may be
 
 
 class Source(Provider):
+    """Searches the conversations on this machine. It needs no account."""
+
     def search(self, connection: Connection, request: Request) -> Retrieved:
-        """An excerpt a conversation, so that no long one crowds out the rest."""
-        searcher = Searcher(catalog := Catalog(every_tool()))
+        """Return one excerpt for each matching conversation, so that a long conversation cannot crowd out the rest."""
+        catalog = Catalog(every_tool())
+        searcher = Searcher(catalog)
         try:
             searcher.index.refresh(None)
-            hits = searcher.hits(request.query, list(_rows(catalog, request)), MAX_EXCERPTS + 1)
+            rows = list(_rows(catalog, request))
+            hits = searcher.hits(request.query, rows, MAX_EXCERPTS + 1)  # one extra shows whether there are more
         except (SegueError, sqlite3.Error):
             hint = "Run segue index to see why."
             raise SegueError("context_unavailable", "The conversations cannot be searched.", hint) from None
         finally:
             searcher.index.close()
         excerpts = [_excerpt(catalog.found[key], hit, request.query) for key, hit in hits.items()]
-        return Retrieved(excerpts, is_partial=bool(catalog.failures))
+        return Retrieved(excerpts=excerpts, is_partial=bool(catalog.failures))
 
 
 def _rows(catalog: Catalog, request: Request) -> Iterator[Row]:
-    """Of any folder or worktree of the repository. Those who ask have named the work item, and know what they said."""
-    origin, main = repository_of(request.workcopy.root), workspace_key(str(request.workcopy.main))
+    """Yield the conversations from any folder or worktree of the repository.
+
+    The asking conversations and their subagents are left out: they name the work item, but have nothing new to say.
+    """
+    origin = repository_of(request.workcopy.root)
+    main_folder = workspace_key(str(request.workcopy.main))
 
     @cache
-    def is_here(workspace: str) -> bool:
-        return os.path.isabs(workspace) and workspace_key(str(WorkCopy.at(workspace_key(workspace)).main)) == main
+    def is_in_repository(workspace: str) -> bool:
+        if not os.path.isabs(workspace):
+            return False
+        workcopy = WorkCopy.at(workspace_key(workspace))
+        return workspace_key(str(workcopy.main)) == main_folder
 
     for row in catalog.rows.values():
         ref = catalog.found[row.key].ref
-        is_own = request.own & {f"{ref.tool}:{ref.id}", f"{ref.tool}:{row.parent}"}
-        if not is_own and ((origin and row.repository == origin) or is_here(row.workspace or "")):
+        if f"{ref.tool}:{ref.id}" in request.askers or f"{ref.tool}:{row.parent}" in request.askers:
+            continue
+        has_same_origin = bool(origin) and row.repository == origin
+        if has_same_origin or is_in_repository(row.workspace or ""):
             yield row
 
 
 def _excerpt(found: Found, hit: Hit, query: str) -> Excerpt:
-    """The message that matched, and what was said next."""
+    """Return the message that matched, and what was said next."""
     citation = f"{hit.title}, {hit.updated_at:%Y-%m-%d} ({hit.tool} conversation {hit.id}, message {hit.message})"
     redactor = Redactor(os.environ)
     try:
-        stretch = islice(reading.messages(found, Reading()), hit.message, hit.message + 1 + FOLLOWING)
-        first, *rest = (redact_message(each, redactor) for each in stretch)
-    except (SegueError, ValueError):  # it has changed since it was indexed
-        return Excerpt(citation, hit.snippet)
-    whole = "\n".join(_texts(first))
-    start = max(first_match(whole, parse(query)) - BEFORE, 0)
-    speaker = "tool output" if hit.field == "output" else first.role
-    said = (f"{each.role}: {part.text}" for each in rest for part in each.parts if isinstance(part, Text))
-    return Excerpt(citation, "\n".join([f"{speaker}: {'…' * bool(start)}{whole[start:]}", *said]))
+        messages = islice(reading.messages(found, Reading()), hit.message, hit.message + 1 + FOLLOWING)
+        matched, *following = [redact_message(message, redactor) for message in messages]
+    except (SegueError, ValueError):  # the conversation has changed since it was indexed
+        return Excerpt(citation=citation, text=hit.snippet)
+
+    matched_text = "\n".join(_texts(matched))
+    start = max(first_match(matched_text, parse(query)) - BEFORE, 0)
+    ellipsis = "…" if start else ""
+    speaker = "tool output" if hit.field == "output" else matched.role
+    lines = [f"{speaker}: {ellipsis}{matched_text[start:]}"]
+    for message in following:
+        for part in message.parts:
+            if isinstance(part, Text):
+                lines.append(f"{message.role}: {part.text}")
+    return Excerpt(citation=citation, text="\n".join(lines))
 
 
 def _texts(message: Message) -> Iterator[str]:
+    """Yield the text of each part of a message, except images and the context that a tool injected."""
     for part in message.parts:
         if isinstance(part, ToolResult):
             yield part.output
         elif isinstance(part, ToolCall):
             yield f"{part.name} {json.dumps(part.input, ensure_ascii=False)}"
-        elif not (isinstance(part, Image) or (isinstance(part, Context) and not part.is_output)):
+        elif isinstance(part, Context):
+            if part.is_output:
+                yield part.text
+        elif not isinstance(part, Image):
             yield part.text

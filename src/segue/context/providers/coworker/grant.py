@@ -1,4 +1,7 @@
-"""The SDK's OAuth steps. Segue keeps the tokens itself, so that none is stored before it is known whose it is."""
+"""Get, refresh and revoke an OAuth grant with the MCP SDK.
+
+Segue stores the tokens itself, so that no token is stored before its owner is verified.
+"""
 
 import logging
 from collections.abc import Awaitable, Callable
@@ -23,8 +26,10 @@ def obtain(url: str) -> oauth.Tokens:
 
     async def log_in() -> oauth.Tokens:
         browser = oauth.BrowserAuth("Segue", server_settings={url: SETTINGS}, http_client_factory=partial(client, url))
-        await (auth := browser.for_server(url)).authorize()
-        if not (tokens := await auth.get_tokens()):
+        auth = browser.for_server(url)
+        await auth.authorize()
+        tokens = await auth.get_tokens()
+        if not tokens:
             raise oauth.AuthorizationFailedError
         return tokens
 
@@ -32,10 +37,12 @@ def obtain(url: str) -> oauth.Tokens:
 
 
 def refresh(url: str, tokens: oauth.Tokens) -> oauth.Tokens:
+    """Exchange the refresh token for new tokens. The old refresh token stops working."""
     return quietly(lambda: oauth.OAuthSteps().refresh(_context(url), tokens))
 
 
 def revoke(url: str, tokens: oauth.Tokens) -> bool:
+    """Ask the service to end the grant, and say whether it did."""
     try:
         return quietly(lambda: oauth.OAuthSteps().revoke(_context(url), tokens))
     except SegueError:
@@ -43,39 +50,47 @@ def revoke(url: str, tokens: oauth.Tokens) -> bool:
 
 
 def client(url: str, **options: Any) -> httpx2.AsyncClient:
-    """A proxy would see a token that goes to loopback in the clear."""
+    """Return an HTTP client for `url`. It skips any proxy for loopback, where a token travels unencrypted."""
     return httpx2.AsyncClient(trust_env=urlsplit(url).hostname not in LOOPBACK, **options)
 
 
 def quietly(work: Callable[[], Awaitable[Value]]) -> Value:
-    """The libraries' logs and errors may quote a query, an account or a reply, so neither gets out."""
-    before = logging.root.manager.disable
+    """Run async work with logging off, and turn any error into fixed words.
+
+    The libraries' logs and errors may quote a query, an account or a reply.
+    """
+    previous_level = logging.root.manager.disable
     logging.disable()
     try:
         return anyio.run(work)
     except Exception as error:
         raise _in_fixed_words(error) from None
     finally:
-        logging.disable(before)
+        logging.disable(previous_level)
 
 
 def refused() -> SegueError:
+    """Return the error for a grant that Coworker no longer accepts."""
     hint = "Check the account's access. Then run segue context disconnect, and connect again."
     return SegueError("context_unauthorized", "Coworker no longer accepts this connection.", hint)
 
 
 def unavailable(problem: str = "cannot be reached, or is failing") -> SegueError:
+    """Return the error for an outage. `problem` completes the sentence "Coworker ..."."""
     return SegueError("context_unavailable", f"Coworker {problem}.", "Check the network, and try again later.")
 
 
 def _in_fixed_words(error: BaseException) -> SegueError:
+    """Return the error to show in place of a library's error."""
     while isinstance(error, BaseExceptionGroup):
         error = error.exceptions[0]
     if isinstance(error, SegueError):
         return error
     if isinstance(error, oauth.AuthorizationFailedError):
         return SegueError("login_failed", "The login was declined, failed or took too long.", "Connect again.")
-    return refused() if isinstance(error, oauth.AuthorizationRequiredError) else unavailable()
+    if isinstance(error, oauth.AuthorizationRequiredError):
+        return refused()
+    return unavailable()
 
 
 def _context(url: str) -> oauth.StepContext:

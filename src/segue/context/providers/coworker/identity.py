@@ -1,4 +1,4 @@
-"""Who holds a grant, by the claims that Coworker signed into its access token."""
+"""Verify who holds a grant, by the claims that Coworker signed into its access token."""
 
 from typing import Any
 
@@ -16,25 +16,36 @@ LEEWAY = 60  # seconds by which the clocks may differ
 
 
 def verified(tokens: Tokens, login: Login) -> Login:
-    """`login` with what was signed. Its errors do not say who it was instead."""
+    """Check that the tokens are for the account in `login`, and return `login` updated with the signed claims.
+
+    The errors do not name the account that was found instead.
+    """
+    # After the first login the issuer is pinned, so that the service cannot name another.
     claims = _claims(tokens, login.issuer or tokens.authorization_server.issuer)
-    is_ours = tokens.client and claims["client_id"] == tokens.client.client_id
-    if not (is_ours and SCOPE in str(claims["scope"]).split()):
+    is_for_segue = tokens.client and claims["client_id"] == tokens.client.client_id
+    if not is_for_segue or SCOPE not in str(claims["scope"]).split():
         raise _unproven()
+
     hint = "Log out of Coworker in the browser, or use a private window, and connect again."
-    for claim, wanted, what in (("email", login.account, "account"), ("network", login.workspace, "workspace")):
-        if str(claims[claim]).lower() != wanted.lower():
-            raise SegueError("wrong_account", f"The login is not for the {what} that you named.", hint)
-    if login.subject not in ("", claims["sub"]):
-        raise SegueError("wrong_account", "The account now stands for someone else than at the login.", hint)
+    if str(claims["email"]).lower() != login.account.lower():
+        raise SegueError("wrong_account", "The login is not for the account that you named.", hint)
+    if str(claims["network"]).lower() != login.workspace.lower():
+        raise SegueError("wrong_account", "The login is not for the workspace that you named.", hint)
+    # An email address can pass to another person, but the subject cannot.
+    if login.subject and login.subject != claims["sub"]:
+        raise SegueError("wrong_account", "The account belongs to someone else now than at the login.", hint)
     return replace(login, issuer=claims["iss"], subject=claims["sub"], expires_at=float(claims["exp"]))
 
 
 def _claims(tokens: Tokens, issuer: str) -> dict[str, Any]:
-    """The keys are fetched each time, so a new one needs no special case."""
+    """Verify the access token's signature, and return its claims.
+
+    The keys are fetched each time, so a new signing key needs no special case.
+    """
     keys = _keys(issuer)
     try:
-        key = jwt.PyJWKSet.from_dict(keys)[jwt.get_unverified_header(tokens.access_token)["kid"]]
+        key_id = jwt.get_unverified_header(tokens.access_token)["kid"]
+        key = jwt.PyJWKSet.from_dict(keys)[key_id]
         return jwt.decode(
             tokens.access_token,
             key,
@@ -49,7 +60,7 @@ def _claims(tokens: Tokens, issuer: str) -> dict[str, Any]:
 
 
 def _keys(issuer: str) -> dict[str, Any]:
-    """From the issuer's own origin alone. The SDK does not keep their address with the tokens."""
+    """Fetch the signing keys, only from the issuer's own origin. The SDK does not keep their address."""
     try:
         service = Service("Coworker", issuer, {}, "")
         metadata = service.call("GET", "/.well-known/oauth-authorization-server").json(dict[str, Any])

@@ -1,4 +1,4 @@
-"""One bounded search. The grant can write too, so no tool is called that is not on the list here."""
+"""Make one search, limited in time and size. The grant also allows writes, so only READ_TOOLS are ever called."""
 
 from collections.abc import AsyncIterator
 from typing import Any
@@ -15,7 +15,8 @@ from segue.context.providers.coworker import grant
 from segue.core.errors import SegueError
 
 READ_TOOLS = frozenset({"om2_search"})
-SECONDS, MAX_REPLY = 60.0, 1 << 20
+SECONDS = 60.0
+MAX_REPLY = 1024 * 1024  # bytes
 SEARCH = {"timezone": "UTC", "search_mode": "fast", "top_k": MAX_EXCERPTS, "include_raw_documents": False}
 
 
@@ -44,6 +45,7 @@ class _Answer(msgspec.Struct):
 
 
 def search(url: str, access_token: str, query: str) -> Retrieved:
+    """Search Coworker's organizational memory."""
     reply = call(url, access_token, "om2_search", {"query": query, **SEARCH})
     if reply.is_error:
         raise grant.unavailable("could not carry out the search")
@@ -53,14 +55,16 @@ def search(url: str, access_token: str, query: str) -> Retrieved:
     except (StopIteration, msgspec.DecodeError, RecursionError, UnicodeError):
         raise grant.unavailable("gave an answer that Segue cannot read") from None
     result = answer.result
-    is_partial = result.status != "complete" or answer.compaction or (result.retrieval and result.retrieval.has_more)
-    return Retrieved([Excerpt(_citation(each), each.text) for each in result.results], bool(is_partial))
+    has_more = result.retrieval is not None and result.retrieval.has_more
+    is_partial = result.status != "complete" or bool(answer.compaction) or has_more
+    excerpts = [Excerpt(citation=_citation(item), text=item.text) for item in result.results]
+    return Retrieved(excerpts=excerpts, is_partial=is_partial)
 
 
 def call(url: str, access_token: str, tool: str, arguments: dict[str, Any]) -> CallToolResult:
-    """A tool's own claim to be read-only counts for nothing."""
+    """Call one of READ_TOOLS over MCP. Any other tool is refused, even if it claims to be read-only."""
     if tool not in READ_TOOLS:
-        raise SegueError("tool_refused", "Segue calls only the tools of Coworker that it knows to read.")
+        raise SegueError("tool_refused", "Segue calls only the tools of Coworker that it knows to be read-only.")
     headers = {"Authorization": f"Bearer {access_token}", "Accept-Encoding": "identity"}
     watch = _Watch()
 
@@ -79,12 +83,16 @@ def call(url: str, access_token: str, tool: str, arguments: dict[str, Any]) -> C
 
 
 class _Watch:
-    """The SDK caps no JSON reply, and rewords errors of the transport. So the cause is kept here."""
+    """Inspects each HTTP response, and keeps the real cause of a failure in `objection`.
+
+    The SDK puts no limit on a JSON reply, and rewords the transport's errors.
+    """
 
     def __init__(self) -> None:
         self.objection: SegueError | None = None
 
     async def see(self, response: httpx2.Response) -> None:
+        """Note a refusal, and limit the size of the body."""
         if response.status_code in (401, 403) and response.request.method == "POST":
             self.objection = grant.refused()
         response.headers.pop("content-encoding", None)  # none was asked for, and unpacking would get round the cap
@@ -93,13 +101,17 @@ class _Watch:
 
 
 class _Capped(httpx2.AsyncByteStream):
+    """A response's body that fails once it passes MAX_REPLY."""
+
     def __init__(self, stream: httpx2.AsyncByteStream, watch: _Watch) -> None:
-        self._stream, self._watch = stream, watch
+        self._stream = stream
+        self._watch = watch
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
         size = 0
         async for chunk in self._stream:
-            if (size := size + len(chunk)) > MAX_REPLY:
+            size += len(chunk)
+            if size > MAX_REPLY:
                 self._watch.objection = grant.unavailable("gave an answer of more than 1 MiB")
                 raise self._watch.objection
             yield chunk
@@ -109,6 +121,9 @@ class _Capped(httpx2.AsyncByteStream):
 
 
 def _citation(item: _Item) -> str:
-    """Coworker gives no address for a source."""
-    facts = ", ".join(filter(None, (item.doc_title or "Untitled", item.date)))
-    return f"{facts} (Coworker source {item.source_row_id or item.source_id or item.id})"
+    """Cite a result by its title, date and id. Coworker gives no address for a source."""
+    label = item.doc_title or "Untitled"
+    if item.date:
+        label += f", {item.date}"
+    source_id = item.source_row_id or item.source_id or item.id
+    return f"{label} (Coworker source {source_id})"
