@@ -62,12 +62,9 @@ if TYPE_CHECKING:
     from segue.mail.mailbox import Letter, inbox, send
     from segue.mail.snapshots import Restored as RestoredSnapshot
     from segue.mail.snapshots import Snapshot, list_snapshots, restore_snapshot
-    from segue.remote.collecting import remote_collect, remote_result
-    from segue.remote.dispatching import remote_dispatch
-    from segue.remote.observing import remote_status
+    from segue.remote.jobs import remote_collect, remote_dispatch, remote_result, remote_simulate, remote_status
     from segue.remote.provider import JobResult
     from segue.remote.requests import remote_cancel, remote_message
-    from segue.remote.simulating import remote_simulate
     from segue.remote.status import JobStatus
     from segue.session.handoff import checkpoint
     from segue.session.learnings import Learning, learn_add, learn_confirm, learn_contradict, learn_list

@@ -3,9 +3,7 @@
 import pytest
 
 from segue.core.errors import SegueError
-from segue.remote.collecting import remote_collect
-from segue.remote.dispatching import remote_dispatch
-from segue.remote.observing import remote_status
+from segue.remote.jobs import remote_collect, remote_dispatch, remote_status
 from segue.remote.requests import remote_cancel, remote_message
 from tests.rig.services.devin import REPOSITORY
 

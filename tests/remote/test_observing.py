@@ -1,9 +1,8 @@
 import pytest
 
 from segue.core.paths import data_dir
-from segue.remote import observing
-from segue.remote.collecting import MAX_RESULT, latest_result, remote_result
-from segue.remote.simulating import remote_simulate
+from segue.remote import jobs
+from segue.remote.jobs import MAX_RESULT, latest_result, remote_result, remote_simulate
 from segue.remote.status import STATES
 from tests.remote.jobs import ALIAS, cancel, collect, dispatch, message, refusal, status
 from tests.rig.services.devin import problem
@@ -60,7 +59,7 @@ def test_only_the_answer_to_the_latest_message_counts_and_the_first_is_kept(sess
     assert message().state == status().state == "running"
     session.set("running", "finished")  # it has not taken the message up yet
     assert (status().state, latest_result(ALIAS)) == ("running", None)
-    monkeypatch.setattr(observing, "WAKING_SECONDS", 0)
+    monkeypatch.setattr(jobs, "WAKING_SECONDS", 0)
     assert status()[2:4] == ("waiting_for_user", "result_missing")
     session.finish("devin/more", "b" * 40, "Second.")
     assert status().state == collect().state == "complete"

@@ -12,7 +12,7 @@ import pytest
 
 from segue.cli.main import main
 from segue.core.paths import data_dir
-from segue.remote.collecting import remote_result
+from segue.remote.jobs import remote_result
 from tests.remote.jobs import (
     ALIAS,
     FOLLOW_UP,

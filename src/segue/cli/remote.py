@@ -11,13 +11,10 @@ from typing import Any, NoReturn
 from segue.cli.options import Action, actions_of
 from segue.cli.output import Result
 from segue.core.errors import SegueError
-from segue.remote.collecting import remote_collect
-from segue.remote.dispatching import remote_dispatch
 from segue.remote.inputs import DEFAULT_ACUS, MAX_ACUS
-from segue.remote.observing import remote_status
+from segue.remote.jobs import remote_collect, remote_dispatch, remote_simulate, remote_status
 from segue.remote.providers import DEFAULT, PROVIDERS
 from segue.remote.requests import remote_cancel, remote_message
-from segue.remote.simulating import remote_simulate
 from segue.remote.status import STATES, JobStatus
 
 # The complaints of argparse that quote nothing that was typed.

@@ -1,4 +1,7 @@
-"""How Devin is reached, and for which repositories. Only the user has a say: a clone cannot redirect the key."""
+"""Read Devin's credentials, its address, and the repositories that it may work on.
+
+They come only from the user's environment and settings, so that a cloned repository cannot redirect the key.
+"""
 
 import os
 import re
@@ -17,20 +20,26 @@ ALLOW_HINT = "Add OWNER/REPO to repositories under [devin] in your own config.to
 
 
 class Credentials(NamedTuple):
+    """An API key, and the id of its organization."""
+
     key: str
     organization: str
 
 
 def credentials() -> Credentials:
-    found = {name: os.environ.get(name, "").strip() for name in ("DEVIN_API_KEY", "DEVIN_ORG_ID")}
-    if missing := [name for name, value in found.items() if not value]:
+    """Read the credentials from the environment. Raises `unauthorized` if they are missing or malformed."""
+    values = {name: os.environ.get(name, "").strip() for name in ("DEVIN_API_KEY", "DEVIN_ORG_ID")}
+    missing = [name for name, value in values.items() if not value]
+    if missing:
         raise SegueError("unauthorized", f"{' and '.join(missing)} must be set.", KEY_HINT)
-    if not re.fullmatch(r"org[-_][\w-]{1,200}", found["DEVIN_ORG_ID"], re.ASCII):  # it goes into every path
+    organization = values["DEVIN_ORG_ID"]
+    if not re.fullmatch(r"org[-_][\w-]{1,200}", organization, re.ASCII):  # it goes into every request's path
         raise SegueError("unauthorized", "DEVIN_ORG_ID is not an organization's id, which begins org-.", KEY_HINT)
-    return Credentials(*found.values())
+    return Credentials(key=values["DEVIN_API_KEY"], organization=organization)
 
 
 def address() -> str:
+    """Return the API's address, after checking that it is safe to send a key there."""
     settings = _settings()
     try:
         return safe_address(settings.values.get("api", API))
@@ -39,15 +48,16 @@ def address() -> str:
 
 
 def repositories() -> list[str]:
-    """Those of the settings and of the variable, in lower case."""
-    settings, hint = _settings(), "Name each as OWNER/REPO. There are no wildcards."
-    saved = [each.strip() for each in settings.texts("repositories")]
-    if not all(map(REPOSITORY.fullmatch, saved)):
+    """Return the allowed repositories in lower case, from the user's settings and SEGUE_DEVIN_REPOSITORIES."""
+    settings = _settings()
+    hint = "Name each as OWNER/REPO. There are no wildcards."
+    from_settings = [name.strip() for name in settings.texts("repositories")]
+    if not all(REPOSITORY.fullmatch(name) for name in from_settings):
         raise settings.invalid("repositories", "has an item that is not a repository", hint)
-    named = os.environ.get("SEGUE_DEVIN_REPOSITORIES", "").replace(",", " ").split()
-    if not all(map(REPOSITORY.fullmatch, named)):
+    from_variable = os.environ.get("SEGUE_DEVIN_REPOSITORIES", "").replace(",", " ").split()
+    if not all(REPOSITORY.fullmatch(name) for name in from_variable):
         raise SegueError("invalid_settings", "SEGUE_DEVIN_REPOSITORIES has an item that is not a repository.", hint)
-    return [each.lower() for each in (*saved, *named)]
+    return [name.lower() for name in from_settings + from_variable]
 
 
 def _settings() -> Settings:

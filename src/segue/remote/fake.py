@@ -12,6 +12,8 @@ SAMPLE = {"summary": "A simulated result.", "branch": None, "head": None}
 
 
 class Simulated(msgspec.Struct):
+    """A fake job. `request` is the id of its latest text. A job that is not `is_listed` cannot be found by its tag."""
+
     request: str
     phase: Phase = "working"
     output: dict[str, object] | None = None
@@ -19,7 +21,7 @@ class Simulated(msgspec.Struct):
 
 
 class Fake:
-    """A job's id is its tag. Each call is made under the lock of the job's alias."""
+    """Implements `Provider` with local files. A job's id is its tag. The caller holds the lock of the job's alias."""
 
     account = "simulator"
 
@@ -27,30 +29,42 @@ class Fake:
         self._vault = vault.inner("fake")
 
     def create(self, order: Order, tag: str, request: str) -> str:
-        self._vault.write(tag, Simulated(request))
+        """Record a working job."""
+        self._vault.write(tag, Simulated(request=request))
         return tag
 
     def reconcile(self, tag: str) -> Matches:
+        """Find the job with `tag`, unless it is simulated as lost."""
         job = self._vault.read(tag, Simulated)
-        return Matches({tag} if job and job.is_listed else set(), True)
+        ids = {tag} if job and job.is_listed else set()
+        return Matches(ids, is_whole=True)
 
     def get(self, id: str) -> Observation:
+        """Return the phase and the output that the job was last given."""
         job = self._load(id)
-        return Observation(job.phase, job.output)
+        return Observation(phase=job.phase, output=job.output)
 
     def message(self, id: str, text: str, request: str) -> None:
-        self._vault.write(id, Simulated(request, "working", self._load(id).output))
+        """Set the job working again. Its old output stays, as at a real provider."""
+        job = self._load(id)
+        self._vault.write(id, Simulated(request=request, phase="working", output=job.output))
 
     def cancel(self, id: str) -> None:
-        self._vault.write(id, msgspec.structs.replace(self._load(id), phase="terminated"))
+        """Mark the job as terminated."""
+        job = self._load(id)
+        self._vault.write(id, msgspec.structs.replace(job, phase="terminated"))
 
     def set_state(self, id: str, phase: Phase, result: Mapping[str, object] | None, is_listed: bool = True) -> None:
-        """`result` has the fields that differ from the sample's. By default it answers the latest text."""
+        """Set the job's phase and output.
+
+        `result` has the fields that differ from the sample result, which answers the latest text.
+        """
         request = self._load(id).request
         output = None if result is None else {"request": request, **SAMPLE, **result}
-        self._vault.write(id, Simulated(request, phase, output, is_listed))
+        self._vault.write(id, Simulated(request=request, phase=phase, output=output, is_listed=is_listed))
 
     def _load(self, id: str) -> Simulated:
-        if job := self._vault.read(id, Simulated):
-            return job
-        raise SegueError("not_found", "The simulator has no such job.", "Dispatch one under a new alias.")
+        job = self._vault.read(id, Simulated)
+        if not job:
+            raise SegueError("not_found", "The simulator has no such job.", "Dispatch a job under a new alias.")
+        return job

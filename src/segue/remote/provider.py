@@ -18,11 +18,14 @@ Phase = Literal[
     "archived",
     "unknown",
 ]
-COMMIT = "[0-9a-f]{40}([0-9a-f]{24})?"
+COMMIT = "[0-9a-f]{40}([0-9a-f]{24})?"  # a full SHA-1 or SHA-256 id
 
 
 class JobResult(msgspec.Struct, frozen=True):
-    """The remote agent's own claims: check them before use. `request` says which text it answers."""
+    """A job's result. These are the remote agent's own claims, so check them before use.
+
+    `request` is the id of the text that the result answers.
+    """
 
     request: str
     summary: str
@@ -45,6 +48,8 @@ RESULT_SCHEMA = {
 
 
 class Order(NamedTuple):
+    """What a new job is to do, and what it may use. `secrets` holds ids, never values."""
+
     text: str
     repository: str
     max_acu_limit: int
@@ -59,14 +64,17 @@ class Matches(NamedTuple):
 
 
 class Observation(NamedTuple):
-    """`output` is whatever the agent has given so far, unchecked."""
+    """What the provider shows of a job. `output` is whatever the agent has given so far, unchecked."""
 
     phase: Phase
     output: object = None
 
 
 class Provider(Protocol):
-    """A call that changes something is made once. If it fails, a ServiceError says whether it may have happened."""
+    """A service that runs remote jobs.
+
+    A call that changes something is made once. If it fails, the ServiceError says whether it may have taken effect.
+    """
 
     account: str
     """Where its jobs live. A job is never looked for anywhere else."""
@@ -74,10 +82,14 @@ class Provider(Protocol):
     def create(self, order: Order, tag: str, request: str) -> str:
         """Start a job that `reconcile` can find by `tag`, and return its id."""
 
-    def reconcile(self, tag: str) -> Matches: ...
+    def reconcile(self, tag: str) -> Matches:
+        """Find the jobs that have `tag`, after the reply to `create` was lost."""
 
-    def get(self, id: str) -> Observation: ...
+    def get(self, id: str) -> Observation:
+        """Return the job's phase and output."""
 
-    def message(self, id: str, text: str, request: str) -> None: ...
+    def message(self, id: str, text: str, request: str) -> None:
+        """Send the job more instructions. Its next result must echo the id `request`."""
 
-    def cancel(self, id: str) -> None: ...
+    def cancel(self, id: str) -> None:
+        """End the job for good."""

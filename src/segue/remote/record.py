@@ -1,4 +1,4 @@
-"""What is kept of a job. Whatever the user wrote is kept only as a hash."""
+"""A job's record on disk. Whatever the user wrote is kept only as a hash."""
 
 import hashlib
 import hmac
@@ -15,33 +15,41 @@ from segue.core.errors import SegueError
 from segue.core.vault import Vault
 from segue.remote.inputs import Folder, plain_name
 from segue.remote.provider import JobResult
-from segue.remote.status import REASONS, Counters, JobStatus, projection
+from segue.remote.status import REASONS, Counters, JobStatus, status_of
 
 Kind = Literal["message", "cancel"]
 
 
-def opaque() -> str:
+def random_id() -> str:
+    """Return an id that reveals nothing about the job."""
     return os.urandom(16).hex()
 
 
 class Request(msgspec.Struct):
-    """`key` and `content` are fingerprints. It is saved before it is sent, and `is_done` only afterwards."""
+    """A message or a cancel. It is saved before it is sent, and marked `is_done` only afterwards.
+
+    `key` and `content` are fingerprints.
+    """
 
     kind: Kind
     key: str
     content: str
     at: float
-    id: str = msgspec.field(default_factory=opaque)
+    id: str = msgspec.field(default_factory=random_id)
     is_done: bool = False
 
 
 class Job(msgspec.Struct):
-    """A new one is the intent to dispatch. `id` is the provider's, once known; `reason` is what was last seen."""
+    """A job's record. It is first saved before the dispatch, so its reason starts as `reply_lost`.
+
+    `tag` finds the job at the provider if that reply is lost. `id` is the provider's id, once it is known.
+    `terms` holds fingerprints of what the job was dispatched with. `reason` is what was last seen of the job.
+    """
 
     provider: str
-    salt: str = msgspec.field(default_factory=opaque)
-    tag: str = msgspec.field(default_factory=lambda: f"segue-{opaque()}")
-    first_request: str = msgspec.field(default_factory=opaque)
+    salt: str = msgspec.field(default_factory=random_id)
+    tag: str = msgspec.field(default_factory=lambda: f"segue-{random_id()}")
+    first_request: str = msgspec.field(default_factory=random_id)
     terms: dict[str, str] = {}
     id: str | None = None
     reason: str = "reply_lost"
@@ -53,77 +61,116 @@ class Job(msgspec.Struct):
             raise ValueError("not a reason")  # the vault reports the record as unreadable
 
     def fingerprint(self, text: str) -> str:
-        """Blind to what an editor changes unseen, so that a repeat is known as one."""
-        plain = "\n".join(line.rstrip() for line in unicodedata.normalize("NFC", text).split("\n"))
+        """Return a salted hash of `text`.
+
+        It ignores trailing spaces and Unicode form, which an editor may change unseen, so that a repeat is recognized.
+        """
+        lines = unicodedata.normalize("NFC", text).split("\n")
+        plain = "\n".join(line.rstrip() for line in lines)
         return hmac.new(self.salt.encode(), plain.encode(), "sha256").hexdigest()
 
     def require_same(self, terms: dict[str, str]) -> None:
+        """Raise `job_changed` if any of `terms` differs from what the job was dispatched with."""
         for name, text in terms.items():
             if self.terms.get(name) != self.fingerprint(text):
-                raise changed(name)
+                raise changed_error(name)
 
     def last_message(self) -> Request | None:
-        return next((each for each in reversed(self.requests) if each.kind == "message"), None)
+        """Return the latest message, even if it is not known to have arrived."""
+        for request in reversed(self.requests):
+            if request.kind == "message":
+                return request
+        return None
 
     def latest_request(self) -> str:
-        """The id that a result must echo. A message that may have arrived counts."""
-        return last.id if (last := self.last_message()) else self.first_request
+        """Return the request id that a result must echo to count."""
+        message = self.last_message()
+        return message.id if message else self.first_request
 
     def unresolved(self) -> Request | None:
-        return next((each for each in self.requests if not each.is_done), None)
+        """Return the request that may or may not have arrived, if there is one."""
+        for request in self.requests:
+            if not request.is_done:
+                return request
+        return None
 
     def status(self) -> JobStatus:
-        done, unresolved = [each.kind for each in self.requests if each.is_done], self.unresolved()
-        reason = "result_collected" if self.result and self.reason == "result_ready" else self.reason
-        counters = Counters(done.count("message"), done.count("cancel"), int(bool(unresolved)), int(bool(self.result)))
-        return projection(self.provider, f"{unresolved.kind}_unresolved" if unresolved else reason, counters)
+        """Return what may be shown of the job. An unresolved request outranks the provider's state."""
+        unresolved = self.unresolved()
+        if unresolved:
+            reason = f"{unresolved.kind}_unresolved"
+        elif self.result and self.reason == "result_ready":
+            reason = "result_collected"
+        else:
+            reason = self.reason
+        done = [request.kind for request in self.requests if request.is_done]
+        counters = Counters(
+            messages=done.count("message"),
+            cancels=done.count("cancel"),
+            unresolved=1 if unresolved else 0,
+            collected=1 if self.result else 0,
+        )
+        return status_of(self.provider, reason, counters)
 
 
 class Slot:
-    """The place of an alias's job. Making one reads and writes no record."""
+    """The file that holds an alias's job. Creating a Slot reads and writes no record."""
 
     def __init__(self, alias: str, state_dir: Folder) -> None:
-        self.name = hashlib.sha256(f"segue job {plain_name(alias, 'alias')}".encode()).hexdigest()
-        if state_dir is None:
-            self.vault = Vault.own("jobs")
-        elif os.path.isabs(folder := os.path.expanduser(state_dir)):
-            self.vault = Vault(Path(folder))
-        else:  # from another folder, the same command would find no job and start a second
-            raise SegueError("unsafe_path", "The state folder is a relative path.", "Give its full path.")
+        plain_alias = plain_name(alias, "alias")
+        self.name = hashlib.sha256(f"segue job {plain_alias}".encode()).hexdigest()  # the alias is private
+        self.vault = _vault_at(state_dir)
 
     def find(self) -> Job | None:
+        """Return the job, or None if the alias is free."""
         return self.vault.read(self.name, Job)
 
     def load(self) -> Job:
-        if job := self.find():
-            return job
-        raise SegueError("not_found", "No job has that alias.", "Check the alias and --state-dir, or dispatch it.")
+        """Return the job. Raises `not_found` if the alias is free."""
+        job = self.find()
+        if not job:
+            raise SegueError("not_found", "No job has that alias.", "Check the alias and --state-dir, or dispatch it.")
+        return job
 
     def save(self, job: Job) -> None:
+        """Write the job to disk. The caller holds the lock."""
         self.vault.write(self.name, job)
 
     def forget(self) -> None:
+        """Delete the record, which frees the alias."""
         self.vault.delete(self.name)
 
     def locked(self) -> AbstractContextManager[int]:
+        """Lock the alias, whether or not it has a job."""
         return self.vault.locked(self.name)
 
     @contextmanager
     def held(self, provider: str | None) -> Iterator[Job]:
-        """The job, under its lock. An unknown alias leaves no file."""
-        self.load()
+        """Yield the job under its lock. If `provider` is given, it must be the job's."""
+        self.load()  # before locking, so that an unknown alias leaves no lock file
         with self.locked():
             job = self.load()
             if provider not in (None, job.provider):
-                raise changed("provider")
+                raise changed_error("provider")
             yield job
 
 
-def changed(term: str) -> SegueError:
-    hint = "Give what it was dispatched with. For a separate job, choose a new alias."
+def _vault_at(state_dir: Folder) -> Vault:
+    if state_dir is None:
+        return Vault.own("jobs")
+    folder = os.path.expanduser(state_dir)
+    # With a relative path, the same command in another folder would find no job and start a second.
+    if not os.path.isabs(folder):
+        raise SegueError("unsafe_path", "The state folder is a relative path.", "Give its full path.")
+    return Vault(Path(folder))
+
+
+def changed_error(term: str) -> SegueError:
+    """Return the error for an alias that is used again with a different `term`."""
+    hint = "Use the values that the job was dispatched with. For a separate job, choose a new alias."
     return SegueError("job_changed", f"The job with that alias has another {term}.", hint)
 
 
 def exists(alias: str, *, state_dir: Folder = None) -> bool:
-    """Whether the alias was dispatched, or may have been. No provider is asked."""
+    """Say whether the alias was dispatched, or may have been. The provider is not contacted."""
     return Slot(alias, state_dir).find() is not None

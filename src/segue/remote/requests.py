@@ -7,11 +7,11 @@ from segue.core.errors import SegueError
 from segue.core.http import ServiceError
 from segue.remote import inputs
 from segue.remote.inputs import Folder
-from segue.remote.observing import Sight, look
+from segue.remote.jobs import Outcome, refresh
 from segue.remote.provider import Provider
-from segue.remote.providers import admitted, connect, never_happened, provider_named, require_allowed
+from segue.remote.providers import builder_provider, connect, never_happened, provider_named, require_allowed
 from segue.remote.record import Job, Kind, Request, Slot
-from segue.remote.status import JobStatus, projection
+from segue.remote.status import JobStatus, status_of
 
 MAX_KEYS = 128
 
@@ -28,16 +28,23 @@ def remote_message(
     apply: bool = False,
     cwd: Folder = None,
 ) -> JobStatus:
-    """From then on, only a result that answers this message makes the job complete."""
-    provider, key = provider_named(provider), _key_of(alias, request)
+    """Send a job more instructions, at most once for the key `request`. Without `apply`, only return a preview.
+
+    Afterwards, only a result that answers this message makes the job complete.
+    With `acknowledge_delivered`, send nothing, and record that the interrupted message did arrive.
+    """
+    provider = provider_named(provider)
+    key = _key_of(alias, request)
     if not acknowledge_delivered:
         inputs.check_source(input_file, text)
     if not apply:
-        return projection(provider, "not_applied")
+        return status_of(provider, "not_applied")
     if acknowledge_delivered:
         return _acknowledge(Slot(alias, state_dir), provider, "message", key)
-    provider = admitted(provider, alias, state_dir, cwd)
-    return _request(Slot(alias, state_dir), provider, "message", key, inputs.text_of(input_file, text, cwd))
+    provider = builder_provider(provider, alias, state_dir, cwd)
+    slot = Slot(alias, state_dir)
+    message = inputs.text_of(input_file, text, cwd)
+    return _request(slot, provider, "message", key, message)
 
 
 def remote_cancel(
@@ -49,88 +56,106 @@ def remote_cancel(
     state_dir: Folder = None,
     apply: bool = False,
 ) -> JobStatus:
-    """End the job for good. It needs neither the role nor the allow-list, so that paid work can always be stopped."""
-    provider, key = provider_named(provider), _key_of(alias, request)
+    """End a job for good, at most once for the key `request`. Without `apply`, only return a preview.
+
+    It checks neither the role nor the allow-list, so that paid work can always be stopped.
+    With `acknowledge_delivered`, send nothing, and record that the interrupted cancel did arrive.
+    """
+    provider = provider_named(provider)
+    key = _key_of(alias, request)
     if not apply:
-        return projection(provider, "not_applied")
+        return status_of(provider, "not_applied")
     slot = Slot(alias, state_dir)
     if acknowledge_delivered:
         return _acknowledge(slot, provider, "cancel", key)
-    return _request(slot, provider, "cancel", key, "")
+    return _request(slot, provider, "cancel", key, text="")
 
 
 def _key_of(alias: str, request: str) -> str:
+    """Check the alias and the request key, and return the key in standard form."""
     inputs.plain_name(alias, "alias")
     return inputs.plain_name(request, "request key")
 
 
 def _request(slot: Slot, provider: str | None, kind: Kind, key: str, text: str) -> JobStatus:
+    """Send a message or a cancel, unless its key has been used."""
     with slot.held(provider) as job:
         service = connect(job, slot)
-        if earlier := _earlier(job, kind, key):
+        earlier = _earlier(job, kind, key)
+        if earlier:
             if earlier.content != job.fingerprint(text):
                 raise _key_taken()
             return job.status()
+        # While a request is in doubt, Segue cannot tell which text the job is answering.
         if job.unresolved():
-            raise SegueError("request_unresolved", "An earlier request was cut off.", job.status().advice)
+            raise SegueError("request_unresolved", "An earlier request was interrupted.", job.status().advice)
         if len(job.requests) >= MAX_KEYS:
-            raise SegueError("too_large", f"The job has had its {MAX_KEYS} requests.", "Go on at the provider.")
+            message = f"The job has reached its limit of {MAX_KEYS} requests."
+            raise SegueError("too_large", message, "Continue at the provider.")
         if kind == "message":
             require_allowed(job)
-        _send(job, slot, service, Request(kind, job.fingerprint(key), job.fingerprint(text), time.time()), text)
+        request = Request(kind=kind, key=job.fingerprint(key), content=job.fingerprint(text), at=time.time())
+        _send(job, slot, service, request, text)
         return job.status()
 
 
 def _send(job: Job, slot: Slot, provider: Provider, request: Request, text: str) -> None:
-    # A provider may refuse to touch an ended job in a way that cannot be told from a lost reply. So look first.
-    sight = Sight()
+    """Save the request, then send it once. If its reply is lost, it stays unresolved."""
+    # Refresh first, because a provider's refusal to touch an ended job can look just like a lost reply.
+    outcome = Outcome()
     with suppress(ServiceError):
-        sight = look(job, slot, provider)
+        outcome = refresh(job, slot, provider)
     if not job.id:
         raise SegueError("job_uncertain", "The job has not been found since its dispatch.", job.status().advice)
-    if sight.has_ended and request.kind == "message":
-        raise SegueError("job_ended", "The job has ended, and takes no message.", "Dispatch one under a new alias.")
+    if outcome.has_ended and request.kind == "message":
+        raise SegueError("job_ended", "The job has ended, and takes no message.", "Dispatch a job under a new alias.")
+
     job.requests.append(request)
-    slot.save(job)
+    slot.save(job)  # before sending, so that a kill cannot lead to a second send
     try:
         if request.kind == "message":
             provider.message(job.id, text, request.id)
-        elif not sight.has_ended:
+        elif not outcome.has_ended:
             provider.cancel(job.id)
     except ServiceError as error:
         if never_happened(error):
-            job.requests.remove(request)
+            job.requests.remove(request)  # its key is free again
             slot.save(job)
             raise
     else:
-        _finish(job, slot, request)
+        _mark_done(job, slot, request)
 
 
 def _acknowledge(slot: Slot, provider: str | None, kind: Kind, key: str) -> JobStatus:
-    """It takes the user's word, and asks the provider nothing."""
+    """Mark an interrupted request as delivered, on the user's word. The provider is not contacted."""
     with slot.held(provider) as job:
-        if not (request := _earlier(job, kind, key)):
-            raise SegueError("not_found", "The job has no request with that key.", "Give the interrupted one's key.")
+        request = _earlier(job, kind, key)
+        if not request:
+            hint = "Give the key of the interrupted request."
+            raise SegueError("not_found", "The job has no request with that key.", hint)
         if not request.is_done:
-            _finish(job, slot, request)
+            _mark_done(job, slot, request)
         return job.status()
 
 
-def _finish(job: Job, slot: Slot, request: Request) -> None:
+def _mark_done(job: Job, slot: Slot, request: Request) -> None:
     request.is_done = True
     if request.kind == "message":
         job.reason = "message_sent"
-    elif job.reason != "result_ready":  # a result outlasts the job
+    elif job.reason != "result_ready":  # a cancelled job's result can still be collected
         job.reason = "terminated"
     slot.save(job)
 
 
 def _earlier(job: Job, kind: Kind, key: str) -> Request | None:
+    """Return the request that used this key, if any. A key that another kind of request used is refused."""
     fingerprint = job.fingerprint(key)
-    found = next((each for each in job.requests if each.key == fingerprint), None)
-    if found and found.kind != kind:
-        raise _key_taken()
-    return found
+    for request in job.requests:
+        if request.key == fingerprint:
+            if request.kind != kind:
+                raise _key_taken()
+            return request
+    return None
 
 
 def _key_taken() -> SegueError:

@@ -1,4 +1,4 @@
-"""All that is ever shown of a job: counts, and words from this file."""
+"""A job's status. It holds only counts and the fixed words of this file, so it is safe to share."""
 
 from typing import NamedTuple
 
@@ -32,7 +32,7 @@ REASONS: dict[str, tuple[str, str, str]] = {
     "working": ("running", "status", "Ask again later."),
     "message_sent": ("running", "status", "It has the message. Ask again later."),
     "user_input_required": ("waiting_for_user", "message", "Read its question at the provider, and send a message."),
-    "result_missing": ("waiting_for_user", "message", "It stopped with no valid result for the latest text. Ask it."),
+    "result_missing": ("waiting_for_user", "message", "It stopped without a valid result. Ask for one in a message."),
     "approval_required": ("waiting_for_approval", "approve", "Decide at the provider. A message approves nothing."),
     "result_ready": ("complete", "collect", "Keep its result with segue remote collect."),
     "result_collected": ("complete", "none", "Its first result is kept. Read it with segue.remote_result."),
@@ -47,7 +47,7 @@ STATES = list(dict.fromkeys(state for state, _, _ in REASONS.values() if state !
 
 
 class Counters(NamedTuple):
-    """`messages` and `cancels` are those that are known to be done."""
+    """Counts for a job. `messages` and `cancels` count only those that are known to have arrived."""
 
     messages: int = 0
     cancels: int = 0
@@ -56,7 +56,7 @@ class Counters(NamedTuple):
 
 
 class JobStatus(NamedTuple):
-    """`provider` is None in a preview that names none."""
+    """A job's state, the reason for it, and what to do next. `provider` is None in a preview that names none."""
 
     version: int
     provider: str | None
@@ -67,6 +67,15 @@ class JobStatus(NamedTuple):
     counters: Counters
 
 
-def projection(provider: str | None, reason: str, counters: Counters = Counters()) -> JobStatus:
+def status_of(provider: str | None, reason: str, counters: Counters = Counters()) -> JobStatus:
+    """Return the status that one of REASONS stands for."""
     state, next_action, advice = REASONS[reason]
-    return JobStatus(VERSION, provider, state, reason, next_action, advice, counters)
+    return JobStatus(
+        version=VERSION,
+        provider=provider,
+        state=state,
+        reason=reason,
+        next_action=next_action,
+        advice=advice,
+        counters=counters,
+    )

@@ -7,9 +7,7 @@ from datetime import UTC, datetime
 from segue.core.errors import SegueError
 from segue.core.git import commit_of, fetch, git, identity, is_ancestor, push, try_git
 from segue.core.http import ServiceError
-from segue.remote.collecting import latest_result
-from segue.remote.dispatching import remote_dispatch
-from segue.remote.observing import remote_status
+from segue.remote.jobs import latest_result, remote_dispatch, remote_status
 from segue.remote.provider import JobResult
 from segue.remote.providers import PROVIDERS, require_ready
 from segue.remote.record import exists
