@@ -31,7 +31,11 @@ class Header(NamedTuple):
 
 
 class Step(NamedTuple):
-    """A result's `calls` hold the one that it answers, if it says. `unknown` names a type that Segue has not met."""
+    """One step of a conversation.
+
+    A result's `calls` holds the call that it answers, if that is recorded.
+    `tokens` are input, output and cached. `unknown` names the step's type if Segue does not know it.
+    """
 
     kind: Kind
     at: datetime | None = None
@@ -48,68 +52,96 @@ class Step(NamedTuple):
 
 
 def step_call(call_id: str, name: object, arguments: object) -> ToolCall:
-    """Several replacements in one file go under the key by which other tools' edits are known."""
+    """Build a tool call. `ReplacementChunks` is renamed `edits`, the key under which other tools list their edits."""
     call = tool_call(call_id, name, arguments)
-    given = {"edits" if key == "ReplacementChunks" else key: value for key, value in call.input.items()}
-    return replace(call, input=given)
+    renamed = {"edits" if key == "ReplacementChunks" else key: value for key, value in call.input.items()}
+    return replace(call, input=renamed)
 
 
 def messages(steps: Iterable[Step], reading: Reading) -> Iterator[Message]:
+    """Turn steps into messages, pairing each result with its call."""
     waiting: list[ToolCall] = []
     model = None
     for step in steps:
         model = step.model or model
-        if step.unknown and not (step.kind == "result" and (waiting or step.calls)):
+        answers_a_call = step.kind == "result" and (waiting or step.calls)
+        if step.unknown and not answers_a_call:
             reading.pass_over(step.unknown)
-        elif step.kind == "result":
-            call = _answered(step, waiting)
-            if step.calls and not call:  # the reply that made the call is not on record
-                call = step.calls[0]
-                yield Message("assistant", [call], step.at, model)
-            output = step.text or (CLEARED if step.is_cleared else "")
-            yield Message("user", [ToolResult(call.id if call else "", output, step.is_error, step.images)], step.at)
-        else:
-            parts = _parts(step)
-            if step.kind == "prompt" or (step.kind == "reply" and parts):
-                waiting = list(step.calls)  # calls that are still unanswered were cancelled
-            if step.kind == "reply":
-                reading.spend(*step.tokens or (0, 0))
-                if parts:
-                    yield Message("assistant", parts, step.at, model)
-            elif parts:
-                yield Message("user", parts, step.at)
+            continue
+        if step.kind == "result":
+            yield from _result_messages(step, waiting, model)
+            continue
+
+        parts = _parts(step)
+        if step.kind == "prompt" or (step.kind == "reply" and parts):
+            waiting = list(step.calls)  # calls that are still unanswered were cancelled
+        if step.kind == "reply":
+            tokens = step.tokens or (0, 0, 0)
+            reading.spend(*tokens)
+            if parts:
+                yield Message("assistant", parts, step.at, model)
+        elif parts:
+            yield Message("user", parts, step.at)
 
 
 def ending(newest_first: Iterable[Step]) -> Ending | None:
+    """Say how the last turn ended. An error after the last real step decides it."""
     failure = None
     for step in newest_first:
         if step.kind == "error":
             failure = failure or _failure(step)
-        elif step.kind != "notice" and not step.unknown and (step.kind != "reply" or step.text or step.calls):
-            is_done = step.kind == "reply" and not step.calls and not step.is_error
-            return failure or Ending("finished" if is_done else "interrupted")
+            continue
+        is_empty_reply = step.kind == "reply" and not step.text and not step.calls
+        if step.kind == "notice" or step.unknown or is_empty_reply:
+            continue
+        is_done = step.kind == "reply" and not step.calls and not step.is_error
+        return failure or Ending("finished" if is_done else "interrupted")
     return None
 
 
+def _result_messages(step: Step, waiting: list[ToolCall], model: str | None) -> Iterator[Message]:
+    """Yield a result's message, after its call if the reply that made the call is not on record."""
+    call = _take_call(step, waiting)
+    if step.calls and not call:
+        call = step.calls[0]
+        yield Message("assistant", [call], step.at, model)
+    output = step.text
+    if not output and step.is_cleared:
+        output = CLEARED
+    call_id = call.id if call else ""
+    yield Message("user", [ToolResult(call_id, output, step.is_error, step.images)], step.at)
+
+
 def _parts(step: Step) -> list[Part]:
-    context = step.context if step.kind in ("prompt", "reply") else step.text
-    said = step.text if step.kind in ("prompt", "reply") else ""
-    worded = (Reasoning(step.thinking), Text(said), Context(context))
-    return [*(part for part in worded if part.text.strip()), *step.images, *step.calls]
+    """Return a step's parts. The text of a notice or an error is context, because nobody said it."""
+    is_said = step.kind in ("prompt", "reply")
+    said = step.text if is_said else ""
+    context = step.context if is_said else step.text
+    text_parts = (Reasoning(step.thinking), Text(said), Context(context))
+    parts: list[Part] = [part for part in text_parts if part.text.strip()]
+    return [*parts, *step.images, *step.calls]
 
 
-def _answered(result: Step, waiting: list[ToolCall]) -> ToolCall | None:
-    """Take the result's call out of `waiting`. A transcript has no ids, and answers calls in their order."""
+def _take_call(result: Step, waiting: list[ToolCall]) -> ToolCall | None:
+    """Remove the result's call from `waiting`, and return it. A transcript has no ids, and answers calls in order."""
     matches = waiting
-    for named in result.calls[:1]:
-        matches = [call for call in waiting if call.id == named.id] or [c for c in waiting if c.name == named.name]
-    return waiting.pop(waiting.index(matches[0])) if matches else None
+    if result.calls:
+        named = result.calls[0]
+        by_id = [call for call in waiting if call.id == named.id]
+        by_name = [call for call in waiting if call.name == named.name]
+        matches = by_id or by_name
+    if not matches:
+        return None
+    return waiting.pop(waiting.index(matches[0]))
 
 
 def _failure(error: Step) -> Ending:
+    """Return the ending that an error stands for, with the time at which a usage limit resets if it says."""
     if not LIMIT.search(error.text):
         return Ending("interrupted")
-    if not (error.at and (wait := RESET.search(error.text))):
+    reset = RESET.search(error.text)
+    if not reset or not error.at:
         return Ending("usage_limit")
-    seconds = sum(int(count) * UNITS[unit] for count, unit in re.findall(r"(\d+)([dhms])", wait[1].lower()))
+    amounts = re.findall(r"(\d+)([dhms])", reset[1].lower())
+    seconds = sum(int(count) * UNITS[unit] for count, unit in amounts)
     return Ending("usage_limit", error.at + timedelta(seconds=seconds))

@@ -1,3 +1,5 @@
+"""Resume a Devin CLI conversation, and tell whether it is open."""
+
 from pathlib import Path
 
 from segue.tools.devin.store import main_id
@@ -6,13 +8,17 @@ from segue.tools.store import Ref
 
 
 class DevinHost(Host):
+    """Devin CLI, as a program that a person works in."""
+
     def resume_arguments(self, ref: Ref) -> list[str]:
+        """Return the arguments that resume the conversation. A sub-agent resumes as its parent."""
         return ["--resume", main_id(ref)]
 
     def is_running(self, ref: Ref) -> bool:
-        """Devin leaves its process id in a lock file while it has a conversation open."""
+        """Say whether Devin has the conversation open, by the process id that it leaves in a lock file."""
         try:
-            return is_alive(int((Path(ref.path).with_name("session_locks") / f"{main_id(ref)}.lock").read_bytes()))
+            lock = Path(ref.path).with_name("session_locks") / f"{main_id(ref)}.lock"
+            return is_alive(int(lock.read_bytes()))
         except (OSError, ValueError):
             return False
 
