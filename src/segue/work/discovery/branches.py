@@ -1,45 +1,49 @@
-"""Local branches that nobody has committed to lately."""
+"""Find local branches that nobody has committed to lately."""
 
-import time
 from pathlib import Path
 from typing import NamedTuple
 
 from segue.core.git import trunk_names, try_git
-from segue.work.discovery.findings import Finding, unplaced
+from segue.work.discovery.findings import Finding, days_since, finding_without_file
 
 
 class StaleBranch(NamedTuple):
-    """`days` is the age of its last commit. `is_merged` is into HEAD."""
+    """A local branch with no recent commit."""
 
     name: str
-    days: int
-    is_merged: bool
+    days: int  # The age of its last commit.
+    is_merged: bool  # Whether HEAD has all of its commits.
 
 
 def stale_branches(root: Path, days: int) -> list[StaleBranch]:
-    """The oldest first, without the current branch and the default one."""
-    spared = {*trunk_names(root), try_git(root, "branch", "--show-current")}
-    merged = _refs(root, "--merged=HEAD", "--format=%(refname:lstrip=2)")
-    rows = (
-        row.split(" ")
-        for row in _refs(root, "--sort=committerdate", "--format=%(refname:lstrip=2) %(committerdate:unix)")
-    )
-    branches = (StaleBranch(name, int(time.time() - int(at)) // 86_400, name in merged) for name, at in rows)
-    return [each for each in branches if each.days >= days and each.name not in spared]
+    """Return the branches with no commit for `days`, oldest first, except the current branch and the trunks."""
+    exempt = {*trunk_names(root), try_git(root, "branch", "--show-current")}
+    merged = _list_branches(root, "--merged=HEAD", "--format=%(refname:lstrip=2)")
+    stale = []
+    for row in _list_branches(root, "--sort=committerdate", "--format=%(refname:lstrip=2) %(committerdate:unix)"):
+        name, committed_at = row.split(" ")
+        age = days_since(int(committed_at))
+        if age >= days and name not in exempt:
+            stale.append(StaleBranch(name=name, days=age, is_merged=name in merged))
+    return stale
 
 
 def probe(root: Path, days: int) -> list[Finding]:
-    return [
-        unplaced(
-            "stale-branch",
-            each.name,
-            "low" if each.is_merged else "medium",
-            f"Branch {each.name} is stale, and {'merged' if each.is_merged else 'not merged'}",
-            f"{each.days} days old",
+    """Return a finding for each stale branch. An unmerged branch is more severe, since its work may be forgotten."""
+    findings = []
+    for branch in stale_branches(root, days):
+        status = "merged" if branch.is_merged else "not merged"
+        finding = finding_without_file(
+            probe="stale-branch",
+            key=branch.name,
+            severity="low" if branch.is_merged else "medium",
+            title=f"Branch {branch.name} is stale, and {status}",
+            detail=f"{branch.days} days old",
         )
-        for each in stale_branches(root, days)
-    ]
+        findings.append(finding)
+    return findings
 
 
-def _refs(root: Path, *options: str) -> list[str]:
-    return [line for line in (try_git(root, "for-each-ref", *options, "refs/heads") or "").split("\n") if line]
+def _list_branches(root: Path, *options: str) -> list[str]:
+    listing = try_git(root, "for-each-ref", *options, "refs/heads")
+    return listing.split("\n") if listing else []

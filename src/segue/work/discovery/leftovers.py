@@ -1,42 +1,66 @@
-"""What debugging or a merge left behind."""
+"""Find what debugging or a merge left behind."""
 
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from segue.work.discovery.findings import Finding
 from segue.work.discovery.sources import Source
 from segue.work.discovery.syntax import MARKDOWN, code
 
-SCRIPTS = ".js .jsx .mjs .cjs .ts .tsx .mts .cts .vue .svelte"
-# Suffixes, what to look for, severity, and what it is called.
+
+class Rule(NamedTuple):
+    """A kind of leftover, and how to recognise it in files with these suffixes."""
+
+    name: str
+    severity: str
+    suffixes: list[str]
+    pattern: str
+
+
+JAVASCRIPT = ".js .jsx .mjs .cjs .ts .tsx .mts .cts .vue .svelte".split()
 RULES = (
-    (".py", r"(?<![\w.])(?<!def )(?:breakpoint\(\)|(?:i?pdb|pudb)\.set_trace\()", "high", "Breakpoint"),
-    (SCRIPTS, r"(?<![\w.$])debugger(?= *(?:;|$))", "high", "Breakpoint"),
-    (SCRIPTS, r"(?<![\w.$])(?:describe|it|test)\.only\(", "high", "Focused test"),
-    (SCRIPTS, r"(?<![\w.$])console\.(?:log|debug)\(", "low", "Debug output"),
-    (".rb", r"\bbinding\.(?:pry|irb|break)\b|^[ \t]*byebug$", "high", "Breakpoint"),
-    (".rs", r"\bdbg!\(", "medium", "Debug output"),
-    (".php", r"(?<![\w>:$])(?<!function )(?:var_dump|dd)\(", "medium", "Debug output"),
-    (".go", r"\bruntime\.Breakpoint\(", "high", "Breakpoint"),
-    (".cs", r"\bDebugger\.(?:Break|Launch)\(", "high", "Breakpoint"),
+    Rule("Breakpoint", "high", [".py"], r"(?<![\w.])(?<!def )(?:breakpoint\(\)|(?:i?pdb|pudb)\.set_trace\()"),
+    Rule("Breakpoint", "high", JAVASCRIPT, r"(?<![\w.$])debugger(?= *(?:;|$))"),
+    Rule("Focused test", "high", JAVASCRIPT, r"(?<![\w.$])(?:describe|it|test)\.only\("),
+    Rule("Debug output", "low", JAVASCRIPT, r"(?<![\w.$])console\.(?:log|debug)\("),
+    Rule("Breakpoint", "high", [".rb"], r"\bbinding\.(?:pry|irb|break)\b|^[ \t]*byebug$"),
+    Rule("Debug output", "medium", [".rs"], r"\bdbg!\("),
+    Rule("Debug output", "medium", [".php"], r"(?<![\w>:$])(?<!function )(?:var_dump|dd)\("),
+    Rule("Breakpoint", "high", [".go"], r"\bruntime\.Breakpoint\("),
+    Rule("Breakpoint", "high", [".cs"], r"\bDebugger\.(?:Break|Launch)\("),
 )
 PRINTS_BY_DESIGN = re.compile(r"(?:^|/)(?:bin|cli|scripts?|tools|examples?|bench\w*)[/.]")
 
 
 def probe(source: Source) -> Iterator[Finding]:
-    if "\n=======\n" in source.text and "\n>>>>>>> " in source.text:
-        severity = "low" if source.suffix in MARKDOWN else "high"  # a guide to git shows them too
-        for number in (number for number, line in enumerate(source.lines, 1) if line.startswith("<<<<<<< ")):
-            yield source.finding("debug", number, severity, "Merge conflict left unresolved")
-    prints = source.text.startswith("#!") or PRINTS_BY_DESIGN.search(source.name)
-    rules = [
-        (pattern, severity, name)
-        for suffixes, pattern, severity, name in RULES
-        if source.suffix in suffixes.split() and not (prints and severity == "low")
-        if re.search(pattern, source.text, re.MULTILINE)
-    ]
+    """Yield the conflict markers, breakpoints, focused tests and debug output in a file."""
+    yield from _conflict_markers(source)
+
+    rules = _rules_that_may_match(source)
     if not rules or source.is_minified:
         return
     for number, line in enumerate(code(source), 1):
-        for severity, name in [rule[1:] for rule in rules if re.search(rule[0], line)][:1]:
-            yield source.finding("debug", number, severity, f"{name} left in: {source.redacted[number - 1].strip()}")
+        for rule in rules:
+            if re.search(rule.pattern, line):
+                quoted = source.redacted[number - 1].strip()
+                yield source.finding("debug", number, rule.severity, f"{rule.name} left in: {quoted}")
+                break
+
+
+def _conflict_markers(source: Source) -> Iterator[Finding]:
+    if "\n=======\n" not in source.text or "\n>>>>>>> " not in source.text:
+        return
+    severity = "low" if source.suffix in MARKDOWN else "high"  # A guide to git shows markers too.
+    for number, line in enumerate(source.lines, 1):
+        if line.startswith("<<<<<<< "):
+            yield source.finding("debug", number, severity, "Merge conflict left unresolved")
+
+
+def _rules_that_may_match(source: Source) -> list[Rule]:
+    """Return the rules that match the raw text. Most files match none, and are spared the slow lexer."""
+    rules = [rule for rule in RULES if source.suffix in rule.suffixes]
+    is_meant_to_print = source.text.startswith("#!") or PRINTS_BY_DESIGN.search(source.name)
+    if is_meant_to_print:
+        rules = [rule for rule in rules if rule.severity != "low"]
+    return [rule for rule in rules if re.search(rule.pattern, source.text, re.MULTILINE)]

@@ -5,22 +5,30 @@ from typing import NamedTuple
 from segue.core.settings import project_settings
 from segue.core.workcopy import WorkCopy
 
-DAYS = ("stale_branch_days", "stale_issue_days")
+KEYS = {"exclude": list, "stale_branch_days": int, "stale_issue_days": int}
 
 
 class DiscoverSettings(NamedTuple):
-    exclude: tuple[str, ...] = ()
+    """What discovery leaves out, and when it calls a branch or an issue stale."""
+
+    exclude: tuple[str, ...] = ()  # Patterns as in .gitignore.
     stale_branch_days: int = 7
     stale_issue_days: int = 30
 
 
 def discover_settings(workcopy: WorkCopy) -> DiscoverSettings:
-    table = project_settings(workcopy).section("discover", {"exclude": list} | dict.fromkeys(DAYS, int))
-    for key in DAYS:
+    """Read and check the `[discover]` table."""
+    table = project_settings(workcopy).section("discover", KEYS)
+    for key in ("stale_branch_days", "stale_issue_days"):
         if table.values.get(key, 0) < 0:
             raise table.invalid(key, "cannot be less than 0", "Raise it, or leave it out.")
-    exclude = tuple(each.strip().replace("\\", "/") for each in table.texts("exclude"))
-    if any(each.startswith("!") or "\0" in each for each in exclude):  # git would bring back files that it ignores
-        raise table.invalid("exclude", "cannot have a pattern with ! or a null", "List only what to leave out.")
-    exclude = tuple(each[1:] if each.startswith("./") else each for each in exclude)
-    return DiscoverSettings(**table.values)._replace(exclude=exclude)
+
+    patterns = []
+    for typed in table.texts("exclude"):
+        pattern = typed.strip().replace("\\", "/")
+        if pattern.startswith("!") or "\0" in pattern:  # With !, git would bring back files that it ignores.
+            raise table.invalid("exclude", "cannot have a pattern with ! or a null", "List only what to leave out.")
+        if pattern.startswith("./"):  # Git writes "from the root" as /name.
+            pattern = pattern.removeprefix(".")
+        patterns.append(pattern)
+    return DiscoverSettings(**table.values)._replace(exclude=tuple(patterns))

@@ -1,4 +1,4 @@
-"""Tell comments and code from strings, in any language that Pygments knows."""
+"""Tell comments, strings and code apart, in any language that Pygments knows."""
 
 import re
 import time
@@ -9,49 +9,75 @@ from typing import Any
 from segue.work.discovery.sources import Source
 
 MAX_SECONDS = 5
+TOKENS_BETWEEN_TIME_CHECKS = 256
 MARKDOWN = (".md", ".markdown", ".mdx")
 CODE = ".py .pyi .js .jsx .ts .tsx .go .rs .java .kt .scala .swift .rb .php .c .cc .cpp .cs".split()
-# Markdown's own lexer would take the comments in its examples for real ones.
-READ_AS = dict.fromkeys((*MARKDOWN, ".vue", ".svelte"), "a.html") | dict.fromkeys((".mts", ".cts"), "a.ts")
+# Suffixes that are lexed as another language. Markdown's own lexer would take the comments in examples for real ones.
+LEX_AS = {
+    **dict.fromkeys((*MARKDOWN, ".vue", ".svelte"), ".html"),
+    **dict.fromkeys((".mts", ".cts"), ".ts"),
+}
+GENERIC_COMMENT = re.compile(r"(?<!\S)(?:#|//) .*")
+
+# A token's type and its parent types, such as ("Literal", "String", "Doc").
+TokenKind = tuple[str, ...]
 
 
 def comments(source: Source) -> list[str]:
-    """Each line's comment. In an unknown language, that is what follows a `#` or `//` that stands by itself."""
-    return _kept(source, lambda kind: "Comment" in kind and "Preproc" not in kind) or [
-        found[0] if (found := re.search(r"(?<!\S)(?:#|//) .*", line)) else "" for line in source.lines
-    ]
+    """Return each line's comment. In an unknown language, that is what follows a `#` or `//` that stands alone."""
+    lines = _keep_tokens(source, lambda kind: "Comment" in kind and "Preproc" not in kind)
+    if lines:
+        return lines
+    matches = (GENERIC_COMMENT.search(line) for line in source.lines)
+    return [match[0] if match else "" for match in matches]
 
 
 def code(source: Source) -> list[str]:
-    """Each line without its comments and strings."""
-    return _kept(source, lambda kind: "Comment" not in kind and "String" not in kind) or source.lines
+    """Return each line without its comments and strings. In an unknown language, return the whole lines."""
+    lines = _keep_tokens(source, lambda kind: "Comment" not in kind and "String" not in kind)
+    return lines or source.lines
 
 
 def literals(source: Source) -> list[str]:
-    """Each line's strings and comments, without documentation, which is full of examples."""
-    return _kept(source, lambda kind: ("Comment" in kind or "String" in kind) and "Doc" not in kind) or source.lines
+    """Return each line's strings and comments, without documentation, which is full of examples."""
+    lines = _keep_tokens(source, lambda kind: ("Comment" in kind or "String" in kind) and "Doc" not in kind)
+    return lines or source.lines
 
 
-def _kept(source: Source, is_wanted: Callable[[tuple[str, ...]], bool]) -> list[str] | None:
-    """None if the language is unknown, or the lexer is lost: unclosed comments can take it quadratic time."""
-    if not (lexer := _lexer_of(source)):
+def _keep_tokens(source: Source, is_wanted: Callable[[TokenKind], bool]) -> list[str] | None:
+    """Return the file's lines with only the wanted tokens in them.
+
+    Return None if the language is unknown, or if lexing takes too long: unclosed comments can take quadratic time.
+    """
+    lexer_class = _lexer_class_of(source)
+    if not lexer_class:
         return None
-    pieces, deadline = [], time.thread_time() + MAX_SECONDS
-    for at, (_, kind, text) in enumerate(lexer().get_tokens_unprocessed(f"{source.text}\n")):
-        if at % 256 == 0 and time.thread_time() > deadline:
+    deadline = time.thread_time() + MAX_SECONDS
+    pieces = []
+    tokens = lexer_class().get_tokens_unprocessed(f"{source.text}\n")
+    for count, (_, kind, text) in enumerate(tokens):
+        if count % TOKENS_BETWEEN_TIME_CHECKS == 0 and time.thread_time() > deadline:
             return None
-        pieces.append(text if is_wanted(tuple(kind)) else "\n" * text.count("\n"))
-    lines = "".join(pieces).split("\n") + [""] * len(source.lines)  # a lexer may drop or add a line
+        if is_wanted(tuple(kind)):
+            pieces.append(text)
+        else:
+            pieces.append("\n" * text.count("\n"))
+
+    # A lexer may drop or add a line, so pad or cut the result to the file's length.
+    lines = "".join(pieces).split("\n")
+    lines += [""] * (len(source.lines) - len(lines))
     return lines[: len(source.lines)]
 
 
-def _lexer_of(source: Source) -> Any:
-    is_named = source.suffix in ("", ".txt")  # such as Makefile and CMakeLists.txt
-    return _lexer_for(source.path.name if is_named else READ_AS.get(source.suffix, f"a{source.suffix}"))
+def _lexer_class_of(source: Source) -> Any:
+    if source.suffix in ("", ".txt"):  # Known by their whole name, as Makefile and CMakeLists.txt are.
+        return _lexer_class_for(source.path.name)
+    suffix = LEX_AS.get(source.suffix, source.suffix)
+    return _lexer_class_for(f"a{suffix}")  # One name for each suffix, so that the cache answers.
 
 
 @cache
-def _lexer_for(name: str) -> Any:
+def _lexer_class_for(file_name: str) -> Any:
     from pygments.lexers import find_lexer_class_for_filename  # type: ignore[import-untyped]
 
-    return find_lexer_class_for_filename(name)
+    return find_lexer_class_for_filename(file_name)

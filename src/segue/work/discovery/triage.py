@@ -1,4 +1,4 @@
-"""What is remembered of findings: an agent's own, and what the user decided. All worktrees share it."""
+"""Store the findings that agents reported, and the user's decisions on any finding. All worktrees share them."""
 
 import sqlite3
 from collections.abc import Iterable
@@ -17,28 +17,36 @@ MAX_REPORTED = 2000
 
 
 def reported(workcopy: WorkCopy) -> dict[str, Finding]:
-    with _opened(workcopy) as database:
-        return {row[0]: Finding(*row) for row in database.execute("SELECT * FROM reported")}
+    """Return the findings that agents have reported, by id."""
+    with _open(workcopy) as database:
+        findings = [Finding(*row) for row in database.execute("SELECT * FROM reported")]
+    return {finding.id: finding for finding in findings}
 
 
 def remember(workcopy: WorkCopy, findings: Iterable[Finding]) -> None:
-    with _opened(workcopy, write=True) as database:
-        database.executemany("REPLACE INTO reported VALUES (?, ?, ?, ?, ?, ?, ?)", [each[:7] for each in findings])
-        newest = f"SELECT rowid FROM reported ORDER BY rowid DESC LIMIT {MAX_REPORTED}"
+    """Save an agent's findings. Only the newest `MAX_REPORTED` are kept."""
+    insert = "REPLACE INTO reported VALUES (:id, :probe, :severity, :file, :line, :title, :detail)"
+    newest = f"SELECT rowid FROM reported ORDER BY rowid DESC LIMIT {MAX_REPORTED}"
+    with _open(workcopy, write=True) as database:
+        database.executemany(insert, [finding._asdict() for finding in findings])
         database.execute(f"DELETE FROM reported WHERE rowid NOT IN ({newest})")
 
 
 def with_decisions(workcopy: WorkCopy, findings: Iterable[Finding]) -> list[Finding]:
-    with _opened(workcopy) as database:
-        decided = {id: rest for id, *rest in database.execute("SELECT * FROM decisions")}
-    return [Finding._make([*each[:7], *decided[each.id]]) if each.id in decided else each for each in findings]
+    """Return `findings`, each with the state and issue that were saved for it, if any."""
+    decisions = {}
+    with _open(workcopy) as database:
+        for id, state, issue, url in database.execute("SELECT * FROM decisions"):
+            decisions[id] = {"state": state, "issue": issue, "url": url}
+    return [finding._replace(**decisions.get(finding.id, {})) for finding in findings]
 
 
 def decide(workcopy: WorkCopy, findings: Iterable[Finding]) -> None:
-    with _opened(workcopy, write=True) as database:
-        rows = [(each.id, each.state, each.issue, each.url) for each in findings]
-        database.executemany("REPLACE INTO decisions VALUES (?, ?, ?, ?)", rows)
+    """Save the state and issue of each finding."""
+    insert = "REPLACE INTO decisions VALUES (:id, :state, :issue, :url)"
+    with _open(workcopy, write=True) as database:
+        database.executemany(insert, [finding._asdict() for finding in findings])
 
 
-def _opened(workcopy: WorkCopy, write: bool = False) -> AbstractContextManager[sqlite3.Connection]:
+def _open(workcopy: WorkCopy, write: bool = False) -> AbstractContextManager[sqlite3.Connection]:
     return records.shared(workcopy, "findings.db", SCHEMA, VERSION, write)
