@@ -7,7 +7,7 @@ from segue.core.git import commit_of
 from segue.core.workcopy import WorkCopy
 from segue.session.journal import Journal, journal_of, last_closed
 from segue.session.lease import Folder, read_lease
-from segue.work.closing.commit import own_files
+from segue.work.closing.files import own_files
 from segue.work.closing.tasks import is_finished, session_runs
 from segue.work.running import state
 from segue.work.running.lease import ORCHESTRATOR

@@ -1,8 +1,13 @@
-"""The steps of `close`, in order. Each can be run again, so a failure is mended by closing once more."""
+"""The steps of `close`, in order.
+
+`plan_close` decides what to do, and `apply_close` does it. Each step notes its progress in the session's journal, or
+looks before it acts. So after a failure or a kill, closing again finishes the job and does nothing twice.
+"""
 
 import json
 from collections.abc import Sequence
 from contextlib import suppress
+from copy import deepcopy
 from pathlib import Path
 
 import msgspec
@@ -20,11 +25,20 @@ from segue.session.events import log_event
 from segue.session.journal import amend, key_of, last_closed, noting_litter
 from segue.session.participants import participant_named
 from segue.work.checking.leaks import require_no_secrets
-from segue.work.closing import commit as committing
-from segue.work.closing import gate as gating
-from segue.work.closing import issues as tracking
-from segue.work.closing import publish as publishing
-from segue.work.closing.plan import Outlook
+from segue.work.closing.commit import make_commit, trial_commit
+from segue.work.closing.files import committed_since, require_no_older_edits_committed
+from segue.work.closing.gate import merge_with_runs, require_passing_gate
+from segue.work.closing.issues import update_issues
+from segue.work.closing.plan import ClosePlan, plan_close
+from segue.work.closing.publish import (
+    ask_origin_for_trunk,
+    choose_branch,
+    push_branch,
+    reporting_push_failure,
+    require_branch_on_origin,
+    switch_to,
+)
+from segue.work.closing.pull_request import open_or_update_pull
 from segue.work.closing.result import Closing, Commit, Pull
 from segue.work.plan import issue_named, scope_of
 from segue.work.running import state
@@ -44,127 +58,236 @@ def close(
     allow_secrets: bool = False,
     cwd: leases.Folder = None,
 ) -> Closing:
-    """Without `apply`, nothing is run, changed or contacted.
+    """End the session: run the gate, commit, push, open a pull request, update the issues and release the lease.
 
-    `message` is for the uncommitted work. `include` has files that were uncommitted before the session began.
+    Without `apply`, only return a preview: nothing is run, changed or contacted.
+
+    `message` is the commit message for the uncommitted work. `solves` names solved issues that no task names.
+    `include` names files to commit although they were uncommitted before the session began. `allow_secrets` continues
+    despite a suspected secret.
     """
     workcopy = runnable(cwd).owner()
-    if closed := _closed_already(workcopy, session_id):
-        return closed
-    scope, named = scope_of(list(include), workcopy.root, Path(cwd or ".").resolve()), list(map(issue_named, solves))
+    if earlier_result := _result_of_closed_session(workcopy, session_id):
+        return earlier_result
+
+    typed_in = Path(cwd or ".").resolve()
+    included_scope = scope_of(list(include), workcopy.root, typed_in)
+    solved_issues = [issue_named(issue) for issue in solves]
+
+    def make_plan() -> ClosePlan:
+        lease = leases.held(workcopy, session_id)
+        return plan_close(workcopy, lease, message=message, solves=solved_issues, include=included_scope)
+
     if not apply:
-        return Outlook(workcopy, leases.held(workcopy, session_id), message, named, scope).result
-    with state.run_lock(workcopy):
-        it = Outlook(workcopy, lease := leases.held(workcopy, session_id), message, named, scope)
-        result = it.result
-        if it.journal.closed:  # by a call that was killed before it could let go
-            result = msgspec.convert(it.journal.closed, Closing)
-        else:
-            if not it.is_delivered:
-                _commit(it, allow_secrets)
-            leases.held(workcopy, lease.session_id)  # the gate may have outlasted it
-            amend(workcopy, it.journal, solves=it.solves)
-            if pull := _pull_request(it):
-                result.pull_request = Pull(pull.number, pull.url)
-            tracking.update(it.workcopy, it.forge, it.jira, result, it.tasks, pull)
-            result.applied, result.warnings = True, list(dict.fromkeys(result.warnings))
-            record_metrics(workcopy, lease, it.journal, it.runs, [each.state for each in result.tasks])
-            amend(workcopy, it.journal, closed=json.loads(well_formed(to_json(result, ascii_only=False))))
-            log_event(workcopy, "session_closed", lease.orchestrator, lease.session_id, gate=result.gate)
-        shelve(workcopy)
-        for id in it.journal.ids():
-            unbind(workcopy, id)
-        leases.lease_release(lease.session_id, cwd=workcopy.root)
+        return make_plan().preview
+    with state.run_lock(workcopy):  # No run may change the tasks between planning and applying.
+        return apply_close(make_plan(), allow_secrets=allow_secrets)
+
+
+def apply_close(plan: ClosePlan, *, allow_secrets: bool = False) -> Closing:
+    """Carry out a plan from `plan_close`, and return what was done. The caller holds the run lock."""
+    saved_result = plan.journal.closed  # Set if an earlier call was killed just before it released the lease.
+    result = msgspec.convert(saved_result, Closing) if saved_result else _deliver(plan, allow_secrets)
+    _end_session(plan)
     return result
 
 
-def _closed_already(workcopy: WorkCopy, session_id: str | None) -> Closing | None:
-    if leases.lease_show(cwd=workcopy.root).state != "absent" or not (last := last_closed(workcopy)):
+def _result_of_closed_session(workcopy: WorkCopy, session_id: str | None) -> Closing | None:
+    """Return the saved result if this session is closed already, so that closing twice is no error."""
+    if leases.lease_show(cwd=workcopy.root).state != "absent":
         return None
-    if session_id and not (last.session_id.startswith(session_id) or last.session_id.endswith(session_id)):
+    journal = last_closed(workcopy)
+    if not journal:
         return None
-    closing = msgspec.convert(last.closed, Closing)
-    closing.warnings = ["This session was closed earlier. Nothing more was done."]
-    return closing
+    if session_id and not (journal.session_id.startswith(session_id) or journal.session_id.endswith(session_id)):
+        return None
+    result = msgspec.convert(journal.closed, Closing)
+    result.warnings = ["This session was closed earlier. Nothing more was done."]
+    return result
 
 
-def _commit(it: Outlook, allow_secrets: bool) -> None:
-    """The result is made and checked as a commit that no ref has. Only then does the user's branch move."""
-    root, result = it.root, it.result
+def _deliver(plan: ClosePlan, allow_secrets: bool) -> Closing:
+    """Commit and publish the work, update the issues, and save the result.
 
-    def check(commit: str | None, step: str) -> None:
-        if commit and result.branch:
-            since, words = None if result.pushed else it.journal.start, "\n".join(e.message for e in result.commits)
-            require_no_secrets(root, commit, step, since=since, message=words, only_context=allow_secrets)
-        with noting_litter(it.workcopy, it.journal):
-            gating.require_green(it.workcopy, commit, bool(it.coming), result, f"nothing was {step}")
+    The result starts as a copy of the preview, and each step fills in what it did.
+    """
+    result = deepcopy(plan.preview)
+    if not plan.is_published:
+        _check_and_commit(plan, result, allow_secrets)
 
-    if it.files or it.coming or result.pushed:
+    leases.held(plan.workcopy, plan.lease.session_id)  # Raises if the lease expired while the gate ran.
+    amend(plan.workcopy, plan.journal, solves=plan.solves)  # The next attempt need not repeat --solves.
+
+    pull = _earlier_pull_request(plan)
+    if not pull and result.pushed:
+        pull = _publish(plan, result)
+    if pull:
+        result.pull_request = Pull(number=pull.number, url=pull.url)
+
+    update_issues(plan.workcopy, result, plan.tasks, forge=plan.forge, jira=plan.jira, pull=pull)
+
+    result.applied = True
+    result.warnings = list(dict.fromkeys(result.warnings))  # A gate that ran twice has warned twice.
+    _save_result(plan, result)
+    return result
+
+
+def _check_and_commit(plan: ClosePlan, result: Closing, allow_secrets: bool) -> None:
+    """Check the session's work, and then put it on its branch.
+
+    The work is first built and checked as a commit that no branch points at. So if a check fails, the user's branch
+    has not moved.
+    """
+    root = plan.root
+    if plan.files or plan.runs_to_merge or result.pushed:
         require_writable_git(root)
-    trial = committing.trial_commit(root, it.files)
-    check(whole := trial and gating.joined(it.workcopy, trial, it.coming), "committed")
-    if not (result.branch and whole):
+
+    candidate = trial_commit(root, plan.files)  # None if the repository has no commit, and none is to be made.
+    if candidate:
+        candidate = merge_with_runs(plan.workcopy, candidate, plan.runs_to_merge)
+    _check(plan, result, candidate, next_step="committed", allow_secrets=allow_secrets)
+    if not (result.branch and candidate):
         return
-    if result.pushed:
-        with suppress(GitError):  # the push will say so, once the work is committed
-            it.trunks += (named := publishing.origins_trunk(root))
-            if not named:
-                publishing.require_a_base(root)
-    _go_to_branch(it)
+
+    origin_trunk = _origin_trunk_if_reachable(root) if result.pushed else None
+    _switch_to_session_branch(plan, result, origin_trunk)
     for commit in result.commits:
-        _make_commit(it, commit)
-    if it.coming:
-        merged = gating.joined(it.workcopy, commit_of(root, "HEAD") or "", it.coming) if it.files else whole
-        git(root, "merge", "--quiet", "--ff-only", "--no-overwrite-ignore", "--no-autostash", merged)
-    if try_git(root, "diff", "--name-only", whole, "HEAD", "--"):  # a check or a hook changed files
-        check(commit_of(root, "HEAD"), "pushed")
+        _commit_and_watch_hooks(plan, commit)
+    if plan.runs_to_merge:
+        _merge_runs(plan, candidate)
+
+    differs_from_candidate = try_git(root, "diff", "--name-only", candidate, "HEAD", "--")
+    if differs_from_candidate:  # A check or a git hook changed files, so HEAD has not been checked yet.
+        _check(plan, result, commit_of(root, "HEAD"), next_step="pushed", allow_secrets=allow_secrets)
 
 
-def _make_commit(it: Outlook, commit: Commit) -> None:
-    """Until it is known which older edits a hook took, all are noted, in case of a kill."""
-    journal, older, before = it.journal, it.result.left_out, commit_of(it.root, "HEAD")
-    amend(it.workcopy, journal, taken=[*journal.taken, *map(key_of, older)])
-    try:
-        with noting_litter(it.workcopy, journal):
-            committing.make_commit(it.root, commit, _builders(it))
-    finally:
-        journal.taken += map(key_of, committing.committed_since(it.root, before).intersection(older))
-        amend(it.workcopy, journal, taken=journal.taken)
-    committing.require_none_taken(it.root, journal, it.include)
+def _check(plan: ClosePlan, result: Closing, commit: str | None, *, next_step: str, allow_secrets: bool) -> None:
+    """Search `commit` for secrets, and run the gate. An error says that nothing was `next_step`, such as "pushed"."""
+    if commit and result.branch:
+        # A push also sends the unpushed commits from before the session, so then those are searched too.
+        since = None if result.pushed else plan.journal.start
+        messages = "\n".join(planned.message for planned in result.commits)
+        require_no_secrets(plan.root, commit, next_step, since=since, message=messages, only_context=allow_secrets)
+    with noting_litter(plan.workcopy, plan.journal):
+        require_passing_gate(plan.workcopy, commit, result, has_runs=bool(plan.runs_to_merge), next_step=next_step)
 
 
-def _go_to_branch(it: Outlook) -> str:
-    it.result.branch = branch = publishing.branch_for(it.root, it.journal, it.trunks)
-    publishing.switch_to(it.root, branch)
-    amend(it.workcopy, it.journal, branch=branch)
+def _origin_trunk_if_reachable(root: Path) -> str | None:
+    """Ask the origin for its trunk before committing, so that no work lands on a trunk with an unusual name.
+
+    An unreachable origin is no error yet: the work is committed first, and then the push reports it.
+    """
+    with suppress(GitError):
+        trunk = ask_origin_for_trunk(root)
+        if not trunk:
+            require_branch_on_origin(root)
+        return trunk
+    return None
+
+
+def _switch_to_session_branch(plan: ClosePlan, result: Closing, origin_trunk: str | None) -> str:
+    """Check out the branch for the session's work, note it in the journal, and return its name.
+
+    It differs from the previewed branch if the origin has named a trunk that the preview could not know.
+    """
+    trunks = [*plan.trunks, origin_trunk] if origin_trunk else plan.trunks
+    branch = choose_branch(plan.root, plan.journal, trunks)
+    result.branch = branch
+    switch_to(plan.root, branch)
+    amend(plan.workcopy, plan.journal, branch=branch)
     return branch
 
 
-def _pull_request(it: Outlook) -> PullRequest | None:
-    """That of a try that failed later on may since have been merged or closed."""
-    if it.forge and (earlier := it.journal.pull) and (it.is_delivered or earlier[1] == commit_of(it.root, "HEAD")):
-        pull = it.forge.pull(earlier[0])
-        if it.is_delivered or pull.state != "open":
-            return pull
-    return _publish(it) if it.result.pushed else None
+def _commit_and_watch_hooks(plan: ClosePlan, commit: Commit) -> None:
+    """Make one commit, and stop if a git hook added the user's older edits to it, as `git add -A` would."""
+    journal = plan.journal
+    older_edits = plan.preview.left_out
+    head_before = commit_of(plan.root, "HEAD")
+
+    # If this process is killed, nobody learns what the hooks took. So for now, the journal suspects every older edit.
+    suspects = [key_of(path) for path in older_edits]
+    amend(plan.workcopy, journal, taken=[*journal.taken, *suspects])
+    try:
+        with noting_litter(plan.workcopy, journal):
+            make_commit(plan.root, commit, _builders(plan))
+    finally:
+        taken = committed_since(plan.root, head_before).intersection(older_edits)
+        journal.taken += [key_of(path) for path in taken]
+        amend(plan.workcopy, journal, taken=journal.taken)
+    require_no_older_edits_committed(plan.root, journal, plan.include)
 
 
-def _publish(it: Outlook) -> PullRequest | None:
-    """The origin has the last word on which branch is its trunk."""
-    result, head = it.result, commit_of(it.root, "HEAD")
-    with publishing.pushing():
-        it.trunks += publishing.origins_trunk(it.root)
-        publishing.push_branch(it.root, _go_to_branch(it))
-    if not it.forge:
+def _merge_runs(plan: ClosePlan, candidate: str) -> None:
+    """Fast-forward the branch to a commit that has the runs' work."""
+    merged = candidate
+    if plan.files:
+        # The candidate was built on the trial commit. Merge again, on top of the real commits.
+        head = commit_of(plan.root, "HEAD") or ""
+        merged = merge_with_runs(plan.workcopy, head, plan.runs_to_merge)
+    git(plan.root, "merge", "--quiet", "--ff-only", "--no-overwrite-ignore", "--no-autostash", merged)
+
+
+def _earlier_pull_request(plan: ClosePlan) -> PullRequest | None:
+    """Return the pull request of an earlier attempt, if nothing is left to publish.
+
+    That is so if its branch is gone, or if it was merged or closed and there is no new commit. Publishing again would
+    then open a second pull request for the same work.
+    """
+    if not (plan.forge and plan.journal.pull):
         return None
-    pull = publishing.open_or_update(it.forge, it.root, it.journal, result, _builders(it))
-    amend(it.workcopy, it.journal, pull=(pull.number, head))
-    if (attached := attach_if_bound(it.workcopy, result.session_id, pull.number, apply=True)) and not attached.revision:
-        result.warnings.append("The optional context was not to be had, so none is attached.")
+    number, published_head = plan.journal.pull
+    if plan.is_published:
+        return plan.forge.pull(number)
+    if published_head != commit_of(plan.root, "HEAD"):
+        return None
+    pull = plan.forge.pull(number)
+    return None if pull.state == "open" else pull
+
+
+def _publish(plan: ClosePlan, result: Closing) -> PullRequest | None:
+    """Push the branch. If there is a forge, open or update the pull request, and attach the session's context."""
+    head = commit_of(plan.root, "HEAD")
+    with reporting_push_failure():
+        # Ask again, since the origin may have been unreachable before. Its trunk must never be pushed to unknowingly.
+        origin_trunk = ask_origin_for_trunk(plan.root)
+        branch = _switch_to_session_branch(plan, result, origin_trunk)
+        push_branch(plan.root, branch)
+    if not plan.forge:
+        return None
+
+    pull = open_or_update_pull(plan.forge, plan.root, plan.journal, result, _builders(plan))
+    amend(plan.workcopy, plan.journal, pull=(pull.number, head))
+
+    attachment = attach_if_bound(plan.workcopy, result.session_id, pull.number, apply=True)
+    if attachment and not attachment.revision:
+        result.warnings.append("The optional context was unavailable, so it was not attached to the pull request.")
     return pull
 
 
-def _builders(it: Outlook) -> list[str]:
-    """Of the work that no run made: its orchestrators, and the calling agent if it took the session over."""
-    callers = [participant_named(caller.name).product] if (caller := sole_caller()) else []
-    return list(dict.fromkeys([*it.journal.earlier.values(), it.lease.orchestrator, *callers]))
+def _builders(plan: ClosePlan) -> list[str]:
+    """Return the tools to credit for work that no run made.
+
+    They are the session's orchestrators, and the calling agent, which may have taken the session over.
+    """
+    builders = [*plan.journal.earlier.values(), plan.lease.orchestrator]
+    if caller := sole_caller():
+        builders.append(participant_named(caller.name).product)
+    return list(dict.fromkeys(builders))
+
+
+def _save_result(plan: ClosePlan, result: Closing) -> None:
+    """Record the session's figures for `segue stats`, and mark the session as closed in its journal."""
+    task_states = [task.state for task in result.tasks]
+    record_metrics(plan.workcopy, plan.lease, plan.journal, plan.runs, task_states)
+
+    as_json = well_formed(to_json(result, ascii_only=False))  # A file name may have bytes that JSON cannot hold.
+    amend(plan.workcopy, plan.journal, closed=json.loads(as_json))
+    log_event(plan.workcopy, "session_closed", plan.lease.orchestrator, plan.lease.session_id, gate=result.gate)
+
+
+def _end_session(plan: ClosePlan) -> None:
+    """Move the task plan to `.segue/plans/`, unbind the session's context, and release the lease."""
+    shelve(plan.workcopy)
+    for session_id in plan.journal.ids():
+        unbind(plan.workcopy, session_id)
+    leases.lease_release(plan.lease.session_id, cwd=plan.root)

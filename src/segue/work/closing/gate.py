@@ -2,6 +2,7 @@
 
 from segue.core.errors import SegueError
 from segue.core.git import is_ancestor
+from segue.core.wording import list_names
 from segue.core.workcopy import FOLDER, WORKTREES, WorkCopy
 from segue.work.agents.supervising import Watch
 from segue.work.checking.gate import Gate, gate
@@ -11,45 +12,62 @@ from segue.work.running.state import RunState
 from segue.work.running.worktree_setup import WorktreeSetup
 from segue.work.worktree import Worktree
 
-NAME = "closing"
+WORKTREE_NAME = "closing"
 
 
-def joined(workcopy: WorkCopy, head: str, runs: list[RunState]) -> str:
-    """A commit with `head` and the runs' passed work. No branch moves."""
-    worktree = Worktree(workcopy, NAME, None)
+def merge_with_runs(workcopy: WorkCopy, head: str, runs: list[RunState]) -> str:
+    """Return a commit that has `head` and the passed work of `runs`. No branch moves."""
+    worktree = Worktree(workcopy, WORKTREE_NAME, None)
     try:
         for run in runs:
             if is_ancestor(workcopy.root, head, run.tip):
-                head = run.tip
+                head = run.tip  # A fast-forward.
             elif not is_ancestor(workcopy.root, run.tip, head):
-                worktree.create(head)
-                if conflicts := worktree.merge(run.tip):
-                    hint = f"Commit your files and run git merge {run.branch}, or delete that branch to drop it."
-                    raise SegueError("blocked", f"{run.branch} conflicts in {', '.join(conflicts)}.", hint)
-                head = worktree.commit(worktree.git("write-tree"), [head, run.tip], f"Merge {run.branch}")
+                head = _merge_commit(worktree, head, run)
     finally:
         worktree.remove()
     return head
 
 
-def require_green(workcopy: WorkCopy, commit: str | None, has_runs: bool, closing: Closing, outcome: str) -> None:
-    """In place, where the user's tools are set up, unless that lacks the runs' work or holds tasks' worktrees."""
-    has_worktrees = any((workcopy.root / FOLDER / WORKTREES).glob("*"))
-    if commit and (has_runs or has_worktrees) and state.latest(workcopy):
-        checked = _in_worktree(workcopy, commit)
-    elif (checked := gate(cwd=workcopy.root)).status == "passed" and closing.left_out:
-        closing.warnings.append("The gate also saw the uncommitted files that were left out.")
-    if checked.status == "failed":
-        hint = "Mend that, and close again. The session keeps its lease."
-        raise SegueError("gate_failed", f"The gate failed, so {outcome}.\n{checked.failures()}", hint)
-    if checked.status == "unchecked" and not closing.gate:
+def require_passing_gate(
+    workcopy: WorkCopy, commit: str | None, closing: Closing, *, has_runs: bool, next_step: str
+) -> None:
+    """Run the full gate, and note its status in `closing`. If it fails, say that nothing was `next_step`.
+
+    The gate runs in the working copy, where the user's tools are set up. It runs on `commit` in a fresh worktree
+    instead if the working copy lacks the runs' work, or holds tasks' worktrees that the checks would wander into.
+    """
+    task_worktrees = workcopy.root / FOLDER / WORKTREES
+    needs_worktree = has_runs or any(task_worktrees.glob("*"))
+    if commit and needs_worktree and state.latest(workcopy):
+        outcome = _gate_in_worktree(workcopy, commit)
+    else:
+        outcome = gate(cwd=workcopy.root)
+        if outcome.status == "passed" and closing.left_out:
+            closing.warnings.append("The gate also saw the uncommitted files that were left out.")
+
+    if outcome.status == "failed":
+        message = f"The gate failed, so nothing was {next_step}.\n{outcome.failures()}"
+        raise SegueError("gate_failed", message, "Fix the failure, and close again. The session keeps its lease.")
+    if outcome.status == "unchecked" and not closing.gate:
         closing.warnings.append("Nothing was checked, since no commands are set under [gate].")
-    closing.gate = checked.status
+    closing.gate = outcome.status
 
 
-def _in_worktree(workcopy: WorkCopy, commit: str) -> Gate:
+def _merge_commit(worktree: Worktree, head: str, run: RunState) -> str:
+    """Merge the run into `head` in `worktree`, and return the merge commit."""
+    worktree.create(head)
+    if conflicts := worktree.merge(run.tip):
+        hint = f"Commit your files and run git merge {run.branch}, or delete that branch to drop its work."
+        raise SegueError("blocked", f"{run.branch} conflicts in {list_names(conflicts)}.", hint)
+    tree = worktree.git("write-tree")
+    return worktree.commit(tree, [head, run.tip], f"Merge {run.branch}")
+
+
+def _gate_in_worktree(workcopy: WorkCopy, commit: str) -> Gate:
+    """Check `commit` out in a temporary worktree, run the `[run] setup` command there, and then run the gate."""
     setup = WorktreeSetup.of(workcopy)
-    worktree = Worktree(workcopy, NAME, None)
+    worktree = Worktree(workcopy, WORKTREE_NAME, None)
     try:
         setup.prepare(worktree, commit, Watch())
         return setup.run_gate(worktree, commit, Watch())

@@ -1,7 +1,8 @@
-"""Bring the tracker up to date: close what is solved, and keep what is left from being forgotten."""
+"""Update the tracker: close the issues that are solved, and keep unfinished tasks from being forgotten."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import NamedTuple
 
 from segue.core.errors import SegueError
 from segue.core.workcopy import WorkCopy
@@ -13,90 +14,156 @@ from segue.work.closing.result import Closing, SortedTask
 from segue.work.plan import Task
 from segue.work.running import prompts
 
-Pairs = list[tuple[SortedTask, Task]]
+MAX_JIRA_COMMENT = 10_000
+# Closing again would not fix these, so they must not keep the session open.
+PERMANENT_ERRORS = ("not_found", "wrong_project", "transition_unavailable", "pull_not_ready")
 
 
-def require_known(issues: list[str], jira: TrackerSettings | None) -> None:
-    if other := next((each for each in issues if each.isdecimal() == bool(jira)), None):
-        kind = "a key of Jira, which is the tracker" if jira else "a number, and Jira is not the tracker"
-        raise SegueError("usage", f"The issue {other} is not {kind}.", "Mend it in the plan, or in --solves.")
-    for each in issues:
-        if jira:
-            issue_key(jira, each)
+class TaskOutcome(NamedTuple):
+    """A task as the plan has it, and its entry in the result of closing."""
+
+    task: Task
+    entry: SortedTask
+
+    @property
+    def is_done(self) -> bool:
+        return self.entry.state == "done"
+
+    def carryover(self) -> Draft:
+        """Describe what is left of the task. The key stays the same when a later session takes the task up."""
+        state = self.entry.state.replace("_", " ")
+        body = f"{prompts.purpose(self.task)}\n\nState: {state}. {self.entry.evidence}"
+        if self.entry.issue:
+            body += f"\nIt is part of issue {self.entry.issue}."
+        return Draft(
+            key=f"carryover {self.task.id} {self.task.prompt}",
+            title=f"[Carryover] {self.entry.title}",
+            body=body,
+            labels=["carryover"],
+        )
 
 
-def solved_issues(states: list[SortedTask], tasks: list[Task], named: list[str]) -> list[str]:
-    """Those that the user named, and those of which every task is done. To study an issue does not solve it."""
-    unsolved = {each.issue for each in states if each.state != "done"}
-    built = (task.issue for task in tasks if task.issue and task.scope and task.issue not in unsolved)
-    return list(dict.fromkeys([*named, *built]))
+def require_valid_issues(issues: list[str], jira: TrackerSettings | None) -> None:
+    """Refuse an issue that the tracker cannot have: Jira uses keys, and a forge uses numbers."""
+    for issue in issues:
+        if jira and issue.isdecimal():
+            hint = "Use a key such as ABC-12 in the plan or in --solves."
+            raise SegueError("usage", f"{issue} is not a Jira key.", hint)
+        if not jira and not issue.isdecimal():
+            hint = "Use a number such as 12 in the plan or in --solves."
+            raise SegueError("usage", f"{issue} is not an issue number, and Jira is not the tracker.", hint)
+    if jira:
+        for issue in issues:
+            issue_key(jira, issue)  # Raises if the key is not valid for the configured project.
 
 
-def update(
+def solved_issues(sorted_tasks: list[SortedTask], tasks: list[Task], named: list[str]) -> list[str]:
+    """Return the issues that the user `named`, and those whose tasks are all done.
+
+    An issue whose tasks were all read-only has been studied, and is not solved.
+    """
+    unfinished = {task.issue for task in sorted_tasks if task.state != "done"}
+    solved = list(named)
+    for task in tasks:
+        is_read_only = not task.scope
+        if task.issue and not is_read_only and task.issue not in unfinished:
+            solved.append(task.issue)
+    return list(dict.fromkeys(solved))
+
+
+def update_issues(
     workcopy: WorkCopy,
-    forge: Forge | None,
-    jira: TrackerSettings | None,
     closing: Closing,
     tasks: list[Task],
+    *,
+    forge: Forge | None,
+    jira: TrackerSettings | None,
     pull: PullRequest | None,
 ) -> None:
-    """`tasks` are those of `closing`, in its order. Afterwards its `solved` has only what the tracker was told."""
-    pairs = list(zip(closing.tasks, tasks, strict=True))
+    """Tell Jira, or else the forge, what was solved and what is left. `tasks` are in the order of `closing.tasks`.
+
+    Afterwards `closing.solved` has only the issues that the tracker accepted, and each task that was carried over has
+    the address of its issue.
+    """
+    outcomes = [TaskOutcome(task=task, entry=entry) for task, entry in zip(tasks, closing.tasks, strict=True)]
     if jira:
-        _update_jira(workcopy, jira, closing, pairs, pull)
+        _move_jira_issues(jira, closing, pull)
+        _comment_on_jira_issues(workcopy, jira, closing, outcomes)
     elif forge:
-        _update_forge(forge, closing, pairs)
+        _update_forge(forge, closing, outcomes)
     else:
         closing.solved = []
-    if lost := [each.id for each in closing.tasks if each.state != "done" and not each.carried_over]:
-        closing.warnings.append(f"No issue holds what is left of {', '.join(lost)}. The plan is in .segue/plans.")
+
+    untracked = [task.id for task in closing.tasks if task.state != "done" and not task.carried_over]
+    if untracked:
+        names = ", ".join(untracked)
+        closing.warnings.append(f"No issue holds what is left of {names}. The plan is in .segue/plans.")
 
 
-def _update_forge(forge: Forge, closing: Closing, pairs: Pairs) -> None:
-    """A task that a later session takes up keeps its carry-over issue, which is closed once it is done."""
+def _update_forge(forge: Forge, closing: Closing, outcomes: list[TaskOutcome]) -> None:
+    """Close the solved issues, and file a carry-over issue for each unfinished task."""
     for number in list(closing.solved):
-        with _unless_missing(closing, number):
-            if (issue := forge.issue(int(number))).is_open:
+        with _skipping_permanent_errors(closing, number):
+            issue = forge.issue(int(number))
+            if issue.is_open:
                 forge.close_issue(issue)
-    for earlier in filed(forge, [_draft(it, task) for it, task in pairs if it.state == "done"]):
-        forge.close_issue(earlier)
-    left = [(it, _draft(it, task)) for it, task in pairs if it.state != "done"]
-    for (it, _), filing in zip(left, file_once(forge, [draft for _, draft in left], closed_too=False), strict=True):
-        it.carried_over = filing.issue.url
+
+    # A task that an earlier session carried over may be done now.
+    done = [outcome.carryover() for outcome in outcomes if outcome.is_done]
+    for carryover_issue in filed(forge, done):
+        forge.close_issue(carryover_issue)
+
+    unfinished = [outcome for outcome in outcomes if not outcome.is_done]
+    drafts = [outcome.carryover() for outcome in unfinished]
+    filings = file_once(forge, drafts, closed_too=False)
+    for outcome, filing in zip(unfinished, filings, strict=True):
+        outcome.entry.carried_over = filing.issue.url
 
 
-def _update_jira(
-    workcopy: WorkCopy, jira: TrackerSettings, closing: Closing, pairs: Pairs, pull: PullRequest | None
-) -> None:
-    """Segue neither closes nor files an issue there. A solved one goes to review, and what is left is a comment."""
-    keys = list(dict.fromkeys([*closing.solved, *(it.issue for it, _ in pairs if it.issue)]))
+def _move_jira_issues(jira: TrackerSettings, closing: Closing, pull: PullRequest | None) -> None:
+    """Link each issue to the pull request. Solved issues move to review, and the others to in progress.
+
+    Segue never closes an issue in Jira.
+    """
+    task_issues = [task.issue for task in closing.tasks if task.issue]
+    keys = list(dict.fromkeys([*closing.solved, *task_issues]))
     if keys and not (jira.writes and pull):
-        why = "there is no pull request" if jira.writes else "writes are off under [tracker]"
-        closing.warnings.append(f"No issue was moved in Jira, since {why}.")
-        keys, closing.solved = [], []
-    for key in (each for each in keys if each in closing.solved or START in jira.transitions):
-        with _unless_missing(closing, key):
-            sync_pull(jira, key, pull, milestone=None if key in closing.solved else START, apply=True)
-    for it, task in pairs:
-        if it.state != "done" and it.issue and jira.writes:
-            with _unless_missing(closing, it.issue):
-                comment = f"Carried over: {_draft(it, task).body[:10_000]}"
-                it.carried_over = tracker_mutate(it.issue, comment=comment, apply=True, cwd=workcopy.root).url
+        reason = "there is no pull request" if jira.writes else "writes are off under [tracker]"
+        closing.warnings.append(f"No issue was moved in Jira, since {reason}.")
+        closing.solved = []
+        return
+
+    for key in keys:
+        is_solved = key in closing.solved
+        if is_solved or START in jira.transitions:
+            milestone = None if is_solved else START  # With None, the pull request's state decides.
+            with _skipping_permanent_errors(closing, key):
+                sync_pull(jira, key, pull, milestone=milestone, apply=True)
+
+
+def _comment_on_jira_issues(
+    workcopy: WorkCopy, jira: TrackerSettings, closing: Closing, outcomes: list[TaskOutcome]
+) -> None:
+    """Post what is left of each unfinished task as a comment on its issue. Segue never files an issue in Jira."""
+    if not jira.writes:
+        return
+    for outcome in outcomes:
+        key = outcome.entry.issue
+        if outcome.is_done or not key:
+            continue
+        with _skipping_permanent_errors(closing, key):
+            remainder = outcome.carryover().body[:MAX_JIRA_COMMENT]
+            change = tracker_mutate(key, comment=f"Carried over: {remainder}", apply=True, cwd=workcopy.root)
+            outcome.entry.carried_over = change.url
 
 
 @contextmanager
-def _unless_missing(closing: Closing, issue: str) -> Iterator[None]:
-    """What no repeat would mend must not keep the session open."""
+def _skipping_permanent_errors(closing: Closing, issue: str) -> Iterator[None]:
+    """Turn a permanent error into a warning, and take `issue` off the solved list."""
     try:
         yield
     except SegueError as error:
-        if error.code not in ("not_found", "wrong_project", "transition_unavailable", "pull_not_ready"):
+        if error.code not in PERMANENT_ERRORS:
             raise
-        closing.solved = [each for each in closing.solved if each != issue]
+        closing.solved = [solved for solved in closing.solved if solved != issue]
         closing.warnings.append(f"The issue {issue} was not updated. {error.message}")
-
-
-def _draft(it: SortedTask, task: Task) -> Draft:
-    source = f"\nIt is part of issue {it.issue}." if it.issue else ""
-    body = f"{prompts.purpose(task)}\n\nState: {it.state.replace('_', ' ')}. {it.evidence}{source}"
-    return Draft(f"carryover {task.id} {task.prompt}", f"[Carryover] {it.title}", body, ["carryover"])

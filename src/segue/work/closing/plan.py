@@ -1,122 +1,250 @@
-"""What closing a session would do. All that can be refused without running or contacting anything is refused here."""
+"""Decide what closing a session would do.
 
-from collections.abc import Sequence
+Nothing here runs a check, changes a file or contacts a server. Whatever can be refused without those is refused here,
+so a preview shows the same errors as the real thing.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
 
 from segue.context.policy import policy_of
 from segue.context.sessions import session_status
 from segue.core.errors import SegueError
-from segue.core.git import commit_of, repository_of, trunk_names, try_git
+from segue.core.git import commit_of, current_branch, repository_of, split_entries, trunk_names, try_git
+from segue.core.wording import list_names
 from segue.core.workcopy import WorkCopy
 from segue.forge.detect import forge_of
 from segue.forge.protocol import Forge
-from segue.session.journal import journal_of
+from segue.session.journal import Journal, journal_of
 from segue.session.lease import Lease
 from segue.session.settings import session_settings
-from segue.tracker.settings import tracker_settings
-from segue.work.closing import commit as committing
-from segue.work.closing import issues as tracking
-from segue.work.closing import publish as publishing
-from segue.work.closing import tasks as sorting
+from segue.tracker.settings import TrackerSettings, tracker_settings
+from segue.work.closing.commit import planned_commits, require_no_merge_in_progress
+from segue.work.closing.files import is_nested_repository, own_files, require_no_older_edits_committed
+from segue.work.closing.issues import require_valid_issues, solved_issues
+from segue.work.closing.publish import (
+    choose_branch,
+    has_session_commits,
+    is_from_earlier_session,
+    older_unpushed_subjects,
+    require_clear_upstream,
+    require_session_branch,
+)
 from segue.work.closing.result import Closing
+from segue.work.closing.tasks import session_runs, sort_tasks, unmerged
+from segue.work.plan import Task
 from segue.work.running.merge import review_objection, tasks_to_merge
+from segue.work.running.state import RunState
 from segue.work.settings import run_settings
 from segue.work.skeleton import is_untouched
 from segue.work.worktree import identity
 
+MAX_SUBJECTS = 10
 
-class Outlook:
-    """`coming` has the runs to merge in, and `result` is the preview.
 
-    It `is_delivered` if an earlier try made a pull request, whose branch the user has since deleted, as after a
-    merge, and no run has passed since. Only the tracker is then left to do.
+@dataclass(frozen=True)
+class ClosePlan:
+    """What `apply_close` is to do. Not to be confused with the session's plan of tasks, `plan.toml`."""
+
+    workcopy: WorkCopy
+    lease: Lease
+    journal: Journal  # What the session began with, and how far an earlier attempt to close got.
+    include: Sequence[str]  # The scope of older edits that the user wants committed too.
+    solves: list[str]  # The issues that the user named as solved, now or in an earlier attempt.
+    runs: list[RunState]  # All of the session's runs.
+    runs_to_merge: list[RunState]  # The runs with passed work that the branch lacks.
+    tasks: list[Task]  # The tasks of all runs, in the order of `preview.tasks`.
+    files: list[str]  # The uncommitted files to commit.
+    trunks: list[str]  # The names that a trunk may have, as far as is known without asking the origin.
+    # An earlier attempt opened a pull request, the user has deleted its branch (as after a merge), and no run has
+    # passed since. Only the issues are left to update.
+    is_published: bool
+    forge: Forge | None
+    jira: TrackerSettings | None
+    preview: Closing
+
+    @property
+    def root(self) -> Path:
+        return self.workcopy.root
+
+
+def plan_close(
+    workcopy: WorkCopy, lease: Lease, *, message: str | None, solves: list[str], include: Sequence[str]
+) -> ClosePlan:
+    """Work out what closing the session would do, or raise the reason why it cannot be closed."""
+    root = workcopy.root
+    journal = journal_of(workcopy, lease)
+    require_no_merge_in_progress(root)
+
+    # Where did an earlier attempt stop? The journal has a branch once that attempt began to commit.
+    require_session_branch(root, journal)
+    is_branch_gone = bool(journal.branch) and journal.branch != current_branch(root)
+    was_work_dropped = is_branch_gone and not journal.pull
+    if not solves and not was_work_dropped:
+        solves = journal.solves
+
+    # Which tasks and issues does the session have?
+    runs = _readable_runs(workcopy, journal)
+    tasks = [progress.task for run in runs for progress in run.tasks]
+    jira = tracker_settings(workcopy)
+    task_issues = [task.issue for task in tasks if task.issue]
+    require_valid_issues([*solves, *task_issues], jira)
+
+    # Which work is not on the branch yet? What went into a pull request counts as there, even with its branch gone.
+    published_head = _head_of_deleted_branch(root, journal)
+    heads = _existing_commits(root, ["HEAD", published_head])
+    runs_to_merge = unmerged(root, runs, heads)
+    is_published = published_head is not None and not runs_to_merge
+    files, left_out = _choose_files(root, journal, include, is_published)
+
+    sorted_tasks = sort_tasks(root, journal, runs, files=files, heads=heads, runs_to_merge=runs_to_merge)
+    unfinished = [task for task, outcome in zip(tasks, sorted_tasks, strict=True) if outcome.state != "done"]
+    commits = planned_commits(files, unfinished, journal.type, message)
+
+    # Where does the work go?
+    trunks = trunk_names(root)
+    is_resuming = bool(journal.branch) and not is_branch_gone
+    branch = None
+    will_push = False
+    if not is_published and (commits or runs_to_merge or is_resuming or has_session_commits(root, journal)):
+        branch = choose_branch(root, journal, trunks)
+        will_push = bool(repository_of(root))
+        if will_push:
+            require_clear_upstream(root, branch, trunks)
+
+    preview = Closing(
+        applied=False,
+        session_id=lease.session_id,
+        tasks=sorted_tasks,
+        commits=commits,
+        merges=[run.branch for run in runs_to_merge],
+        left_out=left_out,
+        solved=solved_issues(sorted_tasks, tasks, solves),
+        branch=branch,
+        pushed=will_push,
+    )
+    if is_published:
+        preview.warnings.append(f"The branch {journal.branch} is gone, so nothing more is committed or pushed.")
+    forge = _forge_or_warning(workcopy, preview.warnings)
+    for run in runs_to_merge:
+        _require_no_overlap(root, run, left_out)
+        preview.warnings += _check_reviews(workcopy, run, branch, trunks)
+    preview.warnings += _file_warnings(root, journal, files, preview)
+    preview.warnings += _push_warnings(workcopy, journal, preview)
+
+    return ClosePlan(
+        workcopy=workcopy,
+        lease=lease,
+        journal=journal,
+        include=include,
+        solves=solves,
+        runs=runs,
+        runs_to_merge=runs_to_merge,
+        tasks=tasks,
+        files=files,
+        trunks=trunks,
+        is_published=is_published,
+        forge=forge,
+        jira=jira,
+        preview=preview,
+    )
+
+
+def _readable_runs(workcopy: WorkCopy, journal: Journal) -> list[RunState]:
+    """Return the session's runs. Refuse an edited plan that is invalid, since it may hold tasks to carry over."""
+    runs, error = session_runs(workcopy, journal)
+    if error and error.code == "invalid_plan" and not is_untouched(workcopy):
+        raise SegueError(error.code, error.message, f"{error.hint} Or set the plan aside: segue plan new --replace")
+    return runs
+
+
+def _head_of_deleted_branch(root: Path, journal: Journal) -> str | None:
+    """Return the head of an earlier attempt's pull request, unless the working copy is still on that branch."""
+    is_on_branch = bool(journal.branch) and journal.branch == current_branch(root)
+    if not journal.pull or is_on_branch:
+        return None
+    _, head = journal.pull
+    return head
+
+
+def _existing_commits(root: Path, names: list[str | None]) -> list[str]:
+    commits = [commit_of(root, name) for name in names if name]
+    return [commit for commit in commits if commit]
+
+
+def _choose_files(
+    root: Path, journal: Journal, include: Sequence[str], is_published: bool
+) -> tuple[list[str], list[str]]:
+    """Return the uncommitted files to commit, and those to leave out."""
+    session_files, other_files = own_files(root, journal, include)
+    if is_published:
+        return [], sorted(session_files + other_files)
+    require_no_older_edits_committed(root, journal, include)
+    return session_files, other_files
+
+
+def _forge_or_warning(workcopy: WorkCopy, warnings: list[str]) -> Forge | None:
+    """Return the origin's forge. If there is no forge or no token, add a warning and return None."""
+    try:
+        return forge_of(workcopy)
+    except SegueError as error:
+        if error.code not in ("no_forge", "no_credentials"):
+            raise
+        warnings.append(f"No pull request or issue is made. {error.message} {error.hint or ''}")
+        return None
+
+
+def _require_no_overlap(root: Path, run: RunState, left_out: list[str]) -> None:
+    """Refuse to merge a run that changes a file in which the user has older, uncommitted edits."""
+    changed = try_git(root, "diff", "--name-only", "-z", "--no-renames", f"HEAD...{run.tip}") or ""
+    overlap = sorted(set(split_entries(changed)).intersection(left_out))
+    if overlap:
+        message = f"{run.branch} changes files in which you have older edits: {list_names(overlap)}."
+        raise SegueError("blocked", message, "Commit or stash those edits, or add the files with --include.")
+
+
+def _check_reviews(workcopy: WorkCopy, run: RunState, branch: str | None, trunks: list[str]) -> list[str]:
+    """Refuse to merge a run into a trunk without the reviews that `go --merge` needs.
+
+    On any other branch, return a warning instead, since the pull request's review is still to come.
     """
+    tasks = tasks_to_merge(workcopy.root, run)
+    problem = review_objection(tasks, session_settings(workcopy).policy, run_settings(workcopy))
+    if not problem:
+        return []
+    if branch in trunks:
+        raise SegueError("blocked", f"{run.branch} may not be merged into {branch}.", problem)
+    return [problem]
 
-    def __init__(
-        self, workcopy: WorkCopy, lease: Lease, message: str | None, solves: list[str], include: Sequence[str]
-    ) -> None:
-        self.workcopy, self.root, self.lease, self.journal = workcopy, workcopy.root, lease, journal_of(workcopy, lease)
-        committing.require_no_merge_in_progress(self.root)
-        is_repeat, pull = publishing.is_on_its_branch(self.root, self.journal), self.journal.pull
-        was_dropped = self.journal.branch and not (is_repeat or pull)
-        self.include, self.solves = include, solves or ([] if was_dropped else self.journal.solves)
-        self.runs, error = sorting.session_runs(workcopy, self.journal)
-        if error and error.code == "invalid_plan" and not is_untouched(workcopy):  # it may hold tasks to carry over
-            raise SegueError(error.code, error.message, f"{error.hint} Or put it away: segue plan new --replace")
-        self.tasks, self.jira = [each.task for run in self.runs for each in run.tasks], tracker_settings(workcopy)
-        tracking.require_known([*self.solves, *filter(None, (task.issue for task in self.tasks))], self.jira)
 
-        sent = [pull[1]] if pull and not is_repeat else []
-        heads = [head for name in ("HEAD", *sent) if (head := commit_of(self.root, name))]
-        self.coming, self.trunks = sorting.unmerged(self.root, self.runs, heads), trunk_names(self.root)
-        self.is_delivered = bool(sent) and not self.coming
-        self.files, others = self._files()
-        self.result = self._preview(message, heads, others)
-        self._choose_branch(is_repeat)
-        self.forge = self._forge()
-        self._heed_runs()
-        self._warn()
+def _file_warnings(root: Path, journal: Journal, files: list[str], preview: Closing) -> Iterator[str]:
+    """Yield what may surprise the user about the commits."""
+    mixed = [path for path in files if journal.was_dirty(path)]
+    if mixed:
+        yield f"These files also hold edits from before the session: {list_names(mixed)}"
 
-    def _files(self) -> tuple[list[str], list[str]]:
-        own, others = committing.own_files(self.root, self.journal, self.include)
-        if self.is_delivered:
-            return [], sorted(own + others)
-        committing.require_none_taken(self.root, self.journal, self.include)
-        return own, others
+    nested = [path for path in preview.left_out if is_nested_repository(root, path)]
+    if nested:
+        yield f"Segue commits no submodule or nested repository. Commit these yourself: {list_names(nested)}"
 
-    def _preview(self, message: str | None, heads: list[str], left_out: list[str]) -> Closing:
-        tasks = sorting.sort_tasks(self.root, self.journal, self.runs, self.files, heads, self.coming)
-        unfinished = [task for task, it in zip(self.tasks, tasks, strict=True) if it.state != "done"]
-        commits = committing.planned_commits(self.files, unfinished, self.journal.type, message)
-        merges, solved = [run.branch for run in self.coming], tracking.solved_issues(tasks, self.tasks, self.solves)
-        return Closing(False, self.lease.session_id, tasks, commits, merges, left_out, solved)
+    uses_fallback_identity = preview.commits and identity(root)
+    if uses_fallback_identity:
+        yield "Git does not know your name, so Segue is named as the author. Set user.name and user.email first."
 
-    def _choose_branch(self, is_repeat: bool) -> None:
-        result = self.result
-        if self.is_delivered:
-            result.warnings.append(f"The branch {self.journal.branch} is gone, so nothing more is committed or pushed.")
-        elif result.commits or result.merges or is_repeat or publishing.own_commits(self.root, self.journal):
-            result.branch = publishing.branch_for(self.root, self.journal, self.trunks)
-            result.pushed = bool(repository_of(self.root))
-            if result.pushed:
-                publishing.require_plain_upstream(self.root, result.branch, self.trunks)
 
-    def _forge(self) -> Forge | None:
-        try:
-            return forge_of(self.workcopy)
-        except SegueError as error:
-            if error.code not in ("no_forge", "no_credentials"):
-                raise
-            self.result.warnings.append(f"No pull request or issue is made. {error.message} {error.hint or ''}")
-            return None
+def _push_warnings(workcopy: WorkCopy, journal: Journal, preview: Closing) -> Iterator[str]:
+    """Yield what may surprise the user about the push and the pull request."""
+    if older := older_unpushed_subjects(workcopy.root, journal):
+        fate = "They go with it" if preview.pushed else "The session has no work, so they are not pushed"
+        subjects = list_names(older, MAX_SUBJECTS, separator="; ")
+        yield f"Commits from before the session are not on the origin. {fate}: {subjects}"
+    if not preview.pushed:
+        return
 
-    def _heed_runs(self) -> None:
-        """A trunk takes only what `go --merge` would. On any other branch, the pull request's review is to come."""
-        for run in self.coming:
-            changed = (
-                try_git(self.root, "diff", "--name-only", "-z", "--no-renames", f"HEAD...{run.tip}") or ""
-            ).split("\0")
-            if shared := sorted(set(changed).intersection(self.result.left_out)):
-                message = f"{run.branch} changes files in which you have older edits: {', '.join(shared[:20])}."
-                raise SegueError("blocked", message, "Commit or stash those, or add them with --include.")
-            policy = session_settings(self.workcopy).policy
-            if why := review_objection(tasks_to_merge(self.root, run), policy, run_settings(self.workcopy)):
-                if self.result.branch in self.trunks:
-                    raise SegueError("blocked", f"{run.branch} may not go into {self.result.branch}.", why)
-                self.result.warnings.append(why)
+    if is_from_earlier_session(preview.branch or "", journal):
+        yield f"{preview.branch} belongs to an earlier session. If it was merged, start from the trunk instead."
 
-    def _warn(self) -> None:
-        result, warn = self.result, self.result.warnings.append
-        if mixed := list(filter(self.journal.was_dirty, self.files)):
-            warn(f"These also hold edits from before the session: {', '.join(mixed[:20])}")
-        if nested := [path for path in result.left_out if committing.is_nested(self.root, path)]:
-            warn(f"Segue commits no submodule or nested repository. Do that yourself: {', '.join(nested[:20])}")
-        if result.commits and identity(self.root):
-            warn("Git does not know your name, so the commits are Segue's. Set user.name and user.email first.")
-        if older := publishing.older_unpushed(self.root, self.journal):
-            fate = "They go with it" if result.pushed else "The session has no work, so they are not pushed"
-            warn(f"Commits from before the session are not on the origin. {fate}: {'; '.join(older[:10])}")
-        if result.pushed and publishing.is_an_earlier_sessions(result.branch or "", self.journal):
-            warn(f"{result.branch} is an earlier session's. If that was merged, start from the trunk instead.")
-        needs_context = result.pushed and (policy := policy_of(self.workcopy)) and policy.required
-        if needs_context and not session_status(self.workcopy, result.session_id).selected:
-            warn("Context is required, and the session has no work item. The pull request's review will wait for one.")
+    policy = policy_of(workcopy)
+    if policy and policy.required and not session_status(workcopy, preview.session_id).selected:
+        yield "Context is required, and the session has no work item. The pull request's review will wait for one."

@@ -1,4 +1,4 @@
-"""What closing a session does, or would do."""
+"""The records that `close` returns."""
 
 from typing import Literal
 
@@ -8,41 +8,42 @@ TaskState = Literal["done", "partly_done", "not_started"]
 
 
 class SortedTask(msgspec.Struct):
-    """`issue` is the one that it was to solve, and `carried_over` the address of the one that now holds the rest."""
+    """How far one of the session's tasks got."""
 
     id: str
     title: str
     state: TaskState
-    evidence: str
-    issue: str | None
-    carried_over: str | None = None
+    evidence: str  # A sentence that says why the task has that state.
+    issue: str | None  # The issue that the task was to solve.
+    carried_over: str | None = None  # The address of the issue that now holds the unfinished part.
 
 
 class Commit(msgspec.Struct):
+    """A commit of some of the session's uncommitted files."""
+
     message: str
     files: list[str]
 
 
 class Pull(msgspec.Struct):
+    """The pull request for the session's work."""
+
     number: int
     url: str
 
 
 class Closing(msgspec.Struct):
-    """`merges` has the runs' branches that are taken in, and `left_out` the uncommitted files that are not its own.
-
-    In a preview, `pushed` says that there is something to push, and `gate` and `pull_request` are null.
-    """
+    """What closing a session did or, if `applied` is false, would do."""
 
     applied: bool
     session_id: str
     tasks: list[SortedTask]
     commits: list[Commit]
-    merges: list[str]
-    left_out: list[str]
-    solved: list[str]
-    branch: str | None = None
-    gate: str | None = None
-    pushed: bool = False
-    pull_request: Pull | None = None
+    merges: list[str]  # The branches of the runs that are merged in.
+    left_out: list[str]  # The uncommitted files that are not the session's.
+    solved: list[str]  # Issue numbers or Jira keys.
+    branch: str | None = None  # None if there is no work to deliver.
+    gate: str | None = None  # The gate's status. None in a preview.
+    pushed: bool = False  # In a preview, whether there is something to push.
+    pull_request: Pull | None = None  # None in a preview.
     warnings: list[str] = []
