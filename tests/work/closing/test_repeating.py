@@ -198,3 +198,10 @@ def test_a_failure_of_git_after_the_commit_does_not_hide_what_a_hook_took(team, 
     hook(project, "pre-commit", "true")
     (project / ".git/index.lock").unlink()
     assert (code_of(), list(github.branches())) == ("blocked", ["main"])
+
+
+def test_a_closed_session_is_recognised_by_its_id_in_any_letter_case(team, lead):
+    session_id = lead()
+    segue.close(apply=True)
+    repeated = segue.close(session_id.upper(), apply=True)
+    assert repeated.warnings == ["This session was closed earlier. Nothing more was done."]

@@ -16,6 +16,7 @@ from segue.context.attaching import attach_if_bound
 from segue.context.binding import unbind
 from segue.core.coerce import well_formed
 from segue.core.git import GitError, commit_of, git, try_git
+from segue.core.ids import matches_id
 from segue.core.serialize import to_json
 from segue.core.workcopy import WorkCopy
 from segue.forge.protocol import PullRequest
@@ -99,7 +100,7 @@ def _result_of_closed_session(workcopy: WorkCopy, session_id: str | None) -> Clo
     journal = last_closed(workcopy)
     if not journal:
         return None
-    if session_id and not (journal.session_id.startswith(session_id) or journal.session_id.endswith(session_id)):
+    if session_id and not matches_id(session_id, journal.session_id):
         return None
     result = msgspec.convert(journal.closed, Closing)
     result.warnings = ["This session was closed earlier. Nothing more was done."]
