@@ -1,4 +1,4 @@
-"""A plan of tasks, and the waves that they fall into."""
+"""A plan of tasks: read its file, check it, and sort the tasks into waves."""
 
 import os
 import re
@@ -19,19 +19,30 @@ from segue.session.lease import Folder
 from segue.session.participants import participant_named
 
 VERSION = 1
-ROLES = ("discovery", "core", "polish", "quality", "finalization")
 FILES = (f"{FOLDER}/plan.toml", "plan.toml")
-TEXTS = ("id", "prompt", "role", "builder", "model", "agent", "type", "issue")
-LISTS = ("acceptance", "scope", "depends_on", "deny")
+ROLES = ("discovery", "core", "polish", "quality", "finalization")  # in the order in which they run
+
+TEXT_KEYS = ("id", "prompt", "role", "builder", "model", "agent", "type", "issue")
+LIST_KEYS = ("acceptance", "scope", "depends_on", "deny")
+TASK_KEYS = dict.fromkeys(TEXT_KEYS, str) | dict.fromkeys(LIST_KEYS, list)
+
+# The types of Conventional Commits, and the default type for each role that does not use `feat`
 TYPES = ("feat", "fix", "refactor", "perf", "test", "docs", "build", "ci", "style", "chore", "revert")
 ROLE_TYPES = {"polish": "fix", "quality": "test", "finalization": "docs"}
+
 MAX_SUBJECT = 72
-MAX_TASKS, MAX_PATTERNS = 200, 200
-NAME = r"[A-Za-z0-9][A-Za-z0-9_-]{0,39}"
+MAX_TASKS = 200
+MAX_PATTERNS = 200
+MAX_PATTERN_LENGTH = 500
+
+PLAIN_NAME = r"[A-Za-z0-9][A-Za-z0-9_-]{0,39}"
+ISSUE = r"([A-Z][A-Z0-9_]{0,30}-)?[1-9][0-9]{0,9}"  # 12 or SHOP-12
+UNSUPPORTED_GLOB = r"[,?]|\*[^/]*\["  # a.py,b.py or a?.py or *.[ch]
+EXTENSION_OR_WILDCARD = r".\.|\*"
 
 
 class Task(NamedTuple):
-    """`type` is that of its commits, and `issue` the number or key of the one that it solves."""
+    """One builder's work on one branch. The fields are the keys of a `[[task]]` table."""
 
     id: str
     prompt: str
@@ -39,15 +50,15 @@ class Task(NamedTuple):
     acceptance: tuple[str, ...] = ()
     scope: tuple[str, ...] = EVERYTHING
     depends_on: tuple[str, ...] = ()
-    deny: tuple[str, ...] = ()
+    deny: tuple[str, ...] = ()  # commands that its builder may not run
     builder: str | None = None
     model: str | None = None
-    agent: str | None = None
-    type: str | None = None
-    issue: str | None = None
+    agent: str | None = None  # the name of an agent definition
+    type: str | None = None  # the Conventional Commit type of its commits
+    issue: str | None = None  # the number or key of the issue that it solves
 
     def is_read_only(self) -> bool:
-        """Say whether the task may change no file, as a discovery task."""
+        """Say whether the task may change no file, as is so for a discovery task."""
         return not self.scope
 
     def is_bounded(self) -> bool:
@@ -55,155 +66,264 @@ class Task(NamedTuple):
         return self.scope != EVERYTHING
 
     def title(self) -> str:
-        return one_line(Redactor(os.environ).text(self.prompt.strip().partition("\n")[0]))
+        """Return the prompt's first line, with secrets redacted."""
+        first_line, _, _ = self.prompt.strip().partition("\n")
+        return one_line(Redactor(os.environ).text(first_line))
 
     def subject(self) -> str:
-        """Its title, as a Conventional Commit's."""
-        title = self.title().rstrip(".")
-        if not is_conventional(title):
-            title = title[0].lower() + title[1:] if title[1:2].islower() else title
-            title = f"{self.type or ROLE_TYPES.get(self.role, 'feat')}: {title}"
-        return title[:72].rstrip()
+        """Return the title as the subject of a Conventional Commit, such as "feat: add CSV export"."""
+        subject = self.title().rstrip(".")
+        if not is_conventional(subject):
+            commit_type = self.type or ROLE_TYPES.get(self.role, "feat")
+            subject = f"{commit_type}: {_uncapitalized(subject)}"
+        return subject[:MAX_SUBJECT].rstrip()
 
 
 class Plan(NamedTuple):
+    """A checked plan. The tasks of one wave can run side by side. A plan made by `segue run` has no `path`."""
+
     path: str | None
     waves: list[list[Task]]
 
 
 def plan_check(plan: str | os.PathLike[str] | None = None, *, cwd: Folder = None) -> Plan:
-    """The plan in this file (by default `.segue/plan.toml`, else `plan.toml`), if it can be run."""
+    """Read and check a plan's file, by default `.segue/plan.toml` or else `plan.toml`, and return its waves.
+
+    Raises `not_found` if there is no such file, and `invalid_plan` if the plan cannot be run.
+    """
     root = WorkCopy.at(cwd).root
     path = Path(cwd or ".", os.path.expanduser(plan)).resolve() if plan else default_plan(root)
-    if not (path and path.is_file()):
+    if not path or not path.is_file():
+        place = path or " or ".join(FILES)
         hint = "Name a plan's TOML file, or write one with: segue plan new"
-        raise SegueError("not_found", f"There is no plan at {path or ' or '.join(FILES)}.", hint)
+        raise SegueError("not_found", f"There is no plan at {place}.", hint)
     try:
-        return Plan(str(path), waves_of(_tasks(load(path), root)))
+        tasks = _read_tasks(load(path), root)
+        return Plan(path=str(path), waves=waves_of(tasks))
     except SegueError as error:
         raise SegueError("invalid_plan", error.message, error.hint) from None
 
 
+def default_plan(root: Path) -> Path | None:
+    """Return the plan file that is used when none is named, if there is one."""
+    for name in FILES:
+        if (root / name).is_file():
+            return root / name
+    return None
+
+
 def is_conventional(message: str) -> bool:
-    return bool(re.match(rf"({'|'.join(TYPES)})(\([^()\n]+\))?!?: \S", message))
+    """Say whether a message starts as a Conventional Commit does, such as "fix(cart): round once"."""
+    any_type = "|".join(TYPES)
+    return bool(re.match(rf"({any_type})(\([^()\n]+\))?!?: \S", message))
 
 
 def issue_named(typed: str) -> str:
-    if not re.fullmatch(r"([A-Z][A-Z0-9_]{0,30}-)?[1-9][0-9]{0,9}", name := typed.strip().removeprefix("#").upper()):
+    """Return an issue's number or Jira key in its standard form: "#12" becomes "12", and "shop-12" "SHOP-12"."""
+    name = typed.strip().removeprefix("#").upper()
+    if not re.fullmatch(ISSUE, name):
         raise SegueError("usage", f"{typed} is not an issue's number or key.", 'Write it as in 12, or "SHOP-12".')
     return name
 
 
-def default_plan(root: Path) -> Path | None:
-    return next((root / name for name in FILES if (root / name).is_file()), None)
+def _uncapitalized(title: str) -> str:
+    """Turn "Add export" into "add export", but leave a title such as "CSV export" alone."""
+    second_letter = title[1:2]
+    return title[0].lower() + title[1:] if second_letter.islower() else title
+
+
+# Scopes
 
 
 def scope_of(patterns: list[str], root: Path, folder: Path | None = None) -> tuple[str, ...]:
-    """Patterns as people type them, in `folder`. A folder's name stands for all that is in it."""
-    if len(patterns) > MAX_PATTERNS or any(len(each) > 500 for each in patterns):
-        raise SegueError("invalid_plan", f"A scope has at most {MAX_PATTERNS} patterns of 500 characters.", "Use *.")
-    return tuple(_pattern(each, root, folder or root) for each in patterns)
+    """Turn patterns that someone typed in `folder` into patterns from the root. A folder's name gets a final slash."""
+    if len(patterns) > MAX_PATTERNS or any(len(pattern) > MAX_PATTERN_LENGTH for pattern in patterns):
+        message = f"A scope has at most {MAX_PATTERNS} patterns of {MAX_PATTERN_LENGTH} characters."
+        raise SegueError("invalid_plan", message, "Use * to cover several files with one pattern.")
+    return tuple(_pattern_from_root(pattern, root, folder or root) for pattern in patterns)
 
 
-def _pattern(typed: str, root: Path, folder: Path) -> str:
+def _pattern_from_root(typed: str, root: Path, folder: Path) -> str:
     text = typed.strip().replace("\\", "/")
-    path = os.path.relpath(folder / text, root)
-    if not text or text.startswith(("~/", "!")) or text[1:3] == ":/" or path.split("/")[0] == "..":
+    pattern = os.path.relpath(folder / text, root)
+    path = root / pattern
+
+    has_drive_letter = text[1:3] == ":/"
+    is_outside = pattern == ".." or pattern.startswith("../")
+    if not text or text.startswith(("~/", "!")) or has_drive_letter or is_outside:
         raise SegueError("invalid_plan", f"{typed!r} cannot be a scope.", "Give a path within the repository.")
-    if re.search(r"[,?]|\*[^/]*\[", text) and not os.path.lexists(root / path):
+    if re.search(UNSUPPORTED_GLOB, text) and not os.path.lexists(path):
         hint = "List each pattern by itself. Only * and ** are wildcards."
         raise SegueError("invalid_plan", f"The scope {typed} has a comma, a ? or a set of letters.", hint)
-    may_be_a_folder = not (os.path.isfile(root / path) or re.search(r".\.|\*", os.path.basename(path)))
-    return f"{path}/" if text.endswith("/") or os.path.isdir(root / path) or may_be_a_folder else path
+
+    is_folder = text.endswith("/") or os.path.isdir(path)
+    # A bare name that does not exist yet may become a folder.
+    looks_like_file = os.path.isfile(path) or re.search(EXTENSION_OR_WILDCARD, os.path.basename(pattern))
+    return f"{pattern}/" if is_folder or not looks_like_file else pattern
+
+
+# Waves
 
 
 def waves_of(tasks: list[Task]) -> list[list[Task]]:
-    """A task comes after those that it depends on, and after every task of an earlier role."""
-    by_id = {task.id: task for task in tasks}
-    _check_dependencies(tasks, by_id)
+    """Sort tasks into waves. A task comes after its dependencies, and after every task of an earlier role.
+
+    Raises `invalid_plan` if the dependencies cannot be met, or if two tasks of one wave could change the same file.
+    """
+    _check_dependencies(tasks)
     waves: list[list[Task]] = []
     for role in ROLES:
-        left = [task for task in tasks if task.role == role]
-        while left:
-            waiting = {task.id for task in left}
-            waves.append([task for task in left if waiting.isdisjoint(task.depends_on)])
-            left = [task for task in left if not waiting.isdisjoint(task.depends_on)]
-    for one, other in (pair for wave in waves for pair in combinations(wave, 2)):
-        if shared := next((pair for pair in product(one.scope, other.scope) if overlap(*pair)), None):
-            message = f"{one.id} and {other.id} are in one wave, and their scopes overlap: {' and '.join(shared)}."
-            hint = "Give each a scope of its own (with none, it is **), or make one depend on the other."
-            raise SegueError("invalid_plan", message, hint)
+        remaining = [task for task in tasks if task.role == role]
+        while remaining:
+            remaining_ids = {task.id for task in remaining}
+            wave = [task for task in remaining if remaining_ids.isdisjoint(task.depends_on)]
+            waves.append(wave)
+            remaining = [task for task in remaining if task not in wave]
+    for wave in waves:
+        _check_scopes(wave)
     return waves
 
 
-def _check_dependencies(tasks: list[Task], by_id: dict[str, Task]) -> None:
-    for task, id in [(each, needed) for each in tasks for needed in each.depends_on]:
-        if id not in by_id:
-            raise SegueError("invalid_plan", f"{task.id} depends on {id}, which is no task.", suggestion(id, [*by_id]))
-        if ROLES.index(by_id[id].role) > ROLES.index(task.role):
-            message = f"{task.id} ({task.role}) depends on {id}, whose role ({by_id[id].role}) comes later."
-            raise SegueError("invalid_plan", message, f"The roles run in this order: {', '.join(ROLES)}.")
+def _check_dependencies(tasks: list[Task]) -> None:
+    by_id = {task.id: task for task in tasks}
+    for task in tasks:
+        for needed_id in task.depends_on:
+            needed = by_id.get(needed_id)
+            if not needed:
+                message = f"{task.id} depends on {needed_id}, which is not a task."
+                raise SegueError("invalid_plan", message, suggestion(needed_id, list(by_id)))
+            if ROLES.index(needed.role) > ROLES.index(task.role):
+                message = f"{task.id} ({task.role}) depends on {needed.id}, whose role ({needed.role}) comes later."
+                raise SegueError("invalid_plan", message, f"The roles run in this order: {', '.join(ROLES)}.")
+
     try:
         TopologicalSorter({task.id: task.depends_on for task in tasks}).prepare()
     except CycleError as error:
-        message = f"The dependencies form a cycle: {' -> '.join(error.args[1])}."
+        _, cycle = error.args
+        message = f"The dependencies form a cycle: {' -> '.join(cycle)}."
         raise SegueError("invalid_plan", message, "Remove one of them.") from None
 
 
-def _tasks(file: Settings, root: Path) -> list[Task]:
+def _check_scopes(wave: list[Task]) -> None:
+    for first, second in combinations(wave, 2):
+        for first_pattern, second_pattern in product(first.scope, second.scope):
+            if overlap(first_pattern, second_pattern):
+                patterns = f"{first_pattern} and {second_pattern}"
+                message = f"{first.id} and {second.id} are in one wave, and their scopes overlap: {patterns}."
+                hint = "Give each task a scope of its own (the default is **), or make one depend on the other."
+                raise SegueError("invalid_plan", message, hint)
+
+
+# The plan's file
+
+
+def _read_tasks(file: Settings, root: Path) -> list[Task]:
+    table_hint = "Start each task with [[task]]."
     if not isinstance(file.values.get("task", []), list):
-        raise file.invalid("task", "is not a list of tables", "Start each task with [[task]].")
+        raise file.invalid("task", "is not a list of tables", table_hint)
     tables = file.checked({"version": int, "task": list}).values.get("task", [])
     if file.values.get("version", VERSION) > VERSION:
         raise file.invalid("version", "is that of a newer Segue", "Upgrade Segue.")
-    if not (0 < len(tables) <= MAX_TASKS and all(isinstance(each, dict) for each in tables)):
-        raise file.invalid("task", f"must be from 1 to {MAX_TASKS} tables", "Start each task with [[task]].")
+    all_are_tables = all(isinstance(values, dict) for values in tables)
+    if not all_are_tables or not 1 <= len(tables) <= MAX_TASKS:
+        raise file.invalid("task", f"must be from 1 to {MAX_TASKS} tables", table_hint)
+
     tasks: dict[str, Task] = {}
-    for number, values in enumerate(tables):
-        listed = {key: [value] if key in LISTS and isinstance(value, str) else value for key, value in values.items()}
-        if type(listed.get("issue")) is int:
-            listed["issue"] = str(listed["issue"])
-        table = Settings(file.path, listed, f"task.{number}.")
-        task = _task(table.checked(dict.fromkeys(TEXTS, str) | dict.fromkeys(LISTS, list)), number, root)
-        if tasks.setdefault(task.id.lower(), task) is not task:
-            raise table.invalid("id", f"repeats {task.id}", "Give each task its own.")
+    for index, values in enumerate(tables):
+        table = Settings(file.path, _without_shorthands(values), f"task.{index}.")
+        task = _read_task(table.checked(TASK_KEYS), index + 1, root)
+        key = task.id.lower()  # ids become folder names, and some file systems ignore case
+        if key in tasks:
+            raise table.invalid("id", f"repeats {task.id}", "Give each task its own id.")
+        tasks[key] = task
     return list(tasks.values())
 
 
-def _task(table: Settings, number: int, root: Path) -> Task:
+def _without_shorthands(values: dict[str, Any]) -> dict[str, Any]:
+    """Turn a lone string into a list where a list belongs, and an issue's number into text."""
+    expanded = dict(values)
+    for key in LIST_KEYS:
+        if isinstance(values.get(key), str):
+            expanded[key] = [values[key]]
+    if type(values.get("issue")) is int:  # not `isinstance`, which would let true pass
+        expanded["issue"] = str(values["issue"])
+    return expanded
+
+
+def _read_task(table: Settings, number: int, root: Path) -> Task:
+    """Check one `[[task]]` table, and return the task with each value in its standard form."""
     for key in ("id", "prompt"):
         if not table.values.get(key, "").strip():
-            message = f"{table.path}: task number {number + 1} has no {key}."
+            message = f"{table.path}: task number {number} has no {key}."
             raise SegueError("invalid_plan", message, f'Add it, as in: {key} = "..."')
-    values: dict[str, Any] = {key: tuple(table.texts(key)) if key in LISTS else it for key, it in table.values.items()}
-    task = _tracked(Task(**values), table)
-    task = task._replace(prompt=withheld(task.prompt), acceptance=tuple(map(withheld, task.acceptance)))
+
+    values: dict[str, Any] = {}
+    for key, value in table.values.items():
+        values[key] = tuple(table.texts(key)) if key in LIST_KEYS else value
+    task = Task(**values)
+    task = task._replace(
+        prompt=withheld(task.prompt),
+        acceptance=tuple(withheld(criterion) for criterion in task.acceptance),
+        type=_commit_type(task, table),
+        issue=_issue(task, table),
+        role=_role(task, table),
+    )
+    _check_task(task, table)
+    return task._replace(scope=_scope(task, table, root), builder=_builder(task, table))
+
+
+def _check_task(task: Task, table: Settings) -> None:
     for key, name in (("id", task.id), ("agent", task.agent)):
-        if name is not None and not re.fullmatch(NAME, name):
+        if name is not None and not re.fullmatch(PLAIN_NAME, name):
             raise table.invalid(key, "is not a plain name", "Use up to 40 letters, digits, - and _.")
-    if (role := task.role.strip().lower()) not in ROLES:
-        raise table.invalid("role", f"cannot be {task.role}", suggestion(role, list(ROLES)))
     if task.model and not task.builder:
         raise table.invalid("model", "needs a builder", "Name the tool whose model it is.")
-    if not task.scope and role != "discovery":
+    if not task.scope and task.role != "discovery":
         raise table.invalid("scope", "is empty", "List the files that it may change, or make its role discovery.")
-    try:
-        list(map(shlex.split, task.deny))
-    except ValueError:
-        raise table.invalid("deny", "has a quote that is not closed", "Write it as for a shell.") from None
-    key = "scope"
-    try:
-        scope = () if role == "discovery" else scope_of(list(task.scope), root)
-        key = "builder"
-        return task._replace(role=role, scope=scope, builder=task.builder and participant_named(task.builder).name)
-    except SegueError as error:
-        raise table.invalid(key, f"is wrong: {error.message.rstrip('.')}", error.hint or "") from None
+    for command in task.deny:
+        try:
+            shlex.split(command)
+        except ValueError:
+            raise table.invalid("deny", "has a quote that is not closed", "Write it as for a shell.") from None
 
 
-def _tracked(task: Task, table: Settings) -> Task:
-    if (kind := (task.type or "").strip().lower()) and kind not in TYPES:
-        raise table.invalid("type", f"cannot be {task.type}", suggestion(kind, list(TYPES)))
+def _commit_type(task: Task, table: Settings) -> str | None:
+    commit_type = (task.type or "").strip().lower()
+    if commit_type and commit_type not in TYPES:
+        raise table.invalid("type", f"cannot be {task.type}", suggestion(commit_type, list(TYPES)))
+    return commit_type or None
+
+
+def _issue(task: Task, table: Settings) -> str | None:
     try:
-        return task._replace(type=kind or None, issue=issue_named(task.issue) if task.issue else None)
+        return issue_named(task.issue) if task.issue else None
     except SegueError as error:
         raise table.invalid("issue", "is not an issue's number or key", error.hint or "") from None
+
+
+def _role(task: Task, table: Settings) -> str:
+    role = task.role.strip().lower()
+    if role not in ROLES:
+        raise table.invalid("role", f"cannot be {task.role}", suggestion(role, list(ROLES)))
+    return role
+
+
+def _scope(task: Task, table: Settings, root: Path) -> tuple[str, ...]:
+    if task.role == "discovery":
+        return ()
+    try:
+        return scope_of(list(task.scope), root)
+    except SegueError as error:
+        raise _at_key(table, "scope", error) from None
+
+
+def _builder(task: Task, table: Settings) -> str | None:
+    try:
+        return task.builder and participant_named(task.builder).name
+    except SegueError as error:
+        raise _at_key(table, "builder", error) from None
+
+
+def _at_key(table: Settings, key: str, error: SegueError) -> SegueError:
+    """Restate an error so that it names the line of the plan that caused it."""
+    return table.invalid(key, f"is wrong: {error.message.rstrip('.')}", error.hint or "")

@@ -6,35 +6,52 @@ from typing import NamedTuple
 from segue.core.settings import project_settings
 from segue.core.workcopy import WorkCopy
 
-NUMBERS = {"parallel": int, "rounds": int, "max_acu_limit": int} | dict.fromkeys(
-    ("stall_minutes", "gate_minutes", "max_minutes", "max_cost"), float
-)
-OTHERS = {"setup": str, "commands": list, "bypass": bool, "merge_after_own_review": bool, "agents": dict}
+NUMBER_KEYS: dict[str, type] = {
+    "parallel": int,
+    "rounds": int,
+    "max_acu_limit": int,
+    "stall_minutes": float,
+    "gate_minutes": float,
+    "max_minutes": float,
+    "max_cost": float,
+}
+OTHER_KEYS: dict[str, type] = {
+    "setup": str,
+    "commands": list,
+    "bypass": bool,
+    "merge_after_own_review": bool,
+    "agents": dict,
+}
+HIGHEST_ACU_LIMIT = 100
 
 
 class RunSettings(NamedTuple):
-    """`commands` are those that builders may run besides the gate's. `agents` maps a name to its definition's file."""
+    """The settings for runs, with their defaults."""
 
-    parallel: int = 3
-    rounds: int = 3
-    stall_minutes: float = 15
+    parallel: int = 3  # tasks that run at once
+    rounds: int = 3  # tries that a task gets before it is blocked
+    stall_minutes: float = 15  # how long an agent may print nothing
     gate_minutes: float = 30
     max_minutes: float | None = None
     max_cost: float | None = None
-    setup: str = ""
-    commands: tuple[str, ...] = ()
-    bypass: bool = False
-    merge_after_own_review: bool = False
-    agents: Mapping[str, str] = {}
-    max_acu_limit: int = 10
+    setup: str = ""  # a command to run in each new worktree
+    commands: tuple[str, ...] = ()  # what builders may run besides the gate's commands
+    bypass: bool = False  # turns off the tools' own permission checks
+    merge_after_own_review: bool = False  # allows a merge after a review that was not independent
+    agents: Mapping[str, str] = {}  # the file of each agent definition, by name
+    max_acu_limit: int = 10  # the most that one hosted job may spend
 
 
 def run_settings(workcopy: WorkCopy) -> RunSettings:
-    table = project_settings(workcopy).section("run", NUMBERS | OTHERS)
-    for key in NUMBERS.keys() & table.values.keys():
-        if not table.values[key] > 0:
+    """Read and check the `[run]` table. Raises `invalid_settings` if a key or a value is wrong."""
+    table = project_settings(workcopy).section("run", NUMBER_KEYS | OTHER_KEYS)
+    for key, value in table.values.items():
+        if key in NUMBER_KEYS and not value > 0:  # written this way round to refuse nan too
             raise table.invalid(key, "must be more than 0", "Raise it, or leave it out.")
-    if table.values.get("max_acu_limit", 1) > 100:
-        raise table.invalid("max_acu_limit", "must be at most 100", "Lower it.")
-    table.section("agents", dict.fromkeys(table.values.get("agents", {}), str))
-    return RunSettings(**table.values)._replace(commands=tuple(table.texts("commands")))
+    if table.values.get("max_acu_limit", 0) > HIGHEST_ACU_LIMIT:
+        raise table.invalid("max_acu_limit", f"must be at most {HIGHEST_ACU_LIMIT}", "Lower it.")
+
+    agent_names = table.values.get("agents", {})
+    table.section("agents", dict.fromkeys(agent_names, str))  # any name is allowed, but each value must be text
+    settings = RunSettings(**table.values)
+    return settings._replace(commands=tuple(table.texts("commands")))

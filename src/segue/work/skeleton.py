@@ -1,4 +1,4 @@
-"""Start a plan for the session's type, and put an old one away."""
+"""Write a skeleton of a plan for the session's type, and put an old plan away."""
 
 import time
 from pathlib import Path
@@ -8,7 +8,7 @@ from segue.core.errors import SegueError
 from segue.core.files import write_new
 from segue.core.git import is_ancestor
 from segue.core.workcopy import WorkCopy, state_file
-from segue.session.journal import journal_of, session_type
+from segue.session.journal import Journal, journal_of, session_type
 from segue.session.lease import Folder, read_lease
 from segue.work.plan import VERSION
 from segue.work.running import state
@@ -31,6 +31,7 @@ TASKS = {
     "test": f'# The gaps in the tests.\nrole = "quality"\nagent = "tester"\n{WORK}',
     "docs": f'# The documents that the work outdates.\nrole = "finalization"\n{WORK}',
 }
+# The tasks of each type of session
 SKELETONS = {
     "housekeeping": ["upkeep"],
     "feature": ["build", "test", "docs"],
@@ -39,7 +40,7 @@ SKELETONS = {
 
 
 class Skeleton(NamedTuple):
-    """`shelved` is where the plan that was there before is now."""
+    """A new plan file. `shelved` is where the previous plan was moved to, if there was one."""
 
     path: str
     type: str
@@ -48,43 +49,70 @@ class Skeleton(NamedTuple):
 
 
 def plan_new(type: str | None = None, *, replace: bool = False, cwd: Folder = None) -> Skeleton:
-    """Write `.segue/plan.toml`. A plan there that is not finished is put away only with `replace`."""
-    (workcopy := WorkCopy.at(cwd)).require_git()
-    journal = journal_of(workcopy, lease) if (lease := read_lease(workcopy)) and lease.is_live() else None
-    kind = session_type(type or (journal.type if journal else "feature"))
-    path, text = state_file(workcopy.root, FILE, create=True), _text(kind)
+    """Write a skeleton to `.segue/plan.toml`, for `type` or else the current session's type.
+
+    A finished plan that is already there moves to `.segue/plans/`. Any other plan raises `plan_exists`, unless
+    `replace` is set, which moves that plan too.
+    """
+    workcopy = WorkCopy.at(cwd)
+    workcopy.require_git()
+    lease = read_lease(workcopy)
+    journal = journal_of(workcopy, lease) if lease and lease.is_live() else None
+    default_type = journal.type if journal else "feature"
+    kind = session_type(type or default_type)
+
+    path = state_file(workcopy.root, FILE, create=True)
+    text = _skeleton_text(kind)
     with state.run_lock(workcopy):
         if is_untouched(workcopy):
             path.unlink()
-        done = (run for run in state.every_run(workcopy) if run.plan == str(path) and run.status == "done")
-        is_safe = any(
-            (journal and journal.is_among(run.sessions)) or is_ancestor(workcopy.root, run.tip, "HEAD") for run in done
-        )
-        if path.exists() and not (replace or is_safe):
-            hint = "Edit it, carry it on with segue go, or put it away with: segue plan new --replace"
+        if path.exists() and not replace and not _is_finished(workcopy, path, journal):
+            hint = "Edit it, resume it with segue go, or put it away with: segue plan new --replace"
             raise SegueError("plan_exists", f"{path} has a plan that is not finished, or not merged.", hint)
         shelved = shelve(workcopy)
         write_new(path, [text.encode()])
-    return Skeleton(str(path), kind, text, str(shelved) if shelved else None)
+    return Skeleton(path=str(path), type=kind, text=text, shelved=str(shelved) if shelved else None)
 
 
 def is_untouched(workcopy: WorkCopy) -> bool:
+    """Say whether `.segue/plan.toml` is a skeleton that nobody has edited."""
     path = state_file(workcopy.root, FILE)
-    return path.is_file() and path.read_bytes() in (_text(each).encode() for each in SKELETONS)
+    skeletons = [_skeleton_text(kind).encode() for kind in SKELETONS]
+    return path.is_file() and path.read_bytes() in skeletons
 
 
 def shelve(workcopy: WorkCopy) -> Path | None:
-    """Its runs follow it, so they can still be taken up by id. The caller holds the run's lock."""
-    if not (path := state_file(workcopy.root, FILE)).exists():
+    """Move `.segue/plan.toml` to `.segue/plans/`, and return its new path, or None if there is no plan.
+
+    The plan's runs are pointed at the new path, so they can still be resumed by id. The caller holds the run's lock.
+    """
+    path = state_file(workcopy.root, FILE)
+    if not path.exists():
         return None
-    shelf = state_file(workcopy.root, f"{state.SHELF}/{time.strftime('%Y-%m-%d')}-{time.time_ns():x}.toml", create=True)
-    for run in (each for each in state.every_run(workcopy) if each.plan == str(path)):
-        run.plan = str(shelf)
+    name = f"{time.strftime('%Y-%m-%d')}-{time.time_ns():x}.toml"
+    new_path = state_file(workcopy.root, f"{state.SHELF}/{name}", create=True)
+    for run in state.runs_of_plan(workcopy, str(path)):
+        run.plan = str(new_path)
         state.save(workcopy, run)
-    return path.rename(shelf)
+    return path.rename(new_path)
 
 
-def _text(kind: str) -> str:
+def _is_finished(workcopy: WorkCopy, path: Path, journal: Journal | None) -> bool:
+    """Say whether a run of this plan is done, and is either merged or due to be merged when the session closes."""
+    for run in state.runs_of_plan(workcopy, str(path)):
+        if run.status != "done":
+            continue
+        is_this_sessions = journal and journal.is_among(run.sessions)
+        if is_this_sessions or is_ancestor(workcopy.root, run.tip, "HEAD"):
+            return True
+    return False
+
+
+def _skeleton_text(kind: str) -> str:
     names = SKELETONS[kind]
-    after = {"build": 'depends_on = ["study"]\n'} if "study" in names else {}
-    return HEADING + "".join(f'\n[[task]]\nid = "{name}"\n{TASKS[name]}{after.get(name, "")}' for name in names)
+    text = HEADING
+    for name in names:
+        text += f'\n[[task]]\nid = "{name}"\n{TASKS[name]}'
+        if name == "build" and "study" in names:
+            text += 'depends_on = ["study"]\n'
+    return text

@@ -8,21 +8,26 @@ from pathlib import Path, PurePosixPath
 from tempfile import TemporaryFile
 
 from segue.core.errors import SegueError
-from segue.core.git import GitError, commit_of, git, try_git
+from segue.core.git import GitError, commit_of, git, join_entries, split_entries, try_git
 from segue.core.workcopy import WORKTREES, WorkCopy, state_file
 from segue.mail.snapshots import IDENTITY
 
 SET_ASIDE = "refs/segue/set-aside"
 CACHES = {"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", "node_modules", ".venv"}
+SUBMODULE_MODE = "160000"
+STATUS_PREFIX = len("XY ")  # what `git status --porcelain` puts before each path
 
 
 def identity(root: Path) -> dict[str, str]:
-    """Variables for a commit: none if git knows the user."""
+    """Return the variables that name Segue as a commit's author, or none if git knows who the user is."""
     return {} if try_git(root, "var", "GIT_COMMITTER_IDENT") else IDENTITY
 
 
 def require_writable_git(root: Path) -> None:
-    """Asked before anything is saved, since git's own refusal comes half way and does not name the way out."""
+    """Raise `write_failed` if the `.git` folder cannot be written.
+
+    Call this before saving anything, because git's own refusal would come half way, and does not say what to do.
+    """
     folder = _git_folder(root)
     try:
         TemporaryFile(dir=folder).close()
@@ -32,146 +37,186 @@ def require_writable_git(root: Path) -> None:
 
 
 class Worktree:
-    """`prepared` has the files, and ignored folders, that the set-up command made. They are never committed."""
+    """A git worktree in `.segue/worktrees/`, which need not exist yet. With no `branch`, its HEAD is detached.
+
+    `prepared` holds the files, and the ignored folders, that the set-up command made. They are never committed.
+    """
 
     def __init__(self, workcopy: WorkCopy, name: str, branch: str | None, prepared: Collection[str] = ()) -> None:
-        self.workcopy, self.branch, self.prepared = workcopy, branch, set(prepared)
+        self.workcopy = workcopy
+        self.branch = branch
+        self.prepared = set(prepared)
         self.path = state_file(workcopy.root, f"{WORKTREES}/{name}", create=True)
-        # Named outright: were the `.git` file here lost or edited, git would act on the user's own working copy.
-        self._own = _git_folder(workcopy.root) / "worktrees" / name
-        self._variables = {"GIT_DIR": str(self._own), "GIT_WORK_TREE": str(self.path), "GIT_LITERAL_PATHSPECS": "1"}
-        self._variables |= identity(workcopy.root)
+        self._git_dir = _git_folder(workcopy.root) / "worktrees" / name
+        # Git is told both folders. Otherwise, if an agent lost or edited the worktree's `.git` file, git would act on
+        # the user's own working copy.
+        self._variables = {
+            "GIT_DIR": str(self._git_dir),
+            "GIT_WORK_TREE": str(self.path),
+            "GIT_LITERAL_PATHSPECS": "1",
+            **identity(workcopy.root),
+        }
 
     def git(self, *arguments: str, paths: Iterable[str] = ()) -> str:
-        stdin = b"".join(os.fsencode(path) + b"\0" for path in paths)
-        return os.fsdecode(git(self.path, *arguments, stdin=stdin, variables=self._variables)).rstrip("\n")
+        """Run git in the worktree, and return its output. `paths` go to its standard input, as `-z` expects them."""
+        output = git(self.path, *arguments, stdin=join_entries(paths), variables=self._variables)
+        return os.fsdecode(output).rstrip("\n")
 
     def exists(self) -> bool:
+        """Say whether the worktree's folder is there."""
         return self.path.is_dir()
 
     def create(self, commit: str) -> None:
-        """Any earlier try is removed, so call this only while no agent has worked here."""
+        """Check out `commit` in a new worktree. This removes any earlier one, which must hold no agent's work."""
+        root = self.workcopy.root
         self.remove()
-        which = ["-B", self.branch] if self.branch else ["--detach"]
-        if self.branch and (tip := commit_of(self.workcopy.root, f"refs/heads/{self.branch}")) not in (None, commit):
-            git(self.workcopy.root, "update-ref", self._new_ref(), tip or "")
-        # Without hooks, which no keeper would end.
-        git(
-            self.workcopy.root,
-            "-c",
-            f"core.hooksPath={os.devnull}",
-            "worktree",
-            "add",
-            "--quiet",
-            *which,
-            str(self.path),
-            commit,
-        )
+        head_options = ["--detach"]
+        if self.branch:
+            head_options = ["-B", self.branch]
+            old_tip = commit_of(root, f"refs/heads/{self.branch}")
+            if old_tip and old_tip != commit:  # the branch is about to be reset, so its commits are kept
+                git(root, "update-ref", self._new_set_aside_ref(), old_tip)
+        no_hooks = f"core.hooksPath={os.devnull}"  # hooks would run with no keeper to stop them
+        git(root, "-c", no_hooks, "worktree", "add", "--quiet", *head_options, str(self.path), commit)
 
     def remove(self) -> None:
-        for folder in (self.path, self._own):
-            shutil.rmtree(folder, ignore_errors=True)
+        """Delete the worktree's files, and git's record of it. Its branch stays."""
+        shutil.rmtree(self.path, ignore_errors=True)
+        shutil.rmtree(self._git_dir, ignore_errors=True)
 
     def reclaim(self, head: str) -> None:
         """Put the branch and the index at `head`, and keep the files. An agent's own commits become plain edits."""
-        (self._own / "index.lock").unlink(missing_ok=True)  # the caller holds the writer's lock, so a kill left it
+        # The caller holds the task's lock, so an index lock can only have been left by a kill.
+        (self._git_dir / "index.lock").unlink(missing_ok=True)
         if self.branch:
             self.git("symbolic-ref", "HEAD", f"refs/heads/{self.branch}")
         self.git("reset", "--quiet", "--mixed", head)
 
     def mark_prepared(self) -> list[str]:
-        """Take all that is untracked now for the set-up's. Tracked files that it changed are put back, and named."""
-        others = ["ls-files", "-z", "--others", "--exclude-standard"]
-        self.prepared = set(_paths(self.git(*others) + self.git(*others, "--ignored", "--directory")))
-        edited = _paths(self.git("diff", "-z", "--name-only", "HEAD"))
+        """Record every untracked file as the set-up command's. Put back the tracked files it changed, and list them."""
+        ignored = self._list("ls-files", "--others", "--exclude-standard", "--ignored", "--directory")
+        self.prepared = {*self._untracked(), *ignored}
+        edited = self._list("diff", "--name-only", "HEAD")
         self.git("reset", "--quiet", "--hard")
         return edited
 
     def stage(self) -> str:
-        """The tree of the files as they are now. Submodules stay as they were."""
-        untracked = _paths(self.git("ls-files", "-z", "--others", "--exclude-standard"))
-        new, links = [path for path in untracked if not self._is_incidental(path)], self._links()
-        if nested := next((path for path in new if path.endswith("/")), None):
-            raise GitError(f"{self.path / nested} is a repository of its own, which a commit cannot hold.")
+        """Stage the files as they are now, and return their tree. Submodules stay as they were."""
+        new_files = [path for path in self._untracked() if not self._is_cache_or_prepared(path)]
+        for path in new_files:
+            if path.endswith("/"):  # git lists a folder only if it is a repository
+                raise GitError(f"{self.path / path} is a repository of its own, which a commit cannot hold.")
+
+        submodules = self._submodule_entries()
         self.git("add", "--update")
-        if links:
-            self.git("update-index", "-z", "--index-info", paths=links)
-        self.git("update-index", "--add", "--replace", "-z", "--stdin", paths=new)
+        if submodules:  # undoes what `add` did to them
+            self.git("update-index", "-z", "--index-info", paths=submodules)
+        self.git("update-index", "--add", "--replace", "-z", "--stdin", paths=new_files)
         return self.git("write-tree")
 
     def tree(self, commit: str) -> str:
+        """Return a commit's tree."""
         return self.git("rev-parse", f"{commit}^{{tree}}")
 
     def changed(self, old: str, new: str) -> list[str]:
-        return _paths(self.git("diff-tree", "-r", "-z", "--no-renames", "--name-only", old, new))
+        """Return the paths that differ between two commits or trees. A rename gives both of its paths."""
+        return self._list("diff-tree", "-r", "--no-renames", "--name-only", old, new)
 
     def commit(self, tree: str, parents: list[str], message: str) -> str:
-        return self.git("commit-tree", *(f"-p{each}" for each in dict.fromkeys(parents)), "-m", message, tree)
+        """Make a commit, and return its id. No branch moves, and no hook runs."""
+        parent_options = [f"-p{parent}" for parent in dict.fromkeys(parents)]
+        return self.git("commit-tree", *parent_options, "-m", message, tree)
 
     def set_aside(self, tree: str, parent: str) -> str:
-        """Keep `tree` under a private ref before some of it is undone."""
-        self.git("update-ref", ref := self._new_ref(), self.commit(tree, [parent], "Set aside"))
+        """Keep `tree` under a new private ref, before some of it is undone. Return the ref."""
+        ref = self._new_set_aside_ref()
+        commit = self.commit(tree, [parent], "Set aside")
+        self.git("update-ref", ref, commit)
         return ref
 
     def undo(self, paths: list[str], source: str) -> None:
-        listed = ["--pathspec-from-file=-", "--pathspec-file-nul"]
-        added = set(_paths(self.git("diff-index", "--cached", "-z", "--name-only", "--diff-filter=A", source)))
-        if new := added.intersection(paths):  # first, since one may stand where an old one is to go
-            self.git("rm", "--quiet", "--force", *listed, paths=new)
-        if old := set(paths) - added:
-            self.git("restore", f"--source={source}", "--staged", "--worktree", *listed, paths=old)
+        """Put these staged paths back as the commit `source` has them, deleting those that it lacks."""
+        from_stdin = ["--pathspec-from-file=-", "--pathspec-file-nul"]
+        added = set(self._list("diff-index", "--cached", "--name-only", "--diff-filter=A", source))
+        to_delete = set(paths) & added
+        to_restore = set(paths) - added
+        if to_delete:  # first, because a new file may stand where an old file or folder must go
+            self.git("rm", "--quiet", "--force", *from_stdin, paths=to_delete)
+        if to_restore:
+            self.git("restore", f"--source={source}", "--staged", "--worktree", *from_stdin, paths=to_restore)
 
     def restore(self, head: str) -> str | None:
-        """Make the files those of `head`. If anything else was there, it is set aside under the ref returned."""
+        """Reset the files to those of `head`. If they differed, set them aside first, and return that ref."""
         self.reclaim(head)
-        if (tree := self.stage()) == self.tree(head):
+        tree = self.stage()
+        if tree == self.tree(head):
             return None
-        kept = self.set_aside(tree, head)
+        kept_ref = self.set_aside(tree, head)
         self.git("reset", "--quiet", "--hard", head)
-        return kept
+        return kept_ref
 
     def merge(self, commit: str) -> list[str]:
-        """Bring `commit` into the files, and name those that conflict."""
+        """Merge `commit` into the files without committing, and return the paths that conflict."""
         try:
             self.git("merge", "--quiet", "--no-ff", "--no-commit", "--no-verify-signatures", commit)
         except GitError:
-            if conflicts := _paths(self.git("diff", "--name-only", "-z", "--diff-filter=U")):
-                return conflicts
-            raise
+            conflicts = self._list("diff", "--name-only", "--diff-filter=U")
+            if not conflicts:
+                raise
+            return conflicts
         return []
 
     def changed_submodules(self) -> list[str]:
-        """Work in one could not be committed, and would be lost with the worktree."""
-        dirty = [each[3:] for each in _paths(self.git("status", "--porcelain", "-z", "--ignore-submodules=none"))]
-        return [
-            path
-            for path in (link.partition("\t")[2] for link in self._links())
-            if path in dirty or (any((self.path / path).glob("*")) and not (self.path / path / ".git").exists())
-        ]
+        """Return the submodules that hold changes. Those cannot be committed, and would be lost with the worktree."""
+        status = self._list("status", "--porcelain", "--ignore-submodules=none")
+        dirty = {entry[STATUS_PREFIX:] for entry in status}
+        changed = []
+        for entry in self._submodule_entries():
+            _, _, path = entry.partition("\t")
+            folder = self.path / path
+            # Git does not report files in a submodule that was never checked out.
+            has_stray_files = any(folder.glob("*")) and not (folder / ".git").exists()
+            if path in dirty or has_stray_files:
+                changed.append(path)
+        return changed
 
     def left_out(self, since: float) -> list[str]:
-        """Files written since then that no commit will hold, smallest first. Call it after `stage`."""
-        names = _paths(self.git("ls-files", "-z", "--others", *(f"--exclude={name}" for name in CACHES)))
+        """Return the files written since a Unix time that no commit will hold, smallest first. Call `stage` first."""
+        without_caches = [f"--exclude={name}" for name in CACHES]
+        names = self._list("ls-files", "--others", *without_caches)
         stats = {name: (self.path / name).lstat() for name in names}
-        return sorted((name for name in names if stats[name].st_mtime >= since), key=lambda name: stats[name].st_size)
+        recent = [name for name in names if stats[name].st_mtime >= since]
+        return sorted(recent, key=lambda name: stats[name].st_size)
 
     def has_markers(self, path: str) -> bool:
-        return (file := self.path / path).is_file() and b"\n<<<<<<< " in b"\n" + file.read_bytes()
+        """Say whether a line of the file starts with a conflict marker."""
+        file = self.path / path
+        return file.is_file() and b"\n<<<<<<< " in b"\n" + file.read_bytes()
 
-    def _is_incidental(self, path: str) -> bool:
-        folders = (f"{parent}/" for parent in PurePosixPath(path).parents)
-        return not (CACHES.isdisjoint(path.split("/")) and self.prepared.isdisjoint([path, *folders]))
+    def _list(self, command: str, *arguments: str) -> list[str]:
+        """Run a git command under `-z`, and return the entries that it lists."""
+        return split_entries(self.git(command, "-z", *arguments))
 
-    def _links(self) -> list[str]:
-        return [entry for entry in _paths(self.git("ls-files", "-z", "--stage")) if entry.startswith("160000 ")]
+    def _untracked(self) -> list[str]:
+        return self._list("ls-files", "--others", "--exclude-standard")
 
-    def _new_ref(self) -> str:
+    def _is_cache_or_prepared(self, path: str) -> bool:
+        """Say whether an untracked file is in a cache, or was made by the set-up command."""
+        if any(part in CACHES for part in path.split("/")):
+            return True
+        folders = [f"{parent}/" for parent in PurePosixPath(path).parents]
+        return any(name in self.prepared for name in [path, *folders])
+
+    def _submodule_entries(self) -> list[str]:
+        """Return the index's entries for submodules. Each is a mode, a commit and a stage, then a tab and a path."""
+        entries = self._list("ls-files", "--stage")
+        return [entry for entry in entries if entry.startswith(f"{SUBMODULE_MODE} ")]
+
+    def _new_set_aside_ref(self) -> str:
         return f"{SET_ASIDE}/{self.path.name}-{time.time_ns()}"
 
 
 def _git_folder(root: Path) -> Path:
-    return (root / os.fsdecode(git(root, "rev-parse", "--git-common-dir").rstrip(b"\n"))).resolve()
-
-
-def _paths(listed: str) -> list[str]:
-    return [path for path in listed.split("\0") if path]
+    """Return the `.git` folder that all the repository's worktrees share."""
+    printed = git(root, "rev-parse", "--git-common-dir").rstrip(b"\n")
+    return (root / os.fsdecode(printed)).resolve()

@@ -1,7 +1,11 @@
-"""Run a command so that nothing of it outlives Segue, even if Segue is killed.
+"""Run a command so that none of its processes outlives Segue, even if Segue is killed.
 
-Usage: keeper.py LIFELINE SIGNAL COMMAND... When the pipe LIFELINE closes, the command gets SIGNAL, and is later killed.
-Any lock that the keeper inherits is held until the last process has gone. It imports nothing of Segue, to start fast.
+Usage: keeper.py LIFELINE SIGNAL COMMAND...
+
+LIFELINE is the descriptor of a pipe whose other end Segue holds. When the pipe closes, the command is sent SIGNAL, and
+is killed if it has not exited soon after. Any lock that the keeper inherits stays held until the last process exits.
+
+This script imports nothing from Segue, so that it starts fast.
 """
 
 import ctypes
@@ -14,64 +18,97 @@ import time
 from contextlib import suppress
 
 GRACE_SECONDS = 5
-PR_SET_PDEATHSIG, PR_SET_CHILD_SUBREAPER = 1, 36
+
+# Options of Linux's prctl(2)
+PR_SET_PDEATHSIG = 1
+PR_SET_CHILD_SUBREAPER = 36
+
+# Exit statuses, as a shell gives them
+CANNOT_START = 127
+KILLED_BY_SIGNAL = 128
 
 
 def keep(lifeline: int, stop_signal: int, command: list[str]) -> int:
-    _set(PR_SET_CHILD_SUBREAPER, 1)  # so that daemons fall to this process
-    signal.signal(signal.SIGINT, signal.default_int_handler)  # a command would inherit its being ignored
+    """Run the command, end every process that it leaves behind, and return its exit status."""
+    _prctl(PR_SET_CHILD_SUBREAPER, 1)  # the command's orphans, such as daemons, become this process's children
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # if SIGINT were ignored, the command would inherit that
     os.set_inheritable(lifeline, False)
     try:
-        # Should the keeper itself be killed, the command is told to stop, and holds the locks until it has.
+        # If the keeper itself is killed, the command is told to stop, and holds the inherited locks until it has.
         child = subprocess.Popen(
-            command, process_group=0, close_fds=False, preexec_fn=lambda: _set(PR_SET_PDEATHSIG, stop_signal)
+            command,
+            process_group=0,
+            close_fds=False,
+            preexec_fn=lambda: _prctl(PR_SET_PDEATHSIG, stop_signal),
         )
     except OSError as error:
         print(f"{command[0]}: {error.strerror}", file=sys.stderr)
-        return 127
+        return CANNOT_START
 
     stopping = threading.Event()
 
-    def send(number: int) -> None:
+    def signal_group(number: int) -> None:
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(child.pid, number)
 
-    def watch() -> None:
-        os.read(lifeline, 1)
+    def watch_lifeline() -> None:
+        os.read(lifeline, 1)  # nothing is ever written, so this returns when the pipe closes
         stopping.set()
-        send(stop_signal)
+        signal_group(stop_signal)
         time.sleep(GRACE_SECONDS)
-        send(signal.SIGKILL)
+        signal_group(signal.SIGKILL)
 
-    threading.Thread(target=watch, daemon=True).start()
-    signal.signal(signal.SIGTERM, lambda *_: send(stop_signal))
+    threading.Thread(target=watch_lifeline, daemon=True).start()
+    signal.signal(signal.SIGTERM, lambda *_: signal_group(stop_signal))
     status = child.wait()
+
+    # A launcher may exit at once while the agent behind it is still saving, so a stop waits for the whole group.
     with suppress(ChildProcessError):
-        while stopping.is_set():  # a launcher may die at once, while the agent behind it is still saving
+        while stopping.is_set():
             os.waitpid(-child.pid, 0)
-    send(signal.SIGKILL)
+    signal_group(signal.SIGKILL)
+    _kill_orphans()
+
+    if status < 0:
+        return KILLED_BY_SIGNAL + abs(status)
+    return status
+
+
+def _prctl(option: int, value: int) -> None:
+    """Set an option of this process. Off Linux, do nothing."""
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(option, value, 0, 0, 0)
+
+
+def _kill_orphans() -> None:
+    """Kill this process's children until none are left. Killing a child makes its own children ours."""
     while orphans := _children():
         for pid in orphans:
             with suppress(OSError):
                 os.kill(pid, signal.SIGKILL)
                 os.waitpid(pid, 0)
-    return status if status >= 0 else 128 - status
-
-
-def _set(option: int, value: int) -> None:
-    if sys.platform == "linux":
-        ctypes.CDLL(None).prctl(option, value, 0, 0, 0)
 
 
 def _children() -> list[int]:
-    found = []
-    for name in filter(str.isdecimal, os.listdir("/proc") if sys.platform == "linux" else []):
-        with suppress(OSError), open(f"/proc/{name}/stat", "rb") as stat:
-            if int(stat.read().rpartition(b")")[2].split()[1]) == os.getpid():
-                os.kill(int(name), 0)  # one that has changed its user cannot be ended
-                found.append(int(name))
-    return found
+    """Return the ids of the children that this process may kill. Off Linux, the list is empty."""
+    names = os.listdir("/proc") if sys.platform == "linux" else []
+    pids = [int(name) for name in names if name.isdecimal()]
+    children = []
+    for pid in pids:
+        with suppress(OSError):
+            if _parent_of(pid) == os.getpid():
+                os.kill(pid, 0)  # raises for a child that has changed its user, and so cannot be killed
+                children.append(pid)
+    return children
+
+
+def _parent_of(pid: int) -> int:
+    with open(f"/proc/{pid}/stat", "rb") as file:
+        # The line reads "PID (NAME) STATE PARENT ...", and NAME may hold spaces and brackets.
+        _, _, after_name = file.read().rpartition(b")")
+    _state, parent, *_ = after_name.split()
+    return int(parent)
 
 
 if __name__ == "__main__":
-    sys.exit(keep(int(sys.argv[1]), int(sys.argv[2]), sys.argv[3:]))
+    sys.exit(keep(lifeline=int(sys.argv[1]), stop_signal=int(sys.argv[2]), command=sys.argv[3:]))

@@ -1,5 +1,6 @@
-"""Run a command under a keeper, and follow its output."""
+"""Run a command under a keeper (see keeper.py), and follow its output."""
 
+import math
 import os
 import select
 import signal
@@ -7,8 +8,8 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, NamedTuple
 
@@ -16,22 +17,30 @@ from segue.core.git import REDIRECTING
 from segue.tools.registry import all_tools
 
 KEEPER = Path(__file__).with_name("keeper.py")
-MAX_LINE = 128 << 20
-KEPT_ERRORS = 8000
+MAX_LINE_BYTES = 128 << 20
+CHUNK_BYTES = 1 << 16
+KEPT_ERROR_BYTES = 8000
+POLL_SECONDS = 0.1
+
+
+def _never() -> bool:
+    return False
 
 
 class Watch(NamedTuple):
-    """`should_stop` is asked often. `locks` are descriptors to hold until the command and its children have gone."""
+    """How a caller keeps control of a command."""
 
-    should_stop: Callable[[], object] = bool
-    locks: tuple[int, ...] = ()
+    should_stop: Callable[[], object] = _never  # asked several times a second
+    locks: tuple[int, ...] = ()  # descriptors that stay open until the command and its children have exited
 
 
 class Exit(NamedTuple):
+    """How a command ended."""
+
     status: int
-    errors: str
-    was_stopped: bool
-    was_quiet: bool
+    errors: str  # the end of its standard error
+    was_stopped: bool  # whether Segue stopped it, for any reason
+    was_quiet: bool  # whether that was because it printed nothing for too long
 
 
 def supervise(
@@ -43,36 +52,58 @@ def supervise(
     variables: Mapping[str, str] = {},
     stdin: str = "",
     stop_signal: int = signal.SIGTERM,
-    quiet_seconds: float = float("inf"),
+    quiet_seconds: float = math.inf,
 ) -> Exit:
-    """Returns only once every process of the command has gone."""
-    inherited = {
-        *REDIRECTING,
-        "SEGUE_SESSION",
-        *(name for tool in all_tools().values() for name in tool.host.variables()),
-    }
-    env = {name: value for name, value in os.environ.items() if name not in inherited}
-    theirs, ours = os.pipe()
-    with open(theirs, "rb"), open(ours, "wb") as lifeline, tempfile.TemporaryFile() as errors, _holding(stdin) as given:
+    """Run a command in `folder`, pass each line of its output to `on_line`, and wait for all its processes to exit.
+
+    The command is sent `stop_signal` when `watch` says so, or when it has printed nothing for `quiet_seconds`.
+    """
+    # The keeper stops the command when our end of this pipe closes, whether we close it or are killed.
+    keepers_end, our_end = os.pipe()
+    keeper = [sys.executable, "-I", "-S", str(KEEPER), str(keepers_end), str(int(stop_signal))]
+    with (
+        open(keepers_end, "rb"),
+        open(our_end, "wb") as lifeline,
+        tempfile.TemporaryFile() as errors,
+        _file_holding(stdin) as input_file,
+    ):
         process = subprocess.Popen(
-            [sys.executable, "-I", "-S", KEEPER, str(theirs), str(int(stop_signal)), *command],
+            [*keeper, *command],
             cwd=folder,
-            env={**env, "PWD": str(folder), **variables},  # some tools trust PWD over the real folder
-            stdin=given,
+            env=_environment(folder, variables),
+            stdin=input_file,
             stdout=subprocess.PIPE,
             stderr=errors,
-            pass_fds=(theirs, *watch.locks),
+            pass_fds=(keepers_end, *watch.locks),
             start_new_session=True,
         )
         with process:
             try:
-                was_stopped, was_quiet = _follow(process, lifeline, on_line, watch, quiet_seconds)
+                was_quiet = _follow(process, lifeline, on_line, watch, quiet_seconds)
+                was_stopped = lifeline.closed
             finally:
                 lifeline.close()
-        if process.returncode < 0:
-            _end_session(process.pid)
-        errors.seek(max(0, errors.tell() - KEPT_ERRORS))
-        return Exit(process.returncode, errors.read().decode(errors="replace"), was_stopped, was_quiet)
+        if process.returncode < 0:  # the keeper itself was killed, so it has not cleaned up
+            _kill_session(process.pid)
+
+        errors.seek(max(0, errors.tell() - KEPT_ERROR_BYTES))
+        return Exit(
+            status=process.returncode,
+            errors=errors.read().decode(errors="replace"),
+            was_stopped=was_stopped,
+            was_quiet=was_quiet,
+        )
+
+
+def _environment(folder: Path, variables: Mapping[str, str]) -> dict[str, str]:
+    """Return the command's environment, without the variables that tie it to the caller's git, session or agent."""
+    hidden = {*REDIRECTING, "SEGUE_SESSION"}
+    for tool in all_tools().values():
+        hidden.update(tool.host.variables())
+    environment = {name: value for name, value in os.environ.items() if name not in hidden}
+    environment["PWD"] = str(folder)  # some tools trust PWD over the real folder
+    environment.update(variables)
+    return environment
 
 
 def _follow(
@@ -81,38 +112,57 @@ def _follow(
     on_line: Callable[[bytes], object],
     watch: Watch,
     quiet_seconds: float,
-) -> tuple[bool, bool]:
-    assert process.stdout
-    pending, heard, was_quiet = bytearray(), time.monotonic(), False
+) -> bool:
+    """Read the output to its end, and close `lifeline` if the command must stop. Say whether silence was the cause."""
+    output = process.stdout
+    assert output
+    partial_line = bytearray()
+    last_heard = time.monotonic()
+    was_quiet = False
     while True:
-        if select.select([process.stdout], [], [], 0.1)[0]:
-            if not (chunk := os.read(process.stdout.fileno(), 1 << 16)):
+        if _is_readable(output, POLL_SECONDS):
+            chunk = os.read(output.fileno(), CHUNK_BYTES)
+            if not chunk:
                 break
-            *ends, rest = chunk.split(b"\n")
-            for end in ends:
-                on_line(bytes(pending + end))
-                pending.clear()
-            pending += rest if len(pending) < MAX_LINE else b""
-            heard = time.monotonic()
-        elif process.poll() is not None and not select.select([process.stdout], [], [], 0)[0]:
-            break  # off Linux, a daemon may keep the pipe open
-        if not lifeline.closed and ((was_quiet := time.monotonic() - heard > quiet_seconds) or watch.should_stop()):
-            lifeline.close()
-    if pending:
-        on_line(bytes(pending))
-    return lifeline.closed, was_quiet
+            *line_ends, rest = chunk.split(b"\n")
+            for line_end in line_ends:
+                on_line(bytes(partial_line + line_end))
+                partial_line.clear()
+            if len(partial_line) < MAX_LINE_BYTES:
+                partial_line += rest
+            last_heard = time.monotonic()
+        elif process.poll() is not None and not _is_readable(output, 0):
+            break  # off Linux, a daemon may keep the pipe open after the keeper has exited
+
+        if not lifeline.closed:
+            was_quiet = time.monotonic() - last_heard > quiet_seconds
+            if was_quiet or watch.should_stop():
+                lifeline.close()
+
+    if partial_line:
+        on_line(bytes(partial_line))
+    return was_quiet
 
 
-def _end_session(leader: int) -> None:
-    """The keeper itself was killed, so its work falls to this process."""
-    for name in filter(str.isdecimal, os.listdir("/proc") if sys.platform == "linux" else []):
+def _is_readable(stream: IO[bytes], timeout: float) -> bool:
+    readable, _, _ = select.select([stream], [], [], timeout)
+    return bool(readable)
+
+
+def _kill_session(leader: int) -> None:
+    """Kill every process in the process session that `leader` started. Off Linux, do nothing."""
+    names = os.listdir("/proc") if sys.platform == "linux" else []
+    pids = [int(name) for name in names if name.isdecimal()]
+    for pid in pids:
         with suppress(OSError):
-            if os.getsid(int(name)) == leader:
-                os.kill(int(name), signal.SIGKILL)
+            if os.getsid(pid) == leader:
+                os.kill(pid, signal.SIGKILL)
 
 
-def _holding(text: str) -> IO[bytes]:
-    file = tempfile.TemporaryFile()  # noqa: SIM115
-    file.write(text.encode(errors="replace"))
-    file.seek(0)
-    return file
+@contextmanager
+def _file_holding(text: str) -> Iterator[IO[bytes]]:
+    """Yield a temporary file with `text`. Unlike a pipe, it cannot block on a command that never reads its input."""
+    with tempfile.TemporaryFile() as file:
+        file.write(text.encode(errors="replace"))
+        file.seek(0)
+        yield file

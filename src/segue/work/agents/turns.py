@@ -1,9 +1,10 @@
-"""Have an agent take one turn, and say how it ended."""
+"""Have an agent take one turn, and report how the turn ended."""
 
+import math
 import sys
 import tempfile
 from collections.abc import Callable
-from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
 from uuid import uuid4
 
@@ -14,13 +15,16 @@ from segue.history.reading import overview
 from segue.history.stores import Found
 from segue.tools.runner import Report, Turn
 from segue.tools.tool import Tool
-from segue.work.agents.supervising import Watch, supervise
+from segue.work.agents.supervising import Exit, Watch, supervise
 
 STALL_SECONDS = 900
 
 
 def new_turn(prompt: str, folder: Path) -> Turn:
-    return Turn(prompt, folder, folder, str(uuid4()), segue=(sys.executable, "-P", "-m", "segue"))
+    """Return a turn that starts a new conversation in `folder`."""
+    scratch = folder  # only a placeholder, since `take_turn` makes a temporary folder
+    conversation_id = str(uuid4())
+    return Turn(prompt, folder, scratch, conversation_id, segue=(sys.executable, "-P", "-m", "segue"))
 
 
 def take_turn(
@@ -28,20 +32,28 @@ def take_turn(
     turn: Turn,
     bounds: Bounds,
     watch: Watch = Watch(),
-    on_progress: Callable[[Report], object] = bool,
+    on_progress: Callable[[Report], object] = lambda report: None,
     stall_seconds: float = STALL_SECONDS,
 ) -> Report:
-    """Returns only once the agent and all that it started have gone. The report always has an outcome."""
-    runner, report = tool.runner, Report()
+    """Run the tool headless for one turn, and return its report, which always has an outcome.
+
+    This returns only once the agent and every process that it started have exited.
+    """
+    runner = tool.runner
+    report = Report()
 
     def on_line(line: bytes) -> None:
-        if report.is_hopeless:  # what it prints as it is stopped would hide the cause
+        if report.is_hopeless:  # what the agent prints while it is being stopped would hide the cause
             return
-        if isinstance(event := loads(line), dict):
+        event = loads(line)
+        if isinstance(event, dict):
             runner.observe(event, report)
         else:
             runner.observe_text(line.decode(errors="replace"), report)
         on_progress(report)
+
+    def should_stop() -> bool:
+        return bool(report.is_hopeless or watch.should_stop())
 
     with tempfile.TemporaryDirectory(prefix="segue-") as scratch:
         try:
@@ -53,20 +65,36 @@ def take_turn(
             [tool.program_path() or tool.name, *launch.arguments],
             turn.folder,
             on_line,
-            watch._replace(should_stop=lambda: report.is_hopeless or watch.should_stop()),
+            watch._replace(should_stop=should_stop),
             variables={**tool.store.environment(), **launch.variables, VARIABLE: bounds.encoded()},
             stdin=turn.prompt,
             stop_signal=runner.stop_signal,
-            quiet_seconds=stall_seconds if runner.reports_progress else float("inf"),
+            quiet_seconds=stall_seconds if runner.reports_progress else math.inf,
         )
-    if ended.was_quiet and report.outcome != "finished":
-        report.fail(f"It printed nothing for {stall_seconds:g} seconds.", "stall")
-    elif ended.was_stopped and not (report.is_hopeless or ended.was_quiet):
-        report.fail("Segue stopped it.", "stopped")
-    elif not ended.was_stopped:
-        runner.conclude(report, ended.status, ended.errors)
+
+    _set_outcome(tool, report, ended, stall_seconds)
     if report.outcome == "usage_limit" and report.id and not report.resets_at:
-        with suppress(SegueError, OSError):  # some tools keep the time only in their store
-            ending = (ref := tool.store.locate(report.id)) and overview(Found(tool, ref), None).ending
-            report.resets_at = ending.resets_at if ending else None
+        report.resets_at = _reset_time_in_store(tool, report.id)
     return report
+
+
+def _set_outcome(tool: Tool, report: Report, ended: Exit, stall_seconds: float) -> None:
+    """Decide how the turn ended, now that the agent has exited."""
+    if ended.was_quiet:
+        if report.outcome != "finished":  # an agent that finished and then hung has still finished
+            report.fail(f"It printed nothing for {stall_seconds:g} seconds.", "stall")
+    elif ended.was_stopped:
+        if not report.is_hopeless:  # a hopeless report already holds the real cause
+            report.fail("Segue stopped it.", "stopped")
+    else:
+        tool.runner.conclude(report, ended.status, ended.errors)
+
+
+def _reset_time_in_store(tool: Tool, conversation_id: str) -> datetime | None:
+    """Read a limit's reset time from the saved conversation, because some tools record it only there."""
+    try:
+        ref = tool.store.locate(conversation_id)
+        ending = overview(Found(tool, ref), None).ending if ref else None
+    except (SegueError, OSError):
+        return None
+    return ending.resets_at if ending else None
