@@ -2,10 +2,10 @@
 
 import argparse
 import sys
-from typing import Any
 
 from segue.cli import options
 from segue.cli.output import Result
+from segue.session.brief_format import Brief
 from segue.session.lease import LeaseState, lease_release, lease_renew, lease_show
 from segue.session.showing import session_show
 
@@ -68,7 +68,7 @@ def _lease(state: LeaseState) -> Result:
     return Result(state, [state.summary])
 
 
-def _lines(brief: dict[str, Any]) -> list[str]:
+def _lines(brief: Brief) -> list[str]:
     until = brief["expires_at"]
     return [
         brief["text"],

@@ -15,6 +15,7 @@ from segue.history.caller import callers, sole_caller
 from segue.mail.presence import Presence
 from segue.session import lease as leases
 from segue.session.brief import brief_of, save_brief
+from segue.session.brief_format import Brief
 from segue.session.events import log_event
 from segue.session.journal import Journal, carried_on, journal_of, new_journal, save_journal, session_type
 from segue.session.participants import Participant, participant_named, selection
@@ -39,7 +40,7 @@ def session_start(
     work_item: str | None = None,
     carry_on: bool = False,
     cwd: leases.Folder = None,
-) -> dict[str, Any]:
+) -> Brief:
     """The brief, with its `path` and the lease's `expires_at`. Without the lease, it is a read-only one.
 
     `work_item` is kept in private state, outside the repository. With `carry_on`, the work of the session whose lease

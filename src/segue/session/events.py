@@ -14,9 +14,21 @@ VERSION = 1
 def log_event(
     workcopy: WorkCopy, event: str, orchestrator: str | None, session_id: str | None, **facts: object
 ) -> None:
-    """One append, which the system keeps whole. A log that cannot be written stops no work."""
-    line = {"version": VERSION, "at": datetime.now(UTC), "event": event, "orchestrator": orchestrator}
+    """Append an event to the log. If the log cannot be written, the event is dropped, so that no work stops."""
+    record = {
+        "version": VERSION,
+        "at": datetime.now(UTC),
+        "event": event,
+        "orchestrator": orchestrator,
+        "session_id": session_id,
+        **facts,
+    }
     with suppress(OSError, SegueError):
         path = state_file(workcopy.root, "events.jsonl", create=True)
-        with open(path, "ab", buffering=0, opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-            file.write(f"{to_json(line | {'session_id': session_id} | facts)}\n".encode())
+        # One unbuffered append, so that lines from different processes do not mix.
+        with open(path, "ab", buffering=0, opener=_open_private) as file:
+            file.write(f"{to_json(record)}\n".encode())
+
+
+def _open_private(name: str, flags: int) -> int:
+    return os.open(name, flags, 0o600)

@@ -14,8 +14,9 @@ def checkpoint(
     """Snapshot uncommitted work, mail the state to the other participants, and write `.segue/CHECKPOINT.md`."""
     workcopy = WorkCopy.at(cwd)
     try:
-        names = [each.product for each in session_settings(workcopy).participants if each.transport != "review service"]
+        participants = session_settings(workcopy).participants
     except SegueError as error:  # a mistake in the settings must not cost the snapshot
         made = make_checkpoint(workcopy, [], note, sender, conversation)
         return made._replace(warnings=[*made.warnings, f"It was mailed to nobody. {error.message}"])
+    names = [participant.product for participant in participants if participant.transport != "review service"]
     return make_checkpoint(workcopy, names, note, sender, conversation)

@@ -3,7 +3,7 @@
 import hashlib
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
@@ -13,7 +13,7 @@ import msgspec
 
 from segue.core.errors import SegueError, suggestion
 from segue.core.files import write_atomically
-from segue.core.git import git, try_git
+from segue.core.git import commit_of, git, split_entries, try_git
 from segue.core.workcopy import FOLDER, WorkCopy, state_file
 from segue.session.lease import Lease, changing
 
@@ -21,129 +21,173 @@ VERSION = 1
 TYPES = ("housekeeping", "feature", "deep")
 MAX_HASHED = 1 << 20
 
+# Two of the codes of `git status --porcelain`
+UNTRACKED = "??"
+IGNORED = "!!"
+
 
 class Journal(msgspec.Struct):
-    """`start` is the commit that it began at, and `dirty` has a print of each file that was uncommitted then.
-
-    `ignored` has the files and folders that git ignored then, and those that a check has made since.
-    `earlier` has the id and orchestrator of each unclosed session that it carries on. It began when the first did.
-    `close` notes the `branch` that it commits on, older edits that a hook has `taken`, and what the user said it
-    `solves`; then its `pull`, a number and a head; then its result, `closed`. `verdict` is that pull request's since.
-    """
+    """What a session began with, and how far it has come. The field names are a stored format."""
 
     version: int
     session_id: str
     type: str
-    began_at: datetime
-    start: str | None
-    dirty: dict[str, str]
-    ignored: list[str] = []
-    earlier: dict[str, str] = {}
+    began_at: datetime  # if it carries on other sessions, when the first of those began
+    start: str | None  # the commit that it began at
+    dirty: dict[str, str]  # a fingerprint of each file that was uncommitted then
+    ignored: list[str] = []  # the files and folders that git ignored then, and those that a check has made since
+    earlier: dict[str, str] = {}  # the orchestrator of each unclosed session that it carries on, by id
     is_surveyed: bool = False
-    branch: str | None = None
-    taken: list[str] = []
-    solves: list[str] = []
-    pull: tuple[int, str] | None = None
-    closed: dict[str, Any] | None = None
-    verdict: str | None = None
+
+    # Recorded by `close` as it goes, so that it can be repeated
+    branch: str | None = None  # the branch that it commits on
+    taken: list[str] = []  # the user's older edits that a git hook added to the commit
+    solves: list[str] = []  # the issues that the user said it solves
+    pull: tuple[int, str] | None = None  # the pull request's number and head
+    closed: dict[str, Any] | None = None  # the result of closing
+    verdict: str | None = None  # the verdict on the pull request since then
 
     def ids(self) -> list[str]:
+        """Return the ids of the sessions that this session carries on, and then its own."""
         return [*self.earlier, self.session_id]
 
     def is_among(self, session_ids: list[str]) -> bool:
+        """Say whether the list holds this session, or a session that it carries on."""
         return any(id in session_ids for id in self.ids())
 
     def is_its_work(self, root: Path, path: str) -> bool:
-        """Whether an uncommitted file has changed since the session began. One that was ignored is the user's."""
-        if any(key_of(path) == each or (each.endswith("/") and key_of(path).startswith(each)) for each in self.ignored):
-            return False
-        return self.dirty.get(key_of(path)) != _print(root / path)
+        """Say whether an uncommitted file has changed since the session began. A file that was ignored never counts."""
+        key = key_of(path)
+        for ignored in self.ignored:
+            is_in_folder = ignored.endswith("/") and key.startswith(ignored)
+            if key == ignored or is_in_folder:
+                return False
+        return self.dirty.get(key) != _fingerprint(root / path)
 
     def was_dirty(self, path: str) -> bool:
+        """Say whether the file was already uncommitted when the session began."""
         return key_of(path) in self.dirty
 
 
 def session_type(name: str) -> str:
-    if (kind := name.strip().lower()) not in TYPES:
+    """Return a type of session in its standard form. Raises `usage` if there is no such type."""
+    kind = name.strip().lower()
+    if kind not in TYPES:
         raise SegueError("usage", f"{name} is not a type of session.", suggestion(kind, list(TYPES)))
     return kind
 
 
 def new_journal(workcopy: WorkCopy, lease: Lease, type: str) -> Journal:
-    dirty = {key_of(path): _print(workcopy.root / path) for path in uncommitted(workcopy.root)}
-    ignored = [key_of(each[3:]) for each in _status(workcopy.root, "--ignored=matching") if each.startswith("!!")]
-    start = try_git(workcopy.root, "rev-parse", "-q", "--verify", "HEAD")
-    return Journal(VERSION, lease.session_id, type, lease.acquired_at, start, dirty, ignored)
+    """Record how the working copy looks as a session begins. Nothing is saved."""
+    root = workcopy.root
+    ignored = [key_of(path) for code, path in _status(root, "--ignored=matching") if code == IGNORED]
+    return Journal(
+        version=VERSION,
+        session_id=lease.session_id,
+        type=type,
+        began_at=lease.acquired_at,
+        start=commit_of(root, "HEAD"),
+        dirty=_fingerprints(root, uncommitted(root)),
+        ignored=ignored,
+    )
 
 
 def carried_on(old: Journal, leader: str, lease: Lease, type: str) -> Journal:
-    """Only on request, since what has changed since `leader` stopped may be the user's own."""
+    """Return the journal for a new session that takes over an unclosed session, which `leader` led.
+
+    This is done only on request, because what has changed since `leader` stopped may be the user's own work.
+    """
     earlier = old.earlier | {old.session_id: leader}
     return msgspec.structs.replace(old, session_id=lease.session_id, type=type, earlier=earlier)
 
 
 def journal_of(workcopy: WorkCopy, lease: Lease) -> Journal:
-    """A session that a run or an earlier Segue began has none saved, so times tell what was there before it."""
-    if (path := _file(workcopy, lease.session_id)).exists():
-        return _load(path)
-    older = (path for path in uncommitted(workcopy.root) if not _is_newer(workcopy.root / path, lease.acquired_at))
-    start = try_git(workcopy.root, "rev-list", "-1", f"--before={lease.acquired_at.isoformat()}", "HEAD")
-    dirty = {key_of(path): _print(workcopy.root / path) for path in older}
-    return Journal(VERSION, lease.session_id, "feature", lease.acquired_at, start, dirty)
+    """Load the journal of the lease's session.
+
+    A session begun by a run or an earlier Segue has none saved. Its journal is worked out from files' times instead.
+    """
+    saved = _file(workcopy, lease.session_id)
+    if saved.exists():
+        return _load(saved)
+    root = workcopy.root
+    older = [path for path in uncommitted(root) if not _is_newer(root / path, lease.acquired_at)]
+    start = try_git(root, "rev-list", "-1", f"--before={lease.acquired_at.isoformat()}", "HEAD")
+    return Journal(
+        version=VERSION,
+        session_id=lease.session_id,
+        type="feature",
+        began_at=lease.acquired_at,
+        start=start,
+        dirty=_fingerprints(root, older),
+    )
 
 
 def last_closed(workcopy: WorkCopy) -> Journal | None:
-    """The latest session's, if it was closed."""
-    paths = (workcopy.root / FOLDER).glob("journals/*.json")
-    journal = (path := max(paths, key=os.path.getmtime, default=None)) and _load(path)
-    return journal if journal and journal.closed else None
+    """Return the latest session's journal, if that session was closed."""
+    paths = list((workcopy.root / FOLDER).glob("journals/*.json"))
+    if not paths:
+        return None
+    journal = _load(max(paths, key=os.path.getmtime))
+    return journal if journal.closed else None
 
 
 def save_journal(workcopy: WorkCopy, journal: Journal) -> None:
-    """The caller holds the lease's lock."""
+    """Write the journal. The caller must hold the lease's lock."""
     write_atomically(_file(workcopy, journal.session_id, create=True), [msgspec.json.encode(journal)])
 
 
 def amend(workcopy: WorkCopy, journal: Journal, **changes: object) -> None:
+    """Change some fields of the saved journal, under the lease's lock. `journal` itself is not changed."""
     with changing(workcopy):
-        saved = _load(path) if (path := _file(workcopy, journal.session_id)).exists() else journal
+        path = _file(workcopy, journal.session_id)
+        saved = _load(path) if path.exists() else journal
         save_journal(workcopy, msgspec.structs.replace(saved, **changes))
 
 
 @contextmanager
 def noting_litter(workcopy: WorkCopy, journal: Journal) -> Iterator[None]:
-    """A file that a check leaves behind, or an older edit that it reformats, must not pass for the session's work."""
-    root, before = workcopy.root, uncommitted(workcopy.root)
-    older = [path for path in before if journal.was_dirty(path) and not journal.is_its_work(root, path)]
+    """Record the files that checks create, and the older edits that they reformat, as not being the session's work."""
+    root = workcopy.root
+    before = uncommitted(root)
+    older_edits = [path for path in before if journal.was_dirty(path) and not journal.is_its_work(root, path)]
     try:
         yield
     finally:
-        made = [key_of(path) for path, state in uncommitted(root).items() if state == "??" and path not in before]
-        dirty = journal.dirty | {key_of(path): _print(root / path) for path in older}
-        if made or dirty != journal.dirty:
-            journal.ignored, journal.dirty = [*journal.ignored, *made], dirty
+        untracked = [path for path, code in uncommitted(root).items() if code == UNTRACKED]
+        created = [key_of(path) for path in untracked if path not in before]
+        dirty = journal.dirty | _fingerprints(root, older_edits)
+        if created or dirty != journal.dirty:
+            journal.ignored = [*journal.ignored, *created]
+            journal.dirty = dirty
             amend(workcopy, journal, ignored=journal.ignored, dirty=dirty)
 
 
 def uncommitted(root: Path) -> dict[str, str]:
-    """Each path with git's two letters. One that was taken out of the index is listed twice, and keeps the first."""
+    """Return git's two-letter status for each uncommitted path."""
     states: dict[str, str] = {}
-    for entry in _status(root):
-        states.setdefault(entry[3:], entry[:2])
+    for code, path in _status(root):
+        states.setdefault(path, code)  # a file taken out of the index is listed twice, and keeps its first code
     return states
 
 
 def key_of(path: str) -> str:
-    """As a journal has it, since JSON holds no stray bytes."""
+    """Return a path as a journal stores it. Bytes that are not UTF-8 are escaped, because JSON cannot hold them."""
     return os.fsencode(path).decode(errors="backslashreplace")
 
 
-def _status(root: Path, *options: str) -> list[str]:
-    words = ("--no-optional-locks", "status", "--porcelain", "-z", "--no-renames", "--untracked-files=all")
-    return list(filter(None, os.fsdecode(git(root, *words, *options)).split("\0")))
+def _status(root: Path, *options: str) -> list[tuple[str, str]]:
+    """Return the two-letter code and the path of each entry of `git status`."""
+    command = ("--no-optional-locks", "status", "--porcelain", "-z", "--no-renames", "--untracked-files=all")
+    entries = split_entries(git(root, *command, *options))
+    return [(entry[:2], entry[3:]) for entry in entries]  # each reads "XY path"
 
 
-def _print(path: Path) -> str:
+def _fingerprints(root: Path, paths: Iterable[str]) -> dict[str, str]:
+    return {key_of(path): _fingerprint(root / path) for path in paths}
+
+
+def _fingerprint(path: Path) -> str:
+    """Return text that changes when the file does: a hash for a small file, and otherwise its size and time."""
     with suppress(OSError):
         found = path.lstat()
         if stat.S_ISREG(found.st_mode) and found.st_size <= MAX_HASHED:
@@ -162,6 +206,7 @@ def _file(workcopy: WorkCopy, session_id: str, create: bool = False) -> Path:
 
 def _load(path: Path) -> Journal:
     with suppress(OSError, msgspec.DecodeError):
-        if (journal := msgspec.json.decode(path.read_bytes(), type=Journal)).version == VERSION:
+        journal = msgspec.json.decode(path.read_bytes(), type=Journal)
+        if journal.version == VERSION:
             return journal
     raise SegueError("unreadable", f"{path} is damaged, or is from a newer Segue.", "Delete it, and go on.")

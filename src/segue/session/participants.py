@@ -32,52 +32,78 @@ class Participant(NamedTuple):
     aliases: tuple[str, ...] = ()
 
     def mode(self, capability: str) -> Mode:
-        return (
-            "automatic"
-            if capability in self.automatic
-            else "handoff"
-            if capability in self.by_handoff
-            else "unavailable"
+        """Say how this participant provides a capability, if it does."""
+        if capability in self.automatic:
+            return "automatic"
+        if capability in self.by_handoff:
+            return "handoff"
+        return "unavailable"
+
+
+def _review_service(name: str, label: str) -> Participant:
+    return Participant(
+        name=name,
+        label=label,
+        product=name,
+        transport="review service",
+        by_handoff=("review",),
+        qualified=("reviewer",),
+    )
+
+
+# The participants that are not simply a local tool from the registry
+_SPECIAL = (
+    Participant(
+        name="devin",
+        label="Devin (local CLI)",
+        product="devin",
+        transport="local",
+        by_handoff=("coordinate", "build", "review"),
+        qualified=("builder", "reviewer"),
+        only_bounded_work=True,
+        only_advises=True,
+        aliases=("devin-cli",),
+    ),
+    Participant(
+        name="devin-api",
+        label="Devin (hosted API)",
+        product="devin",
+        transport="hosted",
+        by_handoff=("review", "take_context"),
+        automatic=("build", "message", "cancel", "structured_results"),
+        qualified=("builder", "reviewer"),
+        only_bounded_work=True,
+        only_advises=True,
+        aliases=("devin-api-v3", "devin-cloud"),
+    ),
+    Participant(name="grok-bot", label="Grok Bot", product="grok-bot", transport="handoff", by_handoff=AGENT),
+    Participant(name="muse", label="Muse", product="muse", transport="handoff", by_handoff=AGENT),
+    _review_service("cursor-bugbot", "Cursor Bugbot"),
+    _review_service("gitar", "Gitar"),
+    _review_service("greptile", "Greptile"),
+    _review_service("qodo", "Qodo"),
+)
+
+
+def _local_tools() -> list[Participant]:
+    """Return a participant for each tool in the registry that has no special entry."""
+    special_names = {participant.name for participant in _SPECIAL}
+    return [
+        Participant(
+            name=entry.name,
+            label=entry.label,
+            product=entry.name,
+            transport="local",
+            by_handoff=AGENT,
+            automatic=PROVEN if entry.tested else (),
+            aliases=entry.aliases,
         )
+        for entry in ENTRIES
+        if entry.name not in special_names
+    ]
 
 
-def _devin(
-    name: str, label: str, transport: str, by_handoff: tuple[str, ...], automatic: tuple[str, ...], *aliases: str
-) -> Participant:
-    roles: tuple[Role, ...] = ("builder", "reviewer")
-    return Participant(name, label, "devin", transport, by_handoff, automatic, roles, True, True, aliases)
-
-
-def _service(name: str, label: str) -> Participant:
-    return Participant(name, label, name, "review service", ("review",), qualified=("reviewer",))
-
-
-_OWN_TERMS = (
-    _devin("devin", "Devin (local CLI)", "local", ("coordinate", "build", "review"), (), "devin-cli"),
-    _devin(
-        "devin-api",
-        "Devin (hosted API)",
-        "hosted",
-        ("review", "take_context"),
-        ("build", "message", "cancel", "structured_results"),
-        "devin-api-v3",
-        "devin-cloud",
-    ),
-    Participant("grok-bot", "Grok Bot", "grok-bot", "handoff", AGENT),
-    Participant("muse", "Muse", "muse", "handoff", AGENT),
-    _service("cursor-bugbot", "Cursor Bugbot"),
-    _service("gitar", "Gitar"),
-    _service("greptile", "Greptile"),
-    _service("qodo", "Qodo"),
-)
-PARTICIPANTS = (
-    *(
-        Participant(each.name, each.label, each.name, "local", AGENT, PROVEN * bool(each.tested), aliases=each.aliases)
-        for each in ENTRIES
-        if each.name not in {other.name for other in _OWN_TERMS}
-    ),
-    *_OWN_TERMS,
-)
+PARTICIPANTS = (*_local_tools(), *_SPECIAL)
 
 
 def find_participant(name: str) -> Participant | None:
@@ -86,20 +112,25 @@ def find_participant(name: str) -> Participant | None:
 
 
 def participant_named(name: str) -> Participant:
-    wanted = "-".join(name.lower().replace("_", " ").split())
-    if found := next((each for each in PARTICIPANTS if wanted in (each.name, *each.aliases)), None):
-        return found
-    hint = suggestion(wanted, [each.name for each in PARTICIPANTS])
+    """Find a participant by its name or alias, as a person might type it. Raises `invalid_participants`."""
+    words = name.lower().replace("_", " ").split()
+    wanted = "-".join(words)
+    for participant in PARTICIPANTS:
+        if wanted == participant.name or wanted in participant.aliases:
+            return participant
+    hint = suggestion(wanted, [participant.name for participant in PARTICIPANTS])
     raise SegueError("invalid_participants", f"{name} is not a participant that Segue knows.", hint)
 
 
 def selection(names: Iterable[str]) -> list[Participant]:
-    """Each once, and each product over one transport."""
-    chosen: dict[str, Participant] = {}
-    for each in map(participant_named, names):
-        if (other := chosen.setdefault(each.product, each)) != each:
-            message = f"{other.name} and {each.name} are one product over two transports."
+    """Return the named participants in order, without repeats. Refuses none, or two transports of one product."""
+    by_product: dict[str, Participant] = {}
+    for name in names:
+        participant = participant_named(name)
+        earlier = by_product.setdefault(participant.product, participant)
+        if earlier != participant:
+            message = f"{earlier.name} and {participant.name} are one product over two transports."
             raise SegueError("invalid_participants", message, "Choose one of them.")
-    if not chosen:
+    if not by_product:
         raise SegueError("invalid_participants", "No participant is selected.", "Choose at least one.")
-    return list(chosen.values())
+    return list(by_product.values())

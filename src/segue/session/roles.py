@@ -9,14 +9,14 @@ NEEDS: dict[Role, str] = {"orchestrator": "coordinate", "builder": "build", "rev
 
 
 class RolePolicy(NamedTuple):
-    """The repository's say: (product, role) pairs that it has turned off, and whose verdicts it lets gate a merge."""
+    """The (product, role) pairs that the settings turn off, and the products whose verdicts may approve a merge."""
 
     denied: frozenset[tuple[str, str]] = frozenset()
     merge_authority: frozenset[str] = frozenset()
 
 
 class Decision(NamedTuple):
-    """`paused` means that the participant may have the role, but this work needs something that it lacks."""
+    """Whether a participant may take a role. `paused` means that it may, but lacks something this work needs."""
 
     status: Literal["eligible", "ineligible", "paused"]
     code: str
@@ -27,7 +27,7 @@ class Decision(NamedTuple):
 def decide(
     who: Participant, role: Role, policy: RolePolicy, *, is_bounded: bool = False, needs: Iterable[str] = ()
 ) -> Decision:
-    """The first objection, if any. Settings can take a role away but never grant one."""
+    """Decide whether `who` may take a role, and give the first objection. Settings can deny a role, never grant it."""
     if (who.product, role) in policy.denied:
         return Decision("ineligible", "policy_denied", f"The settings turn off {who.label} as {role}.")
     if who.mode(NEEDS[role]) == "unavailable":
@@ -36,11 +36,11 @@ def decide(
         return Decision("ineligible", "not_qualified", f"{who.label} is not qualified as {role}.")
     if role == "builder" and who.only_bounded_work and not is_bounded:
         return Decision("ineligible", "bounded_work_required", f"{who.label} may build only work with a set scope.")
-    if missing := [each for each in needs if who.mode(each) == "unavailable"]:
-        return Decision(
-            "paused", "capability_unavailable", f"This needs {', '.join(missing)}, which {who.label} lacks."
-        )
+    missing = [capability for capability in needs if who.mode(capability) == "unavailable"]
+    if missing:
+        reason = f"This needs {', '.join(missing)}, which {who.label} lacks."
+        return Decision("paused", "capability_unavailable", reason)
     if role == "reviewer" and who.only_advises:
         return Decision("eligible", "advisory", f"{who.label} may advise, but its verdict never gates.")
-    gates = role == "reviewer" and who.product in policy.merge_authority
-    return Decision("eligible", "eligible", f"{who.label} may be {role}.", gates)
+    has_authority = role == "reviewer" and who.product in policy.merge_authority
+    return Decision("eligible", "eligible", f"{who.label} may be {role}.", merge_authority=has_authority)

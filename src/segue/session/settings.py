@@ -12,11 +12,12 @@ from segue.session.roles import RolePolicy
 from segue.tools.registry import DEFAULT_PARTICIPANTS
 
 CHECKS = ("test", "lint", "typecheck")
-LEASE_HOURS, MAX_LEASE_HOURS = 12, 720
+LEASE_HOURS = 12
+MAX_LEASE_HOURS = 720
 
 
 class SessionSettings(NamedTuple):
-    """`gate` has the commands that are set, by check. An empty one is a check that is turned off."""
+    """The settings for sessions. `gate` has a command for each check that is set; an empty one is turned off."""
 
     participants: list[Participant]
     policy: RolePolicy
@@ -25,10 +26,20 @@ class SessionSettings(NamedTuple):
 
 
 def session_settings(workcopy: WorkCopy) -> SessionSettings:
-    toml, typed = project_settings(workcopy), session_config(workcopy.root)
-    gate = {check: typed[f"{check}-command"].text for check in CHECKS if f"{check}-command" in typed}
+    """Read the settings from `segue.toml` and the Session Config section. Raises `invalid_settings`."""
+    toml = project_settings(workcopy)
+    typed = session_config(workcopy.root)
+    gate = {}
+    for check in CHECKS:
+        if f"{check}-command" in typed:
+            gate[check] = typed[f"{check}-command"].text
     gate |= toml.section("gate", dict.fromkeys(CHECKS, str)).values
-    return SessionSettings(_participants(toml, typed.get("participants")), _policy(toml), gate, _hours(toml, typed))
+    return SessionSettings(
+        participants=_participants(toml, typed.get("participants")),
+        policy=_policy(toml),
+        gate=gate,
+        lease_hours=_hours(toml, typed),
+    )
 
 
 def _participants(toml: Settings, typed: Value | None) -> list[Participant]:
@@ -52,28 +63,36 @@ def _selected(toml: Settings, key: str) -> list[Participant]:
 
 
 def _policy(toml: Settings) -> RolePolicy:
-    products = list(dict.fromkeys(each.product for each in PARTICIPANTS))
+    """Read the `[roles]` tables and `merge_authority`."""
+    products = [participant.product for participant in PARTICIPANTS]
     roles = toml.section("roles", dict.fromkeys(products, dict))
-    denied = {
-        (product, role)
-        for product in roles.values
-        for role, is_on in roles.section(product, dict.fromkeys(ROLES, bool)).values.items()
-        if not is_on
-    }
-    gating = _selected(toml, "merge_authority") if toml.values.get("merge_authority") else []
-    if advisers := [each.name for each in gating if each.only_advises]:
-        raise toml.invalid("merge_authority", f"names {advisers[0]}, which may only advise", "Take it off the list.")
-    return RolePolicy(frozenset(denied), frozenset(each.product for each in gating))
+    denied = set()
+    for product in roles.values:
+        switches = roles.section(product, dict.fromkeys(ROLES, bool))
+        for role, is_on in switches.values.items():
+            if not is_on:
+                denied.add((product, role))
+
+    approvers = _selected(toml, "merge_authority") if toml.values.get("merge_authority") else []
+    for approver in approvers:
+        if approver.only_advises:
+            problem = f"names {approver.name}, which may only advise"
+            raise toml.invalid("merge_authority", problem, "Take it off the list.")
+    authority = frozenset(approver.product for approver in approvers)
+    return RolePolicy(denied=frozenset(denied), merge_authority=authority)
 
 
 def _hours(toml: Settings, typed: dict[str, Value]) -> int:
     hint = f"Give a whole number from 1 to {MAX_LEASE_HOURS}."
-    if (hours := toml.values.get("lease_hours")) is not None:
+    hours = toml.values.get("lease_hours")
+    if hours is not None:
         if not 1 <= hours <= MAX_LEASE_HOURS:
             raise toml.invalid("lease_hours", "is out of range", hint)
         return int(hours)
-    if not ((value := typed.get("lease-hours")) and value.text):
+    value = typed.get("lease-hours")
+    if not value or not value.text:
         return LEASE_HOURS
-    if not (value.text.isdecimal() and len(value.text) < 4 and 1 <= int(value.text) <= MAX_LEASE_HOURS):
+    is_short_number = value.text.isdecimal() and len(value.text) <= len(str(MAX_LEASE_HOURS))
+    if not (is_short_number and 1 <= int(value.text) <= MAX_LEASE_HOURS):
         raise value.invalid(f"lease-hours cannot be {value.text}.", hint)
     return int(value.text)

@@ -121,7 +121,7 @@ def _recorded_metrics(workcopy: WorkCopy) -> Iterator[Metrics]:
 
 
 def _orchestrators(workcopy: WorkCopy) -> dict[str, str]:
-    """Return the tool that led each session here, by session id. Read-only briefs and a run's own leases don't count."""
+    """Return the tool that led each session here, by session id. Read-only briefs and runs' leases are skipped."""
     orchestrators = {}
     for path in (workcopy.root / FOLDER).glob("sessions/*.json"):
         with suppress(SegueError):
