@@ -253,3 +253,8 @@ def test_an_empty_ignore_file_is_mended(project):
     (project / ".segue/.gitignore").write_text("")
     start()
     assert ".segue" not in git(project, "status", "--porcelain")
+
+
+def test_a_session_s_id_is_matched_in_any_letter_case(project):
+    session_id = start()["session_id"]
+    assert segue.lease_renew(session_id.upper()).session_id == session_id

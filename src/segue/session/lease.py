@@ -11,6 +11,7 @@ from typing import Literal, NamedTuple
 
 from segue.core.errors import SegueError, cause
 from segue.core.files import write_atomically
+from segue.core.ids import matches_id
 from segue.core.locks import locked
 from segue.core.processes import is_gone
 from segue.core.serialize import plain, to_json
@@ -125,7 +126,7 @@ def held(workcopy: WorkCopy, session_id: str | None) -> Lease:
     """
     lease = live_lease(workcopy)
     given = (session_id or os.environ.get(VARIABLE) or "").strip()
-    if len(given) >= MIN_ID_PART and (lease.session_id.startswith(given) or lease.session_id.endswith(given)):
+    if len(given) >= MIN_ID_PART and matches_id(given, lease.session_id):
         return lease
     if given:
         raise SegueError("not_holder", f"That session does not hold the lease. {lease.summary()}", _remedies(lease))

@@ -167,3 +167,9 @@ def test_a_runner_that_was_never_tried_for_real_is_named(builder, monkeypatch):
     monkeypatch.setattr("segue.tools.claude.runner.ClaudeRunner.is_verified", False)
     builder("echo 2 > app.py")
     assert "not been tried in the real tool" in segue.run("Do").warnings[0]
+
+
+def test_a_run_s_id_is_matched_in_any_letter_case(builder):
+    builder("echo 2 > app.py")
+    first = segue.run("One")
+    assert segue.go(first.branch.upper()).id == first.id

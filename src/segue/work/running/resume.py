@@ -6,6 +6,7 @@ from pathlib import Path
 
 from segue.core.errors import SegueError
 from segue.core.git import commit_of, current_branch, is_ancestor
+from segue.core.ids import matches_id
 from segue.core.wording import list_names
 from segue.core.workcopy import WorkCopy
 from segue.session.lease import Folder
@@ -69,8 +70,8 @@ def _run_with_id(workcopy: WorkCopy, typed: str, cwd: Folder) -> RunState | None
     """Find a run by the start or end of its id or branch. Return None if no run matches, or `typed` is a file."""
     if Path(cwd or ".", os.path.expanduser(typed)).exists():
         return None
-    part = typed.removeprefix("segue/")
-    runs = [run for run in state.every_run(workcopy) if run.id.startswith(part) or run.id.endswith(part)]
+    part = typed.lower().removeprefix("segue/")
+    runs = [run for run in state.every_run(workcopy) if matches_id(part, run.id)]
     if len(runs) > 1:
         candidates = list_names(run.id for run in runs)
         raise SegueError("ambiguous", f"{part} could be {candidates}.", "Give more of the id.")
