@@ -1,241 +1,197 @@
-"""Find secrets that their setting gives away: a name, a header, a command's flag or a URL."""
+"""Find secrets that a name gives away, as in `password: ...`, `--token ...` or an HTTP header.
 
-import re
+Throughout, `\v` stands for an escaped line break. `Redactor` makes that replacement, and builds the lowered and
+outline views of the text.
+"""
+
 from collections.abc import Iterator
+from typing import NamedTuple
 
+from segue.conversation.secret_literals import QUOTE, Extent, cookie_header_end, secret_at, secret_cookies
 from segue.conversation.secret_shapes import Span
-from segue.conversation.secret_values import ANY, ODD, RANDOM, classify, compiled, is_code, is_secret
+from segue.conversation.secret_values import ANY, ODD, RANDOM, classify, compiled
 
+# Only a name that contains one of these is looked at.
 _HINTS = (b"key", b"pass", b"pwd", b"secret", b"token", b"auth", b"credential", b"cookie", b"bearer", b"_pat", b"sig=")
 _LONGEST_NAME = 80
-_SAMPLE = 256  # a value is judged by this much of it, so that text full of names takes linear time
+_LOOK_BEHIND = 6  # enough for a question mark, a space and an escaped quote
+_LOOK_AHEAD = 48  # enough for what closes a name, and the spaces after it
+_LONGEST_INDENT = 40
+_SHORTEST_SPACED_VALUE = 6
+_LONGEST_PLAIN_WORD = 16
+_BASIC_SAMPLE = 40
 
-_QUOTE = r"""\\{0,7}["'`]"""
-_CLOSE = rf"(?:{_QUOTE})?\]?\*{{0,2}}"
-# What may stand between a name and its value: how it starts, the pattern, and how odd the value must be.
+
+class _Binding(NamedTuple):
+    """Syntax that joins a name to its value. `pattern` is tried only if one of `leads` follows the name."""
+
+    leads: tuple[str, ...]
+    pattern: str
+    need: int
+
+
+_CLOSE = rf"(?:{QUOTE})?\]?\*{{0,2}}"  # what may close a name: a quote, a bracket, or Markdown's stars
 _BINDINGS = (
-    (":", rf": ?[\w\[\]|.&<> ]{{1,40}} = (?=b?{_QUOTE})", ANY),  # name: str = "value"
-    (":", r":-(?=[^\s}]{1,80}\})", ODD),  # ${NAME:-value}
-    (("=", "!"), rf"{_CLOSE} ?[=!]==? ?(?={_QUOTE})", ODD),  # name == "value"
-    ((":", "=", "?="), rf"{_CLOSE}[ \t]{{0,40}}(?:=>|[:?]?=(?!=)|:(?![:?]))(?:\*\* )?[ \t]{{0,40}}", ANY),
-    (
-        (",", "\n", "\r", "\v"),
-        rf"{_CLOSE},?\\?\s[\s\d→]{{0,40}}{_CLOSE}value{_CLOSE}: ?",
-        ANY,
-    ),  # name: NAME, value: ...
-    ("value=", rf"{_QUOTE} value=", ANY),  # <add key="name" value="..."/>
-    ((",", ")", "||", "??"), rf"{_CLOSE}\)?(?:, ?| or | \|\| | \?\? )(?={_QUOTE})", ODD),  # getenv("NAME", "value")
-    (">", r">(?=[^<\s]{1,200}</)", ANY),  # <name>value</name>
+    # name: str = "value"
+    _Binding(leads=(":",), pattern=rf": ?[\w\[\]|.&<> ]{{1,40}} = (?=b?{QUOTE})", need=ANY),
+    # ${NAME:-value}
+    _Binding(leads=(":",), pattern=r":-(?=[^\s}]{1,80}\})", need=ODD),
+    # name == "value"
+    _Binding(leads=("=", "!"), pattern=rf"{_CLOSE} ?[=!]==? ?(?={QUOTE})", need=ODD),
+    # name = value, name: value, name => value, name := value, name ?= value
+    _Binding(
+        leads=(":", "=", "?="),
+        pattern=rf"{_CLOSE}[ \t]{{0,40}}(?:=>|[:?]?=(?!=)|:(?![:?]))(?:\*\* )?[ \t]{{0,40}}",
+        need=ANY,
+    ),
+    # name: NAME, value: value
+    _Binding(
+        leads=(",", "\n", "\r", "\v"),
+        pattern=rf"{_CLOSE},?\\?\s[\s\d→]{{0,40}}{_CLOSE}value{_CLOSE}: ?",
+        need=ANY,
+    ),
+    # <add key="name" value="value"/>
+    _Binding(leads=("value=",), pattern=rf"{QUOTE} value=", need=ANY),
+    # getenv("NAME", "value"), getenv("NAME") or "value"
+    _Binding(leads=(",", ")", "||", "??"), pattern=rf"{_CLOSE}\)?(?:, ?| or | \|\| | \?\? )(?={QUOTE})", need=ODD),
+    # <name>value</name>
+    _Binding(leads=(">",), pattern=r">(?=[^<\s]{1,200}</)", need=ANY),
 )
-_QUOTED = r"""[bfr]?(\\{0,7})(["'`])(?:\2\2)?(?P<value>(?:(?!(?<!\\)\1\2)[^\n])*+)(?P<closed>\1\2)?"""
-_BARE = r"""(?P<value>(?:(?![,;&][\w-]{1,40}[=:]|</)[^\s"'`])++)"""
-_PUNCTUATION = ",;.:)]}\\"  # after a bare value, it belongs to the text around
-_COOKIE = r"""([\w.-]{1,80})=([^\s;"'`\\]*)"""
-_COOKIES = rf"(?:{_QUOTE})?{_COOKIE}(?:; ?{_COOKIE})*"
+_SPACED_LEADS = (" is: ", " is ", " ", "\t")
 
-# Flags whose meaning depends on the command: the commands, and what leads up to the value.
-_MYSQL = ("mysql", "mysqldump", "mysqladmin", "mariadb", "mariadb-dump")
-_FLAGS = {
-    "p": ((_MYSQL, r"p(?!\d+:\d)"), (("sshpass", "login", "mongo", "mongosh", "mongodump"), "p ?")),
-    "a": ((("redis-cli",), "a "),),
-    "P": ((("sqlcmd",), "P ?"),),
-    "u": ((("curl",), "u ?"),),
-    "b": ((("curl",), "b "),),
-    "-": ((("curl",), "-(?:proxy-)?user[ =]"),),
-}
-_WEBHOOKS = (
-    ("hooks.slack.com/", "slackhook", r"[^/]+/[a-z]+/([\w/]{20,})"),
-    ("discord", "webhook", r"discord(?:app)?\.com/api/webhooks/([\w/-]{40,})"),
-    ("api.telegram.org/bot", "provider", r"[^/]+/bot(\d{6,12}:[\w-]{30,})"),
+# In NAME=word, the word is code if it ends an argument, or starts a call or an index.
+_ARGUMENT_OR_CALL = r"""[\w.]{1,80}(?:[,)](?:\s|$)|[(\[](?:\\*["')]|[\w.]{1,80}[,)\]]))"""
+_ALONE_ON_LINE = (
+    r"(?:[a-z][a-z-]{3,40}"  # a lower-case word
+    r"|\d{4,40}"  # a number
+    r"|[^\s(\[{]{0,40}\d[^\s.,;]{0,40})"  # or anything with a digit in it,
+    r"\\*(?:[\r\n\v]|$)"  # and then the line's end
 )
+_AUTH_SCHEME = rf"(?i)(?:{QUOTE})?(?:basic|bearer|token|apikey|bot|negotiate|ntlm) +"
+_NOT_A_PLAIN_WORD = r"\w[a-z\d]*[A-Z\d]"  # a capital or a digit after the first character
 
 
 def named_values(text: str, lowered: bytes, outline: bytes) -> Iterator[Span]:
-    """Values that follow a telling name, in any language or format."""
-    done = 0
-    for start, end in sorted(_hinted_names(lowered, outline)):
-        if start < done or not (setting := _setting(text, start, end)):
+    """Find the values that follow a name which suggests a secret, in any language or format."""
+    covered_to = 0
+    for name_start, name_end in sorted(_hinted_names(lowered, outline)):
+        if name_start < covered_to:
             continue
-        kind, at, need = setting
-        if kind == "cookie" and (header := compiled(_COOKIES).match(text, at)):
-            done = header.end()
-            yield from _cookies(text, at)
-        elif span := _authorization(text, at) if kind == "authz" else _named_value(text, start, end, at, need):
-            done = span[1]
-            yield *span, kind
+        setting = _setting(text, name_start, name_end)
+        if not setting:
+            continue
+        kind, value_start, need = setting
+
+        header_end = cookie_header_end(text, value_start) if kind == "cookie" else None
+        if header_end:
+            covered_to = header_end
+            yield from secret_cookies(text, value_start)
+            continue
+
+        if kind == "authz":
+            extent = _authorization(text, value_start)
+        else:
+            bare_is_literal = _takes_bare_words(text, name_start, name_end, value_start)
+            extent = secret_at(text, value_start, need, text[name_start:name_end], bare_is_literal=bare_is_literal)
+        if extent:
+            start, covered_to = extent
+            yield start, covered_to, kind
 
 
-def _hinted_names(lowered: bytes, outline: bytes) -> set[tuple[int, int]]:
+def _hinted_names(lowered: bytes, outline: bytes) -> set[Extent]:
+    """Return the extent of every word that contains a hint."""
     names = set()
     for hint in _HINTS:
         end = 0
-        while (at := lowered.find(hint, end)) >= 0:
-            start, end = outline.rfind(b" ", 0, at) + 1, outline.index(b" ", at)
+        while (position := lowered.find(hint, end)) >= 0:
+            start = outline.rfind(b" ", 0, position) + 1
+            end = outline.index(b" ", position)
             if end - start <= _LONGEST_NAME:
                 names.add((start, end))
     return names
 
 
-def _setting(text: str, start: int, end: int) -> tuple[str, int, int] | None:
-    """If the name from `start` to `end` is given a secret: its kind, where it begins, and how odd it must be."""
-    name, before = text[start:end], text[max(start - 6, 0) : start]
-    suggests = ("secret", RANDOM) if name in ("key", "sig") and before.endswith(("?", "&")) else classify(name)
-    if not suggests or name.endswith(".") or before.replace("\\", "").endswith(('? "', "? '")):  # a ternary
+def _setting(text: str, name_start: int, name_end: int) -> tuple[str, int, int] | None:
+    """If a name suggests a secret and is given a value, return the kind, the value's start and how odd it must be."""
+    name = text[name_start:name_end]
+    before = text[max(name_start - _LOOK_BEHIND, 0) : name_start]
+    is_query_key = name in ("key", "sig") and before.endswith(("?", "&"))
+    suggested = ("secret", RANDOM) if is_query_key else classify(name)
+    if not suggested or name.endswith("."):
         return None
-    kind, need = suggests
-    binding = _binding(text, end) or _spaced(text, end, name, kind)
-    return (kind, binding[0], max(need, binding[1])) if binding else None
+    if before.replace("\\", "").endswith(('? "', "? '")):  # a ternary, as in `hide ? "password" : "text"`
+        return None
+
+    kind, name_need = suggested
+    value = _bound_value(text, name_end) or _spaced_value(text, name_end, name, kind)
+    if not value:
+        return None
+    value_start, syntax_need = value
+    return kind, value_start, max(name_need, syntax_need)
 
 
-def _named_value(text: str, start: int, end: int, at: int, need: int) -> tuple[int, int] | None:
-    return _value(text, at, need, text[start:end], literal=_takes_bare_words(text, start, end, at))
-
-
-def _binding(text: str, end: int) -> tuple[int, int] | None:
-    """Where the value of the name that stops at `end` begins, and how odd it must be."""
-    following = text[end : end + 48].lstrip("\\\"'`]* \t")
+def _bound_value(text: str, name_end: int) -> tuple[int, int] | None:
+    """If a binding follows a name, return where the value starts and how odd it must be."""
+    following = text[name_end : name_end + _LOOK_AHEAD].lstrip("\\\"'`]* \t")
     for leads, pattern, need in _BINDINGS:
-        if following.startswith(leads) and (match := compiled(pattern).match(text, end)):
-            return match.end(), need
+        if following.startswith(leads):
+            match = compiled(pattern).match(text, name_end)
+            if match:
+                return match.end(), need
     return None
 
 
-def _spaced(text: str, end: int, name: str, kind: str) -> tuple[int, int] | None:
-    """A value after a mere space: `--password value`, `Bearer value`, or "the password is value"."""
-    lead = next((lead for lead in (" is: ", " is ", " ", "\t") if text.startswith(lead, end)), None)
+def _spaced_value(text: str, name_end: int, name: str, kind: str) -> tuple[int, int] | None:
+    """Do as `_bound_value` for a value after a space: `--password value`, `Bearer value`, "the password is value"."""
+    lead = next((lead for lead in _SPACED_LEADS if text.startswith(lead, name_end)), None)
     if not lead:
         return None
-    at = end + len(lead)
-    word = text[at : at + 16].partition(" ")[0]
+    value_start = name_end + len(lead)
+    word, _, _ = text[value_start : value_start + _LONGEST_PLAIN_WORD].partition(" ")
+
     if name.startswith("-"):
-        return None if word.startswith("-") or (word.isalpha() and word.isupper()) else (at, ANY)
-    if len(word) < 6 or (len(word) < 16 and word.strip(".,:;?()\n").isalpha()):
+        is_usage_text = word.isalpha() and word.isupper()  # as in `--password PASSWORD`
+        if is_usage_text or word.startswith("-"):
+            return None
+        return value_start, ANY
+
+    is_prose = len(word) < _LONGEST_PLAIN_WORD and word.strip(".,:;?()\n").isalpha()
+    if is_prose or len(word) < _SHORTEST_SPACED_VALUE:
         return None
-    return at, ODD if name.lower().endswith("password") or kind == "authz" else RANDOM
+    is_clear_name = kind == "authz" or name.lower().endswith("password")
+    return value_start, ODD if is_clear_name else RANDOM
 
 
-def _takes_bare_words(text: str, start: int, end: int, at: int) -> bool:
-    """Whether an unquoted word at `at` is a literal, as in a shell or YAML, rather than a variable."""
-    name, between = text[start:end], text[end:at]
-    if name.startswith("-") or between == ">" or (between == "=" and text.endswith(("?", "&"), 0, start)):
+def _takes_bare_words(text: str, name_start: int, name_end: int, value_start: int) -> bool:
+    """Say whether an unquoted value here is a literal, as in a shell or YAML, rather than a variable."""
+    name = text[name_start:name_end]
+    between = text[name_end:value_start]
+    if name.startswith("-") or between == ">":  # a flag, or an XML element
         return True
-    if between == "=" and (name.isupper() or text[start - 1 : start] == ";"):
-        return not compiled(r"""[\w.]{1,80}(?:[,)](?:\s|$)|[(\[](?:\\*["')]|[\w.]{1,80}[,)\]]))""").match(text, at)
-    starts_line = not text[max(start - 40, 0) : start].replace("\v", "\n").rpartition("\n")[2].strip(" \t-→0123456789")
-    alone = compiled(r"(?:[a-z][a-z-]{3,40}|\d{4,40}|[^\s(\[{]{0,40}\d[^\s.,;]{0,40})\\*(?:[\r\n\v]|$)")
-    return starts_line and between in ("=", ": ") and alone.match(text, at) is not None
+    if between == "=":
+        if text.endswith(("?", "&"), 0, name_start):  # a query string
+            return True
+        if name.isupper() or text.endswith(";", 0, name_start):  # a shell variable, or a connection string
+            return not compiled(_ARGUMENT_OR_CALL).match(text, value_start)
+    if between in ("=", ": ") and _starts_line(text, name_start):  # a settings file
+        return compiled(_ALONE_ON_LINE).match(text, value_start) is not None
+    return False
 
 
-def _value(text: str, at: int, need: int, name: str = "", *, literal: bool = True) -> tuple[int, int] | None:
-    """The extent of the quoted or bare value at `at`, if it is a secret."""
-    match = compiled(_QUOTED).match(text, at, at + _SAMPLE)
-    if match and (match["closed"] or match.end() == at + _SAMPLE):
-        value = match["value"]
-        # In `input("Password: ") + f("x")`, what seems quoted is the code between two strings.
-        if compiled(r"[,;)\]}+%.].*(?:\s|[(+,.]$)|\s|[,;)\]}\\]+$").match(value):
-            return None
-    else:
-        if match:  # a string that was cut off, or the quote that ends one
-            at, need, literal = match.start("value"), max(need, ODD), False
-        if not (match := compiled(_BARE).match(text, at, at + _SAMPLE)):
-            return None
-        value = match["value"].rstrip(_PUNCTUATION)
-        if "-..." in match["value"] or (not literal and is_code(value)):  # `sk-...` is an example
-            return None
-        need = need if literal else max(need, ODD)
-    if not is_secret(value, need, name):
-        return None
-    start = match.start("value")
-    if match.end() == at + _SAMPLE and (whole := match.re.match(text, at)):
-        value = whole["value"].rstrip("\\")
-    return start, start + len(value)
+def _starts_line(text: str, position: int) -> bool:
+    """Say whether only indentation, a list's dash or a line number comes before `position` on its line."""
+    before = text[max(position - _LONGEST_INDENT, 0) : position]
+    _, _, line = before.replace("\v", "\n").rpartition("\n")
+    return not line.strip(" \t-→0123456789")
 
 
-def _authorization(text: str, at: int) -> tuple[int, int] | None:
-    scheme = compiled(rf"(?i)(?:{_QUOTE})?(?:basic|bearer|token|apikey|bot|negotiate|ntlm) +").match(text, at)
+def _authorization(text: str, position: int) -> Extent | None:
+    """Return the extent of the credentials in an Authorization header's value, after any scheme."""
+    scheme = compiled(_AUTH_SCHEME).match(text, position)
     if scheme:
-        at = scheme.end()
-    # Short base64 can be all letters, so after Basic anything that is no plain word will do.
-    basic = scheme and "basic" in scheme[0].lower() and compiled(r"\w[a-z\d]*[A-Z\d]").match(text, at, at + 40)
-    return _value(text, at, ANY if basic else ODD, literal=bool(basic))
-
-
-def _cookies(text: str, at: int) -> Iterator[Span]:
-    header = compiled(_COOKIES).match(text, at)
-    for cookie in compiled(_COOKIE).finditer(text, at, header.end() if header else at):
-        sample = cookie[2][:_SAMPLE]
-        if cookie[1].lower() not in ("path", "domain", "expires") and is_secret(sample, ODD) and not is_code(sample):
-            yield *cookie.span(2), "cookie"
-
-
-def command_flags(text: str) -> Iterator[Span]:
-    """Passwords behind one-letter flags, such as `mysql -pX` and `curl -u user:X`."""
-    at = 0
-    while (at := text.find(" -", at)) >= 0:
-        at += 2
-        letter = text[at : at + 1]
-        for commands, lead in _FLAGS.get(letter, ()):
-            if not _is_argument_of(commands, text, at) or not (flag := compiled(lead).match(text, at)):
-                continue
-            for span in _flag_value(text, flag.end(), letter):
-                at = span[1]
-                yield span
-
-
-def _flag_value(text: str, at: int, letter: str) -> Iterator[Span]:
-    if letter == "b":
-        yield from _cookies(text, at)
-    elif letter not in "u-":
-        if not text.startswith("-", at) and (span := _value(text, at, ANY)):
-            yield *span, "password"
-    elif pair := compiled(rf"""(?:{_QUOTE})?([^\s:"']{{0,200}}):""").match(text, at):
-        password = compiled(r"""[^\s"'`]{0,1000}""").match(text, pair.end())
-        if password and is_secret(value := password[0].rstrip("\\"), ANY):
-            yield pair.end(), pair.end() + len(value), "password"
-        elif is_secret(pair[1], RANDOM):  # an API key given as the user
-            yield *pair.span(1), "secret"
-
-
-def _is_argument_of(commands: tuple[str, ...], text: str, at: int) -> bool:
-    line = text[max(at - 400, 0) : at]
-    if not any(command in line for command in commands):
-        return False
-    line = compiled(r"\\\r?\n|\\\\\v\v").sub(" ", line)
-    last = compiled(r"[\n\v]|&&|[|;] ").split(line)[-1]
-    words = compiled(r"[\w./-]+").findall(last)
-    # What follows `ssh` or `find` is theirs: `sshpass -p X ssh -p 22`, `find mysql -print`.
-    return any(word.rpartition("bin/")[2] in commands for word in words) and not {"ssh", "find"}.intersection(words)
-
-
-def sql_passwords(text: str, lowered: bytes) -> Iterator[Span]:
-    """Passwords in statements that create or alter a database user."""
-    if b"identified " in lowered or b" password '" in lowered:
-        pattern = rb"(?:identified (?:with \w{1,40} )?by|(?:with|login|encrypted) password) (?=')"
-        for statement in re.finditer(pattern, lowered):
-            if span := _value(text, statement.end(), ANY):
-                yield *span, "password"
-
-
-def urls(text: str) -> Iterator[Span]:
-    """Credentials before a URL's host, and webhooks, whose address is their secret."""
-    at = 0
-    while (at := text.find("://", at)) >= 0:
-        at += 3
-        if "@" in text[at : at + 2 * _SAMPLE]:
-            yield from _url_credentials(text, at)
-        for host, kind, pattern in _WEBHOOKS:
-            match = text.startswith(host, at) and compiled(pattern).match(text, at)
-            if match and is_secret(match[1][:_SAMPLE], RANDOM):
-                yield *match.span(1), kind
-
-
-def _url_credentials(text: str, at: int) -> Iterator[Span]:
-    # People leave @, # and / unescaped in passwords. Digits and then a slash are a port, though.
-    host = r"""[\w-]++[.:][\w.:-]++(?!@)|[^\s"'`@]++(?!@)"""
-    pattern = rf"""/*+([^\s:/"'`?#\[]*+):(?!\d*[/?#,])((?:(?!://)[^\s"'`])+?)@(?={host})"""
-    pair = compiled(pattern).match(text, at, at + 2 * _SAMPLE)
-    if pair and is_secret(pair[2], ANY):
-        yield *pair.span(2), "conn"
-    user = compiled(r"/*+([\w-]++)(?::|:x-oauth-basic)?@").match(text, at, at + _SAMPLE)
-    if user and is_secret(user[1], RANDOM):
-        yield *user.span(1), "conn"
+        position = scheme.end()
+        # Short base64 can be all letters, so after Basic anything but a plain word counts.
+        is_basic = "basic" in scheme.group().lower()
+        if is_basic and compiled(_NOT_A_PLAIN_WORD).match(text, position, position + _BASIC_SAMPLE):
+            return secret_at(text, position, ANY)
+    return secret_at(text, position, ODD, bare_is_literal=False)

@@ -1,12 +1,14 @@
 """Find secrets that their own shape gives away: vendors' tokens and private keys."""
 
+import re
 from collections.abc import Iterator
 
 from segue.conversation.secret_values import compiled, is_placeholder, looks_random
 
 Span = tuple[int, int, str]  # start, end, kind
 
-# Kind, prefixes and what follows them. Nothing here may fail after a long scan, which would take quadratic time.
+# Each row has a kind, its prefixes, and the pattern of what follows a prefix.
+# No pattern may fail after a long scan, because that would take quadratic time.
 _TOKENS = (
     ("anthropic", "sk-ant-", r"[\w-]{16,}"),
     ("openai", "sk-", r"(?!ant-)[\w-]{20,}"),
@@ -27,75 +29,132 @@ _TOKENS = (
     ("pem", "LS0tLS1CRUdJTiB", r"(?:SU0EgUFJJ|QUklWQVRF|FQyBQUklW|PUEVOU1NI)[\w+/=]{20,}"),
 )
 _PREFIXES = [(prefix, kind, rest) for kind, prefixes, rest in _TOKENS for prefix in prefixes.split()]
-_SHORTEST_TOKEN = b"w" * 20
-_KEY_MARK = r"-{4,5} ?(BEGIN|END) [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?(?: ?-{4,5})?"
+_LONG_WORD = b"w" * 20  # the shortest token, as it appears in an outline
+_BODY_SAMPLE = 200  # a token is judged by this many characters
+_MIN_OF_EACH_CASE = 4
+_AWS_SECRET = r"(?<![\w/+])[A-Za-z0-9/+]{40}(?![\w/+=])"
+_AWS_REACH = 200  # how far from its id a secret key is looked for
+
+_KEY_MARKER = r"-{4,5} ?(?P<edge>BEGIN|END) [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?(?: ?-{4,5})?"
+_KEY_LINE = r"[A-Za-z0-9+/=]{16,}"
+_FULL_KEY_LINE = 40  # characters
 _KEY_GAP = 160  # room between a key's lines for line numbers, quotes, file names and encryption headers
+_SHORT_LAST_KEY_LINE = (
+    r"[\s\\]+(?:\d+[→\t])?"  # a line break, and perhaps a line number
+    r"(?![A-Z]?[a-z]+(?![\w+/=]))"  # not a plain word
+    r"[A-Za-z0-9+/=]{4,39}"
+    r"""(?=$|[\r\n\v\\"'.…])"""  # with nothing else on its line
+)
 
 
 def tokens(text: str, outline: bytes) -> Iterator[Span]:
-    """Vendors' tokens. Long words are rare, so trying every prefix on them alone is cheap."""
+    """Find vendors' tokens. `outline` has a "w" for each character of `text` that belongs to a word.
+
+    Long words are rare, so it is cheap to look for every prefix in those words alone.
+    """
     long_words = " ".join(set(_long_words(text, outline)))
     if not long_words:
         return
     for prefix, kind, rest in _PREFIXES:
         if prefix not in long_words:
             continue
-        literal = prefix.replace(".", r"\.")
-        starts_word = rf"(?:(?<![A-Za-z0-9]{literal})|(?<=%[0-9A-F]{{2}}{literal})|(?<=\\u00..{literal}))"
-        for match in compiled(f"{literal}{starts_word}({rest})").finditer(text):
-            body = match[1][:200]
-            if not is_placeholder(body) and (kind == "aws" or looks_random(body) or _is_mixed(body)):
-                yield *match.span(), kind
-                if kind == "aws":
-                    yield from _aws_secret_near(text, match.end())
+        for match in compiled(_token_pattern(prefix, rest)).finditer(text):
+            body = match["body"][:_BODY_SAMPLE]
+            if is_placeholder(body):
+                continue
+            if kind == "aws":
+                yield match.start(), match.end(), kind
+                yield from _aws_secrets_near(text, match.end())
+            elif looks_random(body) or _has_both_cases(body):
+                yield match.start(), match.end(), kind
+
+
+def private_keys(text: str) -> Iterator[Span]:
+    """Find private keys in PEM, even with either end cut off. A marker with no key beside it is left alone."""
+    if "PRIVATE KEY" not in text:
+        return
+    markers = list(compiled(_KEY_MARKER).finditer(text))
+    previous_markers = [None, *markers]
+    next_markers = [*markers[1:], None]
+    for previous, marker, following in zip(previous_markers, markers, next_markers, strict=False):
+        if marker["edge"] == "BEGIN":
+            yield from _key_after(text, marker, following)
+        else:
+            yield from _key_before(text, marker, previous)
+
+
+def _token_pattern(prefix: str, rest: str) -> str:
+    """Build a token's pattern. The prefix comes first, for speed, and the pattern then looks behind the prefix."""
+    literal = prefix.replace(".", r"\.")
+    starts_word = rf"(?<![A-Za-z0-9]{literal})"
+    follows_url_escape = rf"(?<=%[0-9A-F]{{2}}{literal})"
+    follows_json_escape = rf"(?<=\\u00..{literal})"
+    return f"{literal}(?:{starts_word}|{follows_url_escape}|{follows_json_escape})(?P<body>{rest})"
 
 
 def _long_words(text: str, outline: bytes) -> Iterator[str]:
     end = 0
-    while (start := outline.find(_SHORTEST_TOKEN, end)) >= 0:
+    while (start := outline.find(_LONG_WORD, end)) >= 0:
         end = outline.index(b" ", start)
         yield text[start:end]
 
 
-def _is_mixed(body: str) -> bool:
-    """Whether both cases are common, as they are not in a name that happens to start like a token."""
-    return min(sum(map(str.isupper, body)), sum(map(str.islower, body))) >= 4
+def _has_both_cases(body: str) -> bool:
+    """Say whether both letter cases are common. They are not in a name that merely starts like a token."""
+    upper = sum(map(str.isupper, body))
+    lower = sum(map(str.islower, body))
+    return min(upper, lower) >= _MIN_OF_EACH_CASE
 
 
-def _aws_secret_near(text: str, at: int) -> Iterator[Span]:
-    """An AWS secret key has no prefix, but it travels with its id."""
-    pattern = compiled(r"(?<![\w/+])[A-Za-z0-9/+]{40}(?![\w/+=])")
-    for match in pattern.finditer(text, max(at - 200, 0), at + 200):
-        if not match[0].islower() and looks_random(match[0]) and not is_placeholder(match[0]):
-            yield *match.span(), "aws"
+def _aws_secrets_near(text: str, position: int) -> Iterator[Span]:
+    """Find AWS secret keys, which have no prefix but usually stand near their id."""
+    start = max(position - _AWS_REACH, 0)
+    for match in compiled(_AWS_SECRET).finditer(text, start, position + _AWS_REACH):
+        key = match.group()
+        if not key.islower() and looks_random(key) and not is_placeholder(key):
+            yield match.start(), match.end(), "aws"
 
 
-def private_keys(text: str) -> Iterator[Span]:
-    """Private keys in PEM, even with either end cut off. A header with no key beside it is only code."""
-    if "PRIVATE KEY" not in text:
+def _key_after(text: str, begin: re.Match[str], following: re.Match[str] | None) -> Iterator[Span]:
+    """Find the key after a BEGIN marker, including the END marker if that is near."""
+    limit = following.start() if following else len(text)
+    length = _key_length(text[begin.end() : limit])
+    if not length:
         return
-    marks = list(compiled(_KEY_MARK).finditer(text))
-    for before, mark, after in zip([None, *marks], marks, [*marks[1:], None], strict=False):
-        if mark[1] == "BEGIN":
-            between = text[mark.end() : after.start() if after else None]
-            if length := _key_length(between):
-                closed = after and after[1] == "END" and len(between) - length < _KEY_GAP
-                yield mark.start(), after.end() if after and closed else mark.end() + length, "pem"
-        elif length := _key_length(text[before.end() if before else 0 : mark.start()][::-1]):
-            yield mark.start() - length, mark.end(), "pem"
+    end = begin.end() + length
+    if following and following["edge"] == "END" and limit - end < _KEY_GAP:
+        end = following.end()
+    yield begin.start(), end, "pem"
+
+
+def _key_before(text: str, end: re.Match[str], previous: re.Match[str] | None) -> Iterator[Span]:
+    """Find the key before an END marker, by reading backwards."""
+    limit = previous.end() if previous else 0
+    backwards = text[limit : end.start()][::-1]
+    length = _key_length(backwards)
+    if length:
+        yield end.start() - length, end.end(), "pem"
 
 
 def _key_length(text: str) -> int:
-    """How far lines of base64 run from the start of `text`."""
+    """Return how far lines of base64 run from the start of `text`."""
     end = 0
-    for line in compiled(r"[A-Za-z0-9+/=]{16,}").finditer(text):
-        gap = text[end : line.start()]
+    for match in compiled(_KEY_LINE).finditer(text):
+        gap = text[end : match.start()]
         if len(gap) > _KEY_GAP:
             break
-        full = len(line[0]) >= 40 and not line[0].islower()
-        if (full and (end or looks_random(line[0]))) or (looks_random(line[0]) and not any(map(str.isalpha, gap))):
-            end = line.end()
-    # A last line too short to judge, if it has a line to itself and is no plain word.
-    stub = compiled(r"""[\s\\]+(?:\d+[→\t])?(?![A-Z]?[a-z]+(?![\w+/=]))[A-Za-z0-9+/=]{4,39}(?=$|[\r\n\v\\"'.…])""")
-    last = stub.match(text, end) if end else None
-    return last.end() if last else end
+        if _is_key_line(match.group(), gap, is_first=end == 0):
+            end = match.end()
+    if not end:
+        return 0
+    # The last line may be too short to look random.
+    last_line = compiled(_SHORT_LAST_KEY_LINE).match(text, end)
+    return last_line.end() if last_line else end
+
+
+def _is_key_line(line: str, gap: str, is_first: bool) -> bool:
+    """Judge a run of base64. `gap` is the text between the previous line of the key and this run."""
+    is_full = len(line) >= _FULL_KEY_LINE and not line.islower()
+    if is_full:
+        return not is_first or looks_random(line)
+    return looks_random(line) and not any(map(str.isalpha, gap))

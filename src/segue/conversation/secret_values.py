@@ -1,19 +1,36 @@
-"""Tell secrets from ordinary code: what a name suggests, and how much a value looks the part."""
+"""Tell secrets from ordinary code: by what a name suggests, and by how much a value looks like a secret."""
 
 import re
 from functools import cache, lru_cache
 
-# How odd a value must be to count as a secret. The vaguer its name or setting, the more is asked of it.
-ANY, ODD, RANDOM = range(3)
+# How odd a value must be to count as a secret. The vaguer its name or setting, the more is asked of the value.
+# Functions take one of these levels as `need`.
+ANY = 0  # anything but a placeholder, a path or a stock word
+ODD = 1  # letters mixed with digits or symbols
+RANDOM = 2  # text that looks generated
 
 # Stands in for what is already redacted, so that no rule matches it again.
 HIDDEN = "\0"
+
+# A value is judged by this many characters, so that text full of names takes linear time.
+SAMPLE = 256
+
+_MIN_LENGTH = 3
+_MIN_ODD_LENGTH = 6
+_MIN_RANDOM_LENGTH = 16
+_MIN_RANDOM_VARIETY = 6  # different characters
+_MIN_RANDOM_SWITCHES = 4  # changes between lower case, upper case and digits
+_LOW_VOWEL_SHARE = 0.25
+_RANDOM_PIECE_LENGTH = 3.2  # on average, random text switches at least this often
+_RANDOM_PIECE_LENGTH_WITH_FEW_VOWELS = 4.5
+_MIN_SENTENCE_SPACES = 3
 
 
 def _words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
+# Words that make a following "key" or "token" a secret, as in API_KEY.
 _KEY_OWNERS = "api access secret private signing encryption master license account client app auth subscription"
 _TOKEN_OWNERS = "api access auth refresh bearer secret private session bot oauth"
 _SECRET_ENDINGS = (
@@ -21,70 +38,87 @@ _SECRET_ENDINGS = (
     *(f"{owner}key" for owner in _KEY_OWNERS.split()),
     *(f"{owner}token" for owner in _TOKEN_OWNERS.split()),
 )
+# Words that make a following "pass" a password, as in DB_PASS.
 _PASS_OWNERS = _words("db database mysql pg redis smtp mail email ftp ssh admin root user proxy auth store key")
+# Endings that say nothing about a name, as in API_KEY_PROD.
 _QUALIFIERS = _words("prod production dev staging test live old new value base b64 base64 hex data")
+# Words that may or may not mean a secret.
 _VAGUE = _words("token secret secrets password pass auth credential credentials pat apikey")
+# Words that show a key or token to be no secret, as in NEXT_PAGE_TOKEN.
 _PUBLIC = _words("public pub publishable cache page next continuation idempotency primary foreign sort partition")
+# Endings of names that describe a secret without holding it, as in TOKEN_FILE.
 _ABOUT_A_SECRET = _words(
     "id ids uuid name names path file dir sock url uri endpoint host type kind hash digest sha sha256 checksum "
     "fingerprint arn ref version prefix pattern regex re chars alphabet address commit"
 )
+# Values that are never secrets.
 _ORDINARY = _words(
     "true false none null nil undefined yes no on off empty unset set required optional default hidden redacted "
     "masked missing invalid include omit inherit write read str string text bytes bytes32 int bool boolean number any "
     "object unknown password passwd pass pwd secret token key changeme example placeholder todo test dummy fake "
     "value flag option options argument parameter and or the is to for with from instead not if in as was are will can"
 )
+_PASSWORD_ENDINGS = ("password", "passwd", "passphrase", "sshpass", "storepass")
+_MASKS = (HIDDEN, "{{", "***", "...", "…", "xxxxx", "XXXXX", "EXAMPLE", "REDACTED")
+_LOCATION_STARTS = ("~/", "./", "../", "http://", "https://", "op://", "arn:")
+
+_PLACEHOLDER = (
+    r"\\*\$(?:[{(]|[A-Z_][A-Z0-9_]*\b|[A-Za-z_]+\b|\d$)"  # ${x}, $(x), $NAME, $1
+    r"|.*?[$#]\{\w+[}.:(]"  # text with ${name} or #{name} in it
+    r"|[\w:-]*\{[\w.]*(?:\}[\w:-]*$|[\[(!:]\W)"  # a format field, such as user:{password}
+    r"|<[\w .-]+>"  # <the key>
+    r"|\[[\w .-]+\]$"  # [the key]
+    r"|%(?:[sdrv]\b|\(\w+\)|\w+%$)"  # %s, %(name), %NAME%
+    r"|(?i:(?:.*[_ -])?your[_ -]|.*[_ -]here$|change.?me$)"  # your-key, key-here, change-me
+)
+_CALL_OR_COLLECTION = r"[&*!@:+~-]*[\w$.:?!>-]*[(\[{<]"
+_VARIABLE = (
+    r"[&*!@:]*[A-Za-z_$][\w$]*(?:(?:[?!]?\.|::|->)[\w$]+)+!?"  # a.b, a?.b, a::b, a->b
+    r"|[&*!@:]+[A-Za-z_]+"  # &name, @name, :name
+    r"|[A-Za-z_]+[!?]"  # name!, name?
+    r"|(?i:\w*(?:pass|password|passwd|pwd?|secret|key|token)_?\d)"  # password2
+)
+_TECHNICAL_TERM = r"(?i)(?:sha|utf|base|argon|pbkdf|oauth|u?int|float|bytes|aes|[hr]s|v)-?\d{1,3}(?!\d)"  # sha256
+_PIECE = r"[A-Z]?[a-z]+|[A-Z]+|\d+"  # a word, a run of capitals or a number
+_CONSONANT = r"[b-df-hj-np-tv-xz]"
+_JUMBLE_IN_ONE_CASE = r"\d[a-z]+\d|" + _CONSONANT + "{6}"
+_JUMBLE_IN_MIXED_CASE = _CONSONANT + "{8}"
 
 
 @cache
 def compiled(pattern: str) -> re.Pattern[str]:
-    """Compile on first use: compiling every rule takes far longer than redacting a listing does."""
+    """Compile a pattern on first use. Compiling every rule would take far longer than redacting a listing does."""
     return re.compile(pattern, re.ASCII)
 
 
 @lru_cache(maxsize=4096)
 def classify(name: str) -> tuple[str, int] | None:
-    """The kind of secret that `name` suggests and how odd its value must be, or None for an ordinary name."""
-    words = _split(name)
+    """Return the kind of secret that a name suggests and how odd its value must be, or None for an ordinary name."""
+    words = _split_words(name)
     while len(words) > 1 and words[-1] in _QUALIFIERS:
         words.pop()
     if not words or words[-1] in _ABOUT_A_SECRET or _PUBLIC.intersection(words):
         return None
-    last, joined = words[-1], "".join(words)
-    shouted = name.isupper() and len(words) > 1
+
+    last = words[-1]
     if last in ("authorization", "bearer"):
         return "authz", ODD
     if last in ("cookie", "cookies"):
         return "cookie", RANDOM
-    if joined.endswith(("password", "passwd", "passphrase", "sshpass", "storepass")):
+    if "".join(words).endswith(_PASSWORD_ENDINGS):
         return "password", ANY
     if last in ("pass", "pwd"):
-        return "password", ANY if _PASS_OWNERS.intersection(words[:-1]) else RANDOM if name == "PASS" else ODD
-    if joined.endswith(_SECRET_ENDINGS):
-        return "secret", ANY if shouted or joined.endswith(("secret", "secretkey", "apikey")) else ODD
-    if (
-        _VAGUE.intersection(words)
-        or joined.endswith("token")
-        or "apikey" in joined
-        or (last == "key" and (shouted or name == "KEY"))
-    ):
-        return "secret", ODD if shouted and last == "token" else RANDOM
-    return None
+        if _PASS_OWNERS.intersection(words[:-1]):
+            return "password", ANY
+        return "password", RANDOM if name == "PASS" else ODD  # PASS is usually a test's result
 
-
-def _split(name: str) -> list[str]:
-    """The words of a name in any casing, without its digits."""
-    spaced = (
-        " " if not char.isalpha() else f" {char}" if char.isupper() and before.islower() else char
-        for before, char in zip(f" {name}", name.replace("64", "  "), strict=False)
-    )
-    return "".join(spaced).lower().split()
+    need = _need_for_key_or_token(name, words)
+    return None if need is None else ("secret", need)
 
 
 def is_secret(value: str, need: int, name: str = "") -> bool:
-    """Whether a literal `value` is at least as odd as `need`, and no stand-in for a secret."""
-    if len(value) < 3 or value.lower() in _ORDINARY or is_placeholder(value) or _is_location(value):
+    """Say whether a literal value is at least as odd as `need`, and is not a stand-in for a secret."""
+    if len(value) < _MIN_LENGTH or value.lower() in _ORDINARY or is_placeholder(value) or _is_location(value):
         return False
     if looks_random(value):
         return True
@@ -94,73 +128,116 @@ def is_secret(value: str, need: int, name: str = "") -> bool:
 
 
 def is_placeholder(value: str) -> bool:
-    """Whether `value` is a variable, a template or a mask."""
-    if any(mark in value for mark in (HIDDEN, "{{", "***", "...", "…", "xxxxx", "XXXXX", "EXAMPLE", "REDACTED")):
+    """Say whether a value is a variable, a template or a mask."""
+    if any(mask in value for mask in _MASKS):
         return True
-    if len(set(value)) == 1 and not value.isdigit():
+    is_one_character_repeated = len(set(value)) == 1
+    if is_one_character_repeated and not value.isdigit():
         return True
-    pattern = (
-        r"\\*\$(?:[{(]|[A-Z_][A-Z0-9_]*\b|[A-Za-z_]+\b|\d$)|.*?[$#]\{\w+[}.:(]|[\w:-]*\{[\w.]*(?:\}[\w:-]*$|[\[(!:]\W)"
-        r"|<[\w .-]+>|\[[\w .-]+\]$|%(?:[sdrv]\b|\(\w+\)|\w+%$)|(?i:(?:.*[_ -])?your[_ -]|.*[_ -]here$|change.?me$)"
-    )
-    return compiled(pattern).match(value) is not None
+    return compiled(_PLACEHOLDER).match(value) is not None
 
 
 def looks_random(value: str) -> bool:
-    """Whether `value` reads as generated rather than as words."""
-    if len(value) < 16 or " " in value or len(set(value)) < 6 or not value.isascii():
+    """Say whether a value looks generated, rather than made of words."""
+    if len(value) < _MIN_RANDOM_LENGTH or " " in value:
         return False
-    if compiled(r"[0-9a-fA-F]{16}").search(value):
+    if len(set(value)) < _MIN_RANDOM_VARIETY or not value.isascii():
+        return False
+    if compiled(r"[0-9a-fA-F]{16}").search(value) or _switches_often(value):
         return True
-    # Words make long pieces; chance switches between cases and digits every few characters.
-    pieces = compiled(r"[A-Z]?[a-z]+|[A-Z]+|\d+").findall(value)
-    letters = sum(map(len, pieces))
-    switches = len(pieces) - len(compiled(r"[A-Za-z0-9]+").findall(value))
-    few_vowels = sum(map(value.lower().count, "aeiou")) < 0.25 * letters
-    if switches >= 4 and letters < (4.5 if few_vowels else 3.2) * len(pieces):
-        return True
-    return any(_is_jumble(run) for run in compiled(r"[A-Za-z0-9]{16,}").findall(value))
-
-
-def _is_jumble(run: str) -> bool:
-    """Chance also shows as consonants that no words string together, or as digits among letters of one case."""
-    one_case = run.islower() or run.isupper()
-    pattern = r"\d[a-z]+\d|[b-df-hj-np-tv-xz]{6}" if one_case else r"[b-df-hj-np-tv-xz]{8}"
-    return compiled(pattern).search(run.lower()) is not None
+    long_runs = compiled(r"[A-Za-z0-9]{16,}").findall(value)
+    return any(_is_jumble(run) for run in long_runs)
 
 
 def is_code(value: str) -> bool:
-    """Whether an unquoted `value` is an expression: a call, an attribute, a collection or a numbered variable."""
-    if compiled(r"[&*!@:+~-]*[\w$.:?!>-]*[(\[{<]").match(value):
+    """Say whether an unquoted value is an expression: a call, an attribute, a collection or a numbered variable."""
+    if compiled(_CALL_OR_COLLECTION).match(value):
         return True
-    reference = r"[&*!@:]*[A-Za-z_$][\w$]*(?:(?:[?!]?\.|::|->)[\w$]+)+!?|[&*!@:]+[A-Za-z_]+|[A-Za-z_]+[!?]"
-    numbered = r"(?i:\w*(?:pass|password|passwd|pwd?|secret|key|token)_?\d)"
-    return compiled(f"{reference}|{numbered}").fullmatch(value) is not None and not looks_random(value)
+    return compiled(_VARIABLE).fullmatch(value) is not None and not looks_random(value)
+
+
+def _need_for_key_or_token(name: str, words: list[str]) -> int | None:
+    """Return how odd the value of a name such as `api_key` must be, or None if the name suggests no secret."""
+    last = words[-1]
+    joined = "".join(words)
+    is_constant = name.isupper() and len(words) > 1  # as in GITHUB_TOKEN
+    if joined.endswith(_SECRET_ENDINGS):
+        is_certain = is_constant or joined.endswith(("secret", "secretkey", "apikey"))
+        return ANY if is_certain else ODD
+    if is_constant and last == "token":
+        return ODD
+    if _VAGUE.intersection(words) or joined.endswith("token") or "apikey" in joined:
+        return RANDOM
+    if last == "key" and (is_constant or name == "KEY"):
+        return RANDOM
+    return None
+
+
+def _split_words(name: str) -> list[str]:
+    """Split a name in any casing into lower-case words, without its digits."""
+    spaced = []
+    previous = " "
+    for char in name:
+        if not char.isalpha():
+            spaced.append(" ")
+        elif char.isupper() and previous.islower():  # a new word in camelCase
+            spaced.append(f" {char}")
+        else:
+            spaced.append(char)
+        previous = char
+    return "".join(spaced).lower().split()
+
+
+def _switches_often(value: str) -> bool:
+    """Say whether a value switches between cases and digits every few characters. Words make longer pieces."""
+    pieces = compiled(_PIECE).findall(value)
+    runs = compiled(r"[A-Za-z0-9]+").findall(value)
+    switches = len(pieces) - len(runs)
+    if switches < _MIN_RANDOM_SWITCHES:
+        return False
+    length = sum(map(len, pieces))
+    vowels = sum(map(value.lower().count, "aeiou"))
+    has_few_vowels = vowels < _LOW_VOWEL_SHARE * length
+    piece_length = _RANDOM_PIECE_LENGTH_WITH_FEW_VOWELS if has_few_vowels else _RANDOM_PIECE_LENGTH
+    return length < piece_length * len(pieces)
+
+
+def _is_jumble(run: str) -> bool:
+    """Say whether a run has more consonants in a row than words do, or digits among letters of one case."""
+    is_one_case = run.islower() or run.isupper()
+    pattern = _JUMBLE_IN_ONE_CASE if is_one_case else _JUMBLE_IN_MIXED_CASE
+    return compiled(pattern).search(run.lower()) is not None
 
 
 def _is_location(value: str) -> bool:
-    if value.startswith(("~/", "./", "../", "http://", "https://", "op://", "arn:")) or value[1:3] == ":\\":
+    """Say whether a value is a path or a URL."""
+    is_windows_path = value.startswith(":\\", 1)
+    if is_windows_path or value.startswith(_LOCATION_STARTS):
         return True
     # Base64 may start with a slash too.
-    return value[0] == "/" and ("." in value or not looks_random(value))
+    return value.startswith("/") and ("." in value or not looks_random(value))
 
 
 def _is_label(value: str, name: str) -> bool:
-    """Whether `value` names or describes a secret, as in `PASSWORD = "user_password"` or an error message."""
-    if value.count(" ") < 3 and any(map(str.isdigit, value)):
+    """Say whether a value names or describes a secret, as in `PASSWORD = "user_password"` or an error message."""
+    if value.count(" ") < _MIN_SENTENCE_SPACES and any(map(str.isdigit, value)):
         return False
-    words = _split(value)
-    if not words or "".join(words) in name.lower().replace("_", "") or ("_" in value and value.isupper()):
+    words = _split_words(value)
+    repeats_name = "".join(words) in name.lower().replace("_", "")
+    is_constant_name = "_" in value and value.isupper()
+    if not words or repeats_name or is_constant_name:
         return True
     if " " in value:
-        return bool(_ORDINARY.intersection(words)) or value[0].isupper() or not value[0].isalnum()
+        starts_like_message = value[0].isupper() or not value[0].isalnum()
+        return starts_like_message or bool(_ORDINARY.intersection(words))
     return not name.isupper() and len(words) > 1 and words[-1] in ("password", "key", "token", "secret")
 
 
 def _is_odd(value: str) -> bool:
-    """Whether `value` mixes letters with digits or symbols, other than as technical terms do."""
-    if len(value) < 6 or " " in value or not value.isascii():
+    """Say whether a value mixes letters with digits or symbols, and is not a technical term such as `sha256`."""
+    if len(value) < _MIN_ODD_LENGTH or " " in value or not value.isascii():
         return False
-    if compiled(r"(?i)(?:sha|utf|base|argon|pbkdf|oauth|u?int|float|bytes|aes|[hr]s|v)-?\d{1,3}(?!\d)").match(value):
+    if compiled(_TECHNICAL_TERM).match(value):
         return False
-    return any(map(str.isalpha, value)) and any(char in "0123456789!@#$%^&*" for char in value)
+    has_letter = any(map(str.isalpha, value))
+    return has_letter and any(char in "0123456789!@#$%^&*" for char in value)
