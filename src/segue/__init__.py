@@ -66,6 +66,7 @@ if TYPE_CHECKING:
     from segue.remote.provider import JobResult
     from segue.remote.requests import remote_cancel, remote_message
     from segue.remote.status import JobStatus
+    from segue.session.brief_format import Brief
     from segue.session.handoff import checkpoint
     from segue.session.learnings import Learning, learn_add, learn_confirm, learn_contradict, learn_list
     from segue.session.lease import LeaseState, lease_release, lease_renew, lease_show
@@ -98,6 +99,7 @@ __all__ = [
     "ArchiveInfo",
     "ArchivePush",
     "ArchivedConversation",
+    "Brief",
     "Checkpoint",
     "CloseResult",
     "ContextAttachment",

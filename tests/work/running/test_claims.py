@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 import segue
+from segue.cli.runs import summary
 from tests.support import git, run, run_json
 
 
@@ -58,3 +59,11 @@ def test_a_claim_heeds_order_roles_and_the_lease(team, lead, monkeypatch):
     monkeypatch.delenv("SEGUE_SESSION")
     assert code_of(segue.task_claim, "a") == "lease_held"
     assert segue.run_status() is None
+
+
+def test_the_summary_suggests_go_only_if_the_run_waits_for_nobody(team):
+    team.plan(a="")
+    segue.task_claim("a", agent="claude")
+    assert "segue go" not in summary(segue.run_status())
+    segue.task_release("a")
+    assert "segue go" in summary(segue.run_status())
