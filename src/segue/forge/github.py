@@ -12,12 +12,16 @@ from segue.forge.rest import RestForge, brief, latest, oldest_first, seconds_unt
 from segue.forge.tokens import Token
 
 HEADERS = {"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": "2022-11-28"}
-MAX_COMMITS, MAX_DESCRIPTION, SECONDARY_PAUSE = 250, 140, 60.0
+MAX_COMMITS = 250
+MAX_DESCRIPTION = 140
+SECONDARY_PAUSE = 60.0  # The seconds to wait after a rate limit that does not say how long it lasts.
 FAILURES = ("error", "failure", "cancelled", "timed_out", "action_required", "startup_failure")
 OUTCOMES = {**dict.fromkeys(FAILURES, "failed"), "success": "passed", "neutral": "passed", "skipped": None}
 
 
 class GitHub(RestForge):
+    """One repository on GitHub. `Forge` describes the methods."""
+
     label = "GitHub"  # type: ignore[misc]  # the protocol has it on the class, and Service on the instance
     repo_pattern = r"[\w.-]+/[\w.-]+"
     colour_prefix = ""
@@ -27,13 +31,15 @@ class GitHub(RestForge):
         super().__init__(api, repo, token, f"/repos/{repo}", HEADERS)
 
     def limit_of(self, reply: Reply) -> float | None:
+        """Return the seconds to wait if the reply is a rate limit, or else None."""
         if reply.status not in (403, 429):
             return None
         if (seconds := retry_after(reply)) is not None:
             return seconds
         if reply.headers.get("x-ratelimit-remaining") == "0":
             return seconds_until(reply.headers.get("x-ratelimit-reset")) or SECONDARY_PAUSE
-        return SECONDARY_PAUSE if reply.status == 429 or "rate limit" in self.explain(reply).lower() else None
+        is_limited = reply.status == 429 or "rate limit" in self.explain(reply).lower()
+        return SECONDARY_PAUSE if is_limited else None
 
     def file(self, path: str, branch: str) -> bytes | None:
         tip = self._get(f"/git/ref/heads/{segment(branch, '/')}", shapes.Ref, f"Branch {branch}").object.sha
@@ -48,12 +54,15 @@ class GitHub(RestForge):
 
     def pulls(self, limit: int) -> list[PullRequest]:
         found = self._list("/pulls", shapes.Pull, state="open", sort="updated", direction="desc")
-        return [each.neutral() for each in islice(found, limit)]
+        return [pull.neutral() for pull in islice(found, limit)]
 
     def pull_from(self, branch: str) -> PullRequest | None:
-        head = f"{self.repo.partition('/')[0]}:{branch}"
-        found = (each.neutral() for each in self._list("/pulls", shapes.Pull, state="open", head=head))
-        return next((each for each in found if each.branch == branch and not each.is_from_fork), None)
+        owner = self.repo.partition("/")[0]
+        for item in self._list("/pulls", shapes.Pull, state="open", head=f"{owner}:{branch}"):
+            pull = item.neutral()
+            if pull.branch == branch and not pull.is_from_fork:
+                return pull
+        return None
 
     def pull_ref(self, number: int) -> str:
         return f"refs/pull/{number}/head"
@@ -63,7 +72,7 @@ class GitHub(RestForge):
         if count > MAX_COMMITS:
             message = f"Pull request {number} has {count} commits, and GitHub lists only {MAX_COMMITS}."
             raise SegueError("too_large", message, "Squash some, or split it.")
-        messages = [each.commit.message for each in self._list(f"/pulls/{number}/commits", shapes.Commit)]
+        messages = [item.commit.message for item in self._list(f"/pulls/{number}/commits", shapes.Commit)]
         if len(messages) != count:
             raise self._unready(number)
         return messages
@@ -77,24 +86,25 @@ class GitHub(RestForge):
 
     def comments(self, number: int) -> list[Comment]:
         found = self._list(f"/issues/{number}/comments", shapes.CommentShape)
-        return oldest_first(each.neutral() for each in found)
+        return oldest_first(comment.neutral() for comment in found)
 
     def comment(self, number: int, body: str) -> Comment:
         reply = self.call("POST", f"{self.root}/issues/{number}/comments", {"body": body})
         return reply.json(shapes.CommentShape).neutral()
 
     def issue(self, number: int) -> Issue:
-        # A transferred one redirects to another repository's, whose number means something else here.
+        # A transferred issue redirects to another repository, where numbers mean other issues.
         found = self._get(f"/issues/{number}", shapes.IssueShape, f"Issue {number}", missing=(301, 404, 410))
         if found.pull_request is not None:
             raise SegueError("not_found", f"{number} is a pull request of {self.repo}.", "Give an issue's number.")
         return found.neutral()
 
     def issues(self, limit: int | None, label: str | None = None, closed_too: bool = False) -> list[Issue]:
-        # By age when all are wanted, since an update between two pages would hide one.
+        # To list all, order by age: an update between two pages would otherwise hide an issue.
         order = {"sort": "created", "direction": "asc"} if limit is None else {"sort": "updated", "direction": "desc"}
         found = self._list("/issues", shapes.IssueShape, state="all" if closed_too else "open", labels=label, **order)
-        return latest((each.neutral() for each in found if each.pull_request is None), limit)
+        issues = (item.neutral() for item in found if item.pull_request is None)
+        return latest(issues, limit)
 
     def file_issue(self, title: str, body: str, labels: Sequence[str]) -> Issue:
         self._make_labels(labels)
@@ -113,18 +123,19 @@ class GitHub(RestForge):
 
     def set_status(self, pull: PullRequest, state: StatusState, description: str) -> bool:
         description = brief(description, MAX_DESCRIPTION)
-        now = ((each.context.lower(), each.state, each.description or "") for each in self._statuses(pull.head))
-        if (STATUS, state, description) in now:
-            return False
+        for status in self._statuses(pull.head):
+            if (status.context.lower(), status.state, status.description or "") == (STATUS, state, description):
+                return False
         fields = {"context": STATUS, "state": state, "description": description}
         self.call("POST", f"{self.root}/statuses/{segment(pull.head)}", fields)
         return True
 
     def _statuses(self, commit: str) -> Iterator[shapes.Status]:
-        """The last of each context."""
+        """Yield the latest commit status of each name."""
         return self._pages(f"/commits/{segment(commit)}/status", lambda page: page.json(shapes.Statuses).statuses, {})
 
     def _checks(self, commit: str) -> Iterator[tuple[str, str | None]]:
+        """Yield the name and outcome of each status and check run, except Segue's own."""
         for status in self._statuses(commit):
             if status.context.lower() != STATUS:
                 yield status.context, OUTCOMES.get(status.state, "pending")

@@ -37,8 +37,17 @@ class IssueShape(Item, kw_only=True):
     pull_request: object = None
 
     def neutral(self) -> Issue:
-        labels, author, is_open = [each.name for each in self.labels], _login(self.user), self.state == "open"
-        return Issue(self.number, self.title, self.body or "", is_open, labels, author, self.html_url, self.updated_at)
+        """Convert to the form that all forges share."""
+        return Issue(
+            number=self.number,
+            title=self.title,
+            body=self.body or "",
+            is_open=self.state == "open",
+            labels=[label.name for label in self.labels],
+            author=_login(self.user),
+            url=self.html_url,
+            updated_at=self.updated_at,
+        )
 
 
 class Pull(Item, kw_only=True):
@@ -48,6 +57,7 @@ class Pull(Item, kw_only=True):
     merged_at: str | None = None
 
     def neutral(self) -> PullRequest:
+        """Convert to the form that all forges share."""
         return PullRequest(
             number=self.number,
             title=self.title,
@@ -58,7 +68,7 @@ class Pull(Item, kw_only=True):
             branch=self.head.ref,
             base=self.base.ref,
             is_from_fork=self.head.repo is None or self.head.repo != self.base.repo,
-            labels=[each.name for each in self.labels],
+            labels=[label.name for label in self.labels],
             author=_login(self.user),
             url=self.html_url,
         )
@@ -72,7 +82,9 @@ class CommentShape(Struct):
     user: User | None = None
 
     def neutral(self) -> Comment:
-        return Comment(self.id, _login(self.user), self.body or "", self.updated_at != self.created_at)
+        """Convert to the form that all forges share."""
+        is_edited = self.updated_at != self.created_at
+        return Comment(id=self.id, author=_login(self.user), body=self.body or "", is_edited=is_edited)
 
 
 class CommitCount(Struct):

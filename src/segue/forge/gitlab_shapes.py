@@ -35,8 +35,17 @@ class IssueShape(Item, kw_only=True):
     updated_at: Moment
 
     def neutral(self) -> Issue:
-        body, is_open, author = self.description or "", self.state == "opened", _login(self.author)
-        return Issue(self.iid, self.title, body, is_open, self.labels, author, self.web_url, self.updated_at)
+        """Convert to the form that all forges share."""
+        return Issue(
+            number=self.iid,
+            title=self.title,
+            body=self.description or "",
+            is_open=self.state == "opened",
+            labels=self.labels,
+            author=_login(self.author),
+            url=self.web_url,
+            updated_at=self.updated_at,
+        )
 
 
 class DiffRefs(Struct):
@@ -44,7 +53,7 @@ class DiffRefs(Struct):
 
 
 class MergeRequest(Item, kw_only=True):
-    """It is `locked` while it is being merged."""
+    """A merge request. Its state is `locked` while it is being merged."""
 
     source_branch: str
     target_branch: str
@@ -55,6 +64,7 @@ class MergeRequest(Item, kw_only=True):
     draft: bool = False
 
     def neutral(self) -> PullRequest:
+        """Convert to the form that all forges share."""
         return PullRequest(
             number=self.iid,
             title=self.title,
@@ -80,7 +90,9 @@ class Note(Struct):
     system: bool = False
 
     def neutral(self) -> Comment:
-        return Comment(self.id, _login(self.author), self.body or "", self.updated_at != self.created_at)
+        """Convert to the form that all forges share."""
+        is_edited = self.updated_at != self.created_at
+        return Comment(id=self.id, author=_login(self.author), body=self.body or "", is_edited=is_edited)
 
 
 class Commit(Struct):

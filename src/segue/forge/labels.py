@@ -1,4 +1,4 @@
-"""The one taxonomy of labels."""
+"""The labels that Segue uses, and their colours."""
 
 import re
 
@@ -6,23 +6,28 @@ from segue.core.errors import SegueError, suggestion
 
 AREAS = "frontend backend database ai security testing ci infrastructure compliance docs".split()
 TYPES = "bug feature enhancement refactor chore documentation epic discovery carryover broken-window".split()
-STATUS_PREFIX, BUILDER_PREFIX = "status:", "builder:"
+STATUSES = ("ready", "in-progress", "review", "blocked")
+STATUS_PREFIX = "status:"
+BUILDER_PREFIX = "builder:"
 COLOURS = {
     "priority::critical": "b60205",
     "priority::high": "d93f0b",
     "priority::medium": "fbca04",
     "priority::low": "c2e0c6",
-    **dict.fromkeys((f"{STATUS_PREFIX}{each}" for each in ("ready", "in-progress", "review", "blocked")), "0e8a16"),
-    **dict.fromkeys((f"area:{each}" for each in AREAS), "1d76db"),
+    **{f"{STATUS_PREFIX}{status}": "0e8a16" for status in STATUSES},
+    **{f"area:{area}": "1d76db" for area in AREAS},
     **dict.fromkeys(TYPES, "5319e7"),
     "from:segue": "ededed",
 }
 
 
 def label_named(name: str) -> str:
-    """As the taxonomy spells it. Two colons make a priority exclusive in GitLab, but people also type one."""
-    typed = re.sub(" ?::? ?", ":", " ".join(name.lower().replace("_", " ").split()))
+    """Return Segue's spelling of a typed label, such as `priority::high` for "Priority: High"."""
+    words = name.lower().replace("_", " ").split()
+    # Two colons make a priority exclusive in GitLab, but people also type one.
+    typed = re.sub(" ?::? ?", ":", " ".join(words))
     typed = typed.replace(" ", "-").removeprefix("type:")
-    if found := next((each for each in COLOURS if each.replace("::", ":") == typed), None):
-        return found
+    for label in COLOURS:
+        if label.replace("::", ":") == typed:
+            return label
     raise SegueError("usage", f"{name} is not one of Segue's labels.", suggestion(typed, list(COLOURS)))

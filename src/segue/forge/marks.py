@@ -17,9 +17,10 @@ KEYS = {"required_reviewers": list, "trusted_authors": list}
 
 
 class VerdictMark(msgspec.Struct, frozen=True):
-    """`input` is the revision of the context that the reviewer had. `built_by` has the builders that it knew of.
+    """A verdict, as hidden in its comment.
 
-    It holds only towards the branch `base`, since against another the same head is another change.
+    `input` is the revision of the context that the reviewer had, and `built_by` has the builders known at the time.
+    The verdict holds only for the branch `base`: against another branch, the same head is another change.
     """
 
     version: Literal[1]
@@ -42,10 +43,10 @@ class InputMark(msgspec.Struct, frozen=True):
 
 
 class Marks(NamedTuple):
-    """Those of trusted authors, oldest first, without any that were edited.
+    """The marks in the unedited comments of trusted authors, oldest first.
 
-    What an edited one replaced must not come back into force. So an edited verdict takes its reviewer's earlier passes
-    of that head with it, and if the last input was edited, `is_input_spoilt` is set.
+    Editing a mark must not bring an older mark back into force. So an edited verdict also cancels its reviewer's
+    earlier passes of that head, and `is_input_spoilt` is set if the last input was edited.
     """
 
     verdicts: list[VerdictMark]
@@ -54,30 +55,47 @@ class Marks(NamedTuple):
 
 
 def base_settings(forge: Forge, pull: PullRequest) -> Settings:
-    """The rules are the base branch's, so that a pull request cannot change those by which it is judged."""
+    """Read `segue.toml` from the base branch, so that a pull request cannot change the rules that judge it."""
     name = f"{pull.base}:{PROJECT_FILE}"
     try:
         source = (forge.file(PROJECT_FILE, pull.base) or b"").decode("utf-8-sig")
         return Settings(Path(name), tomllib.loads(source), source=source).checked(PROJECT_SECTIONS)
     except (ValueError, RecursionError) as error:
-        raise SegueError("invalid_settings", f"Cannot read {name}: {cause(error)}", "Mend it there.") from None
+        raise SegueError(
+            "invalid_settings", f"Cannot read {name}: {cause(error)}", "Fix it on the base branch."
+        ) from None
 
 
 def marks_of(forge: Forge, pull: PullRequest, base: Settings) -> Marks:
-    """Trusted authors are those that `base` lists or, if it lists none, those who may push."""
-    listed = {name.strip().removeprefix("@").lower() for name in base.section("forge", KEYS).texts("trusted_authors")}
-    is_trusted = cache(lambda login: login.lower() in listed if listed else forge.can_write(login))
-    verdicts, inputs, is_spoilt = [], [], False
+    """Read the marks in a pull request's comments.
+
+    The trusted authors are those that the settings `base` list. If they list none, whoever may push is trusted.
+    """
+    typed_names = base.section("forge", KEYS).texts("trusted_authors")
+    listed = {name.strip().removeprefix("@").lower() for name in typed_names}
+
+    @cache
+    def is_trusted(login: str) -> bool:
+        return login.lower() in listed if listed else forge.can_write(login)
+
+    verdicts: list[VerdictMark] = []
+    inputs = []
+    is_input_spoilt = False
     for comment in forge.comments(pull.number):
         verdict = text.mark_of("verdict", comment.body, VerdictMark)
-        input = text.mark_of("input", comment.body, InputMark)
-        if not ((verdict or input) and comment.author and is_trusted(comment.author)):
+        input_mark = text.mark_of("input", comment.body, InputMark)
+        if not (verdict or input_mark):
             continue
-        if verdict and not comment.is_edited:
-            verdicts.append(verdict)
+        if not (comment.author and is_trusted(comment.author)):
+            continue
+
+        if verdict and comment.is_edited:
+            cancelled = (verdict.reviewer, verdict.head, "pass")
+            verdicts = [mark for mark in verdicts if (mark.reviewer, mark.head, mark.verdict) != cancelled]
         elif verdict:
-            replaced = (verdict.reviewer, verdict.head, "pass")
-            verdicts = [each for each in verdicts if (each.reviewer, each.head, each.verdict) != replaced]
-        if input and not (is_spoilt := comment.is_edited):
-            inputs.append(input)
-    return Marks(verdicts, inputs, is_spoilt)
+            verdicts.append(verdict)
+        if input_mark:
+            is_input_spoilt = comment.is_edited
+            if not is_input_spoilt:
+                inputs.append(input_mark)
+    return Marks(verdicts=verdicts, inputs=inputs, is_input_spoilt=is_input_spoilt)

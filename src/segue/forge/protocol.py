@@ -10,6 +10,8 @@ StatusState = Literal["success", "pending", "failure"]
 
 
 class Issue(NamedTuple):
+    """An issue, in the same form for every forge."""
+
     number: int
     title: str
     body: str
@@ -21,7 +23,7 @@ class Issue(NamedTuple):
 
 
 class PullRequest(NamedTuple):
-    """`head` is its last commit, `branch` the one that it comes from, and `base` the one that it is to go into."""
+    """A pull request. `head` is its last commit, `branch` is where it comes from, and `base` is where it goes."""
 
     number: int
     title: str
@@ -38,6 +40,8 @@ class PullRequest(NamedTuple):
 
 
 class Comment(NamedTuple):
+    """A comment on a pull request. `author` is None for a deleted account."""
+
     id: int
     author: str | None
     body: str
@@ -45,7 +49,7 @@ class Comment(NamedTuple):
 
 
 class Ci(NamedTuple):
-    """Without Segue's own status. `failing` names the checks that failed."""
+    """The state of a commit's checks, without Segue's own status. `failing` names the checks that failed."""
 
     state: Literal["none", "pending", "passed", "failed"]
     failing: list[str]
@@ -58,69 +62,73 @@ class Forge(ABC):
     repo: str
 
     @abstractmethod
-    def default_branch(self) -> str: ...
+    def default_branch(self) -> str:
+        """Return the name of the repository's default branch."""
 
     @abstractmethod
     def file(self, path: str, branch: str) -> bytes | None:
-        """As it is at that branch's tip. None if the branch has no such file."""
+        """Return a file's content at the tip of `branch`, or None if the branch has no such file."""
 
     @abstractmethod
     def can_write(self, login: str) -> bool:
-        """Whether that account may push to the repository."""
+        """Say whether the account may push to the repository."""
 
     @abstractmethod
-    def pull(self, number: int) -> PullRequest: ...
+    def pull(self, number: int) -> PullRequest:
+        """Return a pull request, whether it is open or not."""
 
     @abstractmethod
     def pulls(self, limit: int) -> list[PullRequest]:
-        """Open ones, the most recently updated first."""
+        """Return the open pull requests, the most recently updated first."""
 
     @abstractmethod
     def pull_from(self, branch: str) -> PullRequest | None:
-        """The open one from this repository's own branch of that name, never a fork's."""
+        """Return the open pull request from this repository's `branch`, never from a fork's branch of that name."""
 
     @abstractmethod
     def pull_ref(self, number: int) -> str:
-        """The ref from which git can fetch its head."""
+        """Return the ref from which git can fetch a pull request's head."""
 
     @abstractmethod
     def commit_messages(self, number: int) -> list[str]:
-        """Of all of a pull request's commits. It fails rather than give only some."""
+        """Return the messages of all of a pull request's commits. Raise an error rather than return only some."""
 
     @abstractmethod
-    def open_pull(self, branch: str, base: str, title: str, body: str) -> PullRequest: ...
+    def open_pull(self, branch: str, base: str, title: str, body: str) -> PullRequest:
+        """Open a pull request from `branch` into `base`."""
 
     @abstractmethod
-    def describe_pull(self, number: int, body: str) -> None: ...
+    def describe_pull(self, number: int, body: str) -> None:
+        """Replace a pull request's description."""
 
     @abstractmethod
     def comments(self, number: int) -> list[Comment]:
-        """All of a pull request's, oldest first, without the forge's own notices."""
+        """Return a pull request's comments, oldest first, without the forge's own notices."""
 
     @abstractmethod
     def comment(self, number: int, body: str) -> Comment:
-        """On a pull request."""
+        """Post a comment on a pull request."""
 
     @abstractmethod
     def issue(self, number: int) -> Issue:
-        """A pull request's number is `not_found`."""
+        """Return an issue. The number of a pull request raises `not_found`."""
 
     @abstractmethod
     def issues(self, limit: int | None, label: str | None = None, closed_too: bool = False) -> list[Issue]:
-        """The most recently updated first, without pull requests."""
+        """Return the issues, the most recently updated first, without pull requests."""
 
     @abstractmethod
     def file_issue(self, title: str, body: str, labels: Sequence[str]) -> Issue:
-        """Labels of the taxonomy that the repository lacks are made first."""
+        """Create an issue. First create any of Segue's labels that the repository lacks."""
 
     @abstractmethod
     def close_issue(self, issue: Issue) -> None:
-        """Its `status:` labels are taken off first."""
+        """Remove an issue's `status:` labels, and close it."""
 
     @abstractmethod
     def ci(self, commit: str) -> Ci:
-        """A commit that the forge does not have has none."""
+        """Return the state of a commit's checks. It is `none` for a commit that the forge does not have."""
 
     @abstractmethod
     def set_status(self, pull: PullRequest, state: StatusState, description: str) -> bool:
-        """`STATUS`, on its head. False if it was so already, and then nothing is sent."""
+        """Set the commit status `STATUS` on the head. Return False, and send nothing, if it is set so already."""

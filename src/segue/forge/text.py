@@ -11,37 +11,50 @@ from segue.core.coerce import well_formed
 from segue.core.terminal import inert, one_line
 
 Facts = TypeVar("Facts")
-MAX_TITLE, MAX_BLOCK = 200, 50_000
-BREAK = "\u2060"  # invisible, and parts a sign from its word
+MAX_TITLE = 200
+MAX_BLOCK = 50_000
+BREAK = "\u2060"  # An invisible character. Between a sign and its word, it keeps the forge from acting on them.
+# The start of a mention, of a hidden mark, or of a reference to an issue or a pull request.
+ACTIVE_SIGN = r"(?i)(@|<(?=!--)|(?:[#!]|\bG[HL]-|/(?:issues|pull|work_items)/)(?=\d))"
+QUICK_ACTION = r"(?m)^([^\S\n]*)/"  # GitLab runs a line such as "/close".
 
 
 def title(text: str) -> str:
-    whole = Redactor(os.environ).text(well_formed(inert(text)))  # a secret of several lines, before they are joined
-    return _defused(one_line(whole))[:MAX_TITLE]
+    """Turn any text into a safe title of one line."""
+    # Redact first: a secret of several lines would not be recognised once they are joined.
+    redacted = Redactor(os.environ).text(well_formed(inert(text)))
+    return _defused(one_line(redacted))[:MAX_TITLE]
 
 
 def literal(text: str, limit: int = MAX_BLOCK) -> str:
-    """A code block that the text cannot end. It is defused too, in case a reader does not honour the block."""
-    body = re.sub("`{3,}", lambda run: BREAK.join(run[0]), _defused(inert(text)).strip("\n"))
-    return f"```text\n{body[:limit]}{' [cut]' * (len(body) > limit)}\n```"
+    """Put `text` in a code block that it cannot end. It is defused too, in case a reader ignores the block."""
+    body = _defused(inert(text)).strip("\n")
+    body = re.sub("`{3,}", lambda backticks: BREAK.join(backticks[0]), body)
+    if len(body) > limit:
+        body = f"{body[:limit]} [cut]"
+    return f"```text\n{body}\n```"
 
 
 def marked(kind: str, facts: object, body: str) -> str:
-    """A mark counts only as the very first line, where no quoted text can be."""
+    """Put `facts` before `body` as a hidden mark. It is the very first line, where no quoted text can be."""
     encoded = msgspec.json.encode(facts).decode().replace(">", "\\u003e").replace("@", "\\u0040")
     return f"<!-- segue-{kind} {encoded} -->\n{body}"
 
 
 def mark_of(kind: str, text: str, shape: type[Facts]) -> Facts | None:
-    found = re.match(rf"<!-- segue-{kind} (.*) -->\r?$", text.partition("\n")[0])
+    """Return the facts that `marked` put on the first line, or None if there is no valid mark of this kind."""
+    first_line = text.partition("\n")[0]
+    match = re.match(rf"<!-- segue-{kind} (.*) -->\r?$", first_line)
+    if not match:
+        return None
     try:
-        return msgspec.json.decode(well_formed(found[1]), type=shape) if found else None
+        return msgspec.json.decode(well_formed(match[1]), type=shape)
     except (msgspec.DecodeError, RecursionError):
         return None
 
 
 def _defused(text: str) -> str:
-    """No secret, mention, link to an issue, quick action or mark."""
+    """Redact secrets, and break every mention, link to an issue, quick action and mark."""
     text = Redactor(os.environ).text(well_formed(text))
-    text = re.sub(r"(?i)(@|<(?=!--)|(?:[#!]|\bG[HL]-|/(?:issues|pull|work_items)/)(?=\d))", rf"\1{BREAK}", text)
-    return re.sub(r"(?m)^([^\S\n]*)/", rf"\1{BREAK}/", text)
+    text = re.sub(ACTIVE_SIGN, rf"\1{BREAK}", text)
+    return re.sub(QUICK_ACTION, rf"\1{BREAK}/", text)

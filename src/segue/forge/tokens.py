@@ -8,12 +8,15 @@ from segue.core.errors import SegueError
 from segue.core.paths import config_dir
 from segue.forge.hosts import SETTINGS, Host, public_host, variable
 
-CLOUD, ENTERPRISE = ("GH_TOKEN", "GITHUB_TOKEN"), ("GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN")
+CLOUD = ("GH_TOKEN", "GITHUB_TOKEN")
+ENTERPRISE = ("GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN")
 GITLAB = ("GITLAB_TOKEN", "GITLAB_ACCESS_TOKEN")  # glab also reads OAUTH_TOKEN, which could be any service's
 GH_SECONDS = 20
 
 
 class Token(NamedTuple):
+    """A token, and where it came from. Its value is never printed."""
+
     value: str
     source: str
 
@@ -22,27 +25,30 @@ class Token(NamedTuple):
 
 
 def token_for(host: Host, named: list[Host]) -> Token:
-    """`named` are all the hosts that the user named, those of the environment first."""
+    """Return the host's token, from a variable or else from `gh`, or raise `no_credentials`.
+
+    `named` are all the hosts that the user named, with those of the environment first.
+    """
     names = [host.token_variable] if host.token_variable else _usual_variables(host, named)
-    if found := next((name for name in names if variable(name)), None):
-        return Token(variable(found), found)
-    if host.kind == "github" and not host.token_variable and (login := gh_login(host.name)):
+    for name in names:
+        if value := variable(name):
+            return Token(value=value, source=name)
+    may_use_gh = host.kind == "github" and not host.token_variable
+    if may_use_gh and (login := gh_login(host.name)):
         return login
-    if names:
-        hint = f"Set {names[0]} to a token{' with the api scope' * (host.kind == 'gitlab')}"
-    else:
-        entry = f'[forges."{host.address.name}"] with kind = "{host.kind}" and token_variable = "NAME"'
-        hint = f"The usual variables may be another host's. Put its token in a variable NAME, and {entry} in "
-        hint += str(config_dir() / SETTINGS)
-    if host.kind == "github" and not host.token_variable:
+
+    hint = _how_to_set_token(host, names)
+    if may_use_gh:
         hint += f", or run gh auth login --hostname {host.name}"
     raise SegueError("no_credentials", f"There is no token for {host.name}.", f"{hint}.")
 
 
 def gh_login(name: str) -> Token | None:
-    """What `gh` has stored. It would give a variable's token for any host, and github.com's for a subdomain."""
+    """Return the token that `gh auth login` has stored for the host, if any."""
+    # For a subdomain, gh would give the token of github.com.
     if name.endswith((".github.com", ".ghe.com")) and not public_host(name):
         return None
+    # With a token in one of these variables, gh would give that token for any host.
     variables = {key: value for key, value in os.environ.items() if key not in CLOUD + ENTERPRISE}
     try:
         done = subprocess.run(
@@ -58,22 +64,54 @@ def gh_login(name: str) -> Token | None:
     return Token(value, "gh's login") if value and not done.returncode else None
 
 
-def _usual_variables(host: Host, named: list[Host]) -> list[str]:
-    kin = [each for each in named if each.kind == host.kind and not each.token_variable]
-    actions = next((each.name for each in named if each.source == "GITHUB_SERVER_URL"), None)
+def _how_to_set_token(host: Host, names: list[str]) -> str:
+    if not names:
+        entry = f'[forges."{host.address.name}"] with kind = "{host.kind}" and token_variable = "NAME"'
+        return (
+            "The usual variables may be another host's. "
+            f"Put its token in a variable NAME, and {entry} in {config_dir() / SETTINGS}"
+        )
     if host.kind == "gitlab":
-        names = [*GITLAB] * (host.name == (_owner(kin) if kin else "gitlab.com"))
-    elif public_host(host.name):
-        owner = next((each.name for each in kin if each.source == "GH_HOST" and public_host(each.name)), host.name)
-        names = ["GH_TOKEN"] * (host.name == owner) + ["GITHUB_TOKEN"] * (host.name == (actions or owner))
+        return f"Set {names[0]} to a token with the api scope"
+    return f"Set {names[0]} to a token"
+
+
+def _usual_variables(host: Host, named: list[Host]) -> list[str]:
+    """Return the well-known variables that belong to this host, in the order to try them."""
+    rivals = [other for other in named if other.kind == host.kind and not other.token_variable]
+    if host.kind == "gitlab":
+        owner = _owner(rivals) if rivals else "gitlab.com"
+        names = list(GITLAB) if host.name == owner else []
     else:
-        servers = [each for each in kin if not public_host(each.name)]
-        names = [*ENTERPRISE] * (host.name == _owner(servers)) + ["GITHUB_TOKEN"] * (host.name == actions)
-    claimed = {each.token_variable for each in named if each.name != host.name}
-    return [name for name in names if name not in claimed]
+        actions_host = next((other.name for other in named if other.source == "GITHUB_SERVER_URL"), None)
+        names = _github_variables(host, rivals, actions_host)
+    claimed_by_others = {other.token_variable for other in named if other.name != host.name}
+    return [name for name in names if name not in claimed_by_others]
+
+
+def _github_variables(host: Host, rivals: list[Host], actions_host: str | None) -> list[str]:
+    """Return the variables of a GitHub host. In Actions, `GITHUB_TOKEN` belongs to the server that runs the job."""
+    names: list[str] = []
+    github_token_owner = actions_host
+    if public_host(host.name):
+        in_gh_host = [other.name for other in rivals if other.source == "GH_HOST" and public_host(other.name)]
+        owner = in_gh_host[0] if in_gh_host else host.name
+        github_token_owner = actions_host or owner
+        if host.name == owner:
+            names.append("GH_TOKEN")
+    else:
+        enterprise_servers = [other for other in rivals if not public_host(other.name)]
+        if host.name == _owner(enterprise_servers):
+            names += ENTERPRISE
+    if host.name == github_token_owner:
+        names.append("GITHUB_TOKEN")
+    return names
 
 
 def _owner(hosts: list[Host]) -> str | None:
-    """The first that a variable names, or else the only one in the settings."""
-    is_plain = hosts and (hosts[0].source != SETTINGS or len({each.name for each in hosts}) == 1)
-    return hosts[0].name if is_plain else None
+    """Return the host that a shared variable belongs to: the first in the environment, or the only one configured."""
+    if not hosts:
+        return None
+    first = hosts[0]
+    is_only_host = all(host.name == first.name for host in hosts)
+    return first.name if first.source != SETTINGS or is_only_host else None
