@@ -14,7 +14,9 @@ from segue.core.errors import SegueError
 from segue.core.workcopy import WorkCopy
 from tests.support import ClaudeFile
 
-ALIAS, WORK_ITEM, QUERY = "team-context", "WOMBAT-4417", "numbat ledger"
+ALIAS = "team-context"
+WORK_ITEM = "WOMBAT-4417"
+QUERY = "numbat ledger"
 EXCERPT = "Quokka invoices round half to even"
 
 # The command, killed just after it has made its Nth file durable.
@@ -44,13 +46,14 @@ def history_context(project):
 
 
 def start(host="claude", **options):
-    """A session with the work item. Gives its id."""
+    """Start a session with the work item, and return its id."""
     session_id = session_start(host=host, force_lease=True, **options)["session_id"]
     bind(WorkCopy.at(), session_id, WORK_ITEM)
     return session_id
 
 
 def code_of(function, *arguments, **options):
+    """Return the code of the error that a call raises, after checking the error for private words."""
     with pytest.raises(SegueError) as raised:
         function(*arguments, **options)
     assert_discreet(f"{raised.value.message} {raised.value.hint}")
@@ -58,13 +61,14 @@ def code_of(function, *arguments, **options):
 
 
 def assert_discreet(text):
+    """Check that none of the private words is in `text`."""
     __tracebackhide__ = True
     for word in (WORK_ITEM, *QUERY.split(), "quokka", "planted-"):
         assert word.lower() not in text.lower()
 
 
 def was_killed(step, *words):
-    """False if the command has fewer steps, and so ran to its end."""
+    """Run a command that is killed after its Nth durable write. Return False if it finished before that."""
     done = subprocess.run([sys.executable, "-c", KILLED, str(step), *map(str, words)], capture_output=True, input=b"")
     assert done.returncode in (0, -signal.SIGKILL), done.stderr
     return bool(done.returncode)

@@ -7,7 +7,10 @@ from segue.remote.jobs import remote_collect, remote_dispatch, remote_status
 from segue.remote.requests import remote_cancel, remote_message
 from tests.rig.services.devin import REPOSITORY
 
-ALIAS, TASK, FOLLOW_UP, REQUEST = "planted-numbat", "Mend the planted ocelot.", "And the planted tapir.", "planted-key"
+ALIAS = "planted-numbat"
+TASK = "Fix the planted ocelot."
+FOLLOW_UP = "And the planted tapir."
+REQUEST = "planted-key"
 
 
 def dispatch(alias=ALIAS, **options):
@@ -32,11 +35,12 @@ def status(**options):
 
 
 def assert_discreet(shown):
+    """Check that none of the planted words is in what was shown."""
     assert "planted" not in str(shown).lower()
 
 
 def refusal(function, *args, **options):
-    """The error's code. Every error that a test meets is checked for the planted words."""
+    """Return the code of the error that a call raises, after checking the error for planted words."""
     with pytest.raises(SegueError) as failure:
         function(*args, **options)
     assert_discreet((failure.value.message, failure.value.hint, failure.value.__cause__))

@@ -1,3 +1,5 @@
+"""Helpers that the tracker's tests share."""
+
 import pytest
 
 from segue.core.errors import SegueError
@@ -12,14 +14,18 @@ PULL = PullRequest(
 
 
 def refusal(call, *arguments, **options):
+    """Return the SegueError that a call raises."""
     with pytest.raises(SegueError) as caught:
         call(*arguments, **options)
     return caught.value
 
 
 def states(update):
+    """Return the state of each of an update's steps."""
     return [step.state for step in update.steps]
 
 
 def sync(key, milestone=None, apply=True, **fields):
-    return sync_pull(tracker_settings(WorkCopy.at()), key, PULL._replace(**fields), milestone=milestone, apply=apply)
+    """Sync the issue with PULL, changed by `fields`."""
+    settings = tracker_settings(WorkCopy.at())
+    return sync_pull(settings, key, PULL._replace(**fields), milestone=milestone, apply=apply)
