@@ -17,11 +17,11 @@ def anthropic(messages):
             case ToolCall(id, name, input):
                 return {"type": "tool_use", "id": id, "name": name, "input": input}
             case ToolResult(id, output, is_error, images):
-                content = [block(each) for each in (*([Text(output)] if output else []), *images)]
+                content = [block(inner) for inner in (*([Text(output)] if output else []), *images)]
                 return {"type": "tool_result", "tool_use_id": id, "content": content, "is_error": is_error}
         raise AssertionError(part)
 
-    return {"messages": [{"role": each.role, "content": list(map(block, each.parts))} for each in messages]}
+    return {"messages": [{"role": message.role, "content": list(map(block, message.parts))} for message in messages]}
 
 
 def responses(messages):
@@ -75,7 +75,9 @@ def gemini(messages):
                 return {"functionResponse": {"id": id, "name": names[id], "response": {"output": output}}}
 
     roles = {"user": "user", "assistant": "model"}
-    return {"contents": [{"role": roles[each.role], "parts": list(map(piece, each.parts))} for each in messages]}
+    return {
+        "contents": [{"role": roles[message.role], "parts": list(map(piece, message.parts))} for message in messages]
+    }
 
 
 def _json(value):

@@ -82,7 +82,7 @@ def test_any_history_comes_out_valid_for_every_provider(messages, window):
 def test_every_part_is_accounted_for_once(messages, window):
     _, fidelity = prepared(messages, window)
     everything = [
-        each for message in messages for part in message.parts for each in (part, *getattr(part, "images", ()))
+        inner for message in messages for part in message.parts for inner in (part, *getattr(part, "images", ()))
     ]
     counted = Counter(fidelity.kept) + Counter(fidelity.shortened) + Counter(fidelity.dropped)
     assert counted == Counter(part.__struct_config__.tag for part in everything)
@@ -117,7 +117,7 @@ def test_a_prompt_typed_during_a_call_waits_for_the_result():
 
 def test_old_output_is_shortened_before_any_turn_is_cut():
     log = "start " + "." * 3000 + " the error"
-    result, fidelity = prepared([each for number in range(10) for each in turn(number, log)], window=10_000)
+    result, fidelity = prepared([message for number in range(10) for message in turn(number, log)], window=10_000)
     outputs = [content for _, kind, content in outline(result) if kind == "tool_result"]
     assert (len(outputs), outputs[-1], fidelity.dropped) == (10, log, {})
     assert outputs[0].startswith("start")
@@ -127,22 +127,24 @@ def test_old_output_is_shortened_before_any_turn_is_cut():
 
 
 def test_cuts_fall_between_turns():
-    result, fidelity = prepared([each for number in range(50) for each in turn(number, reply="r" * 900)], window=8000)
+    result, fidelity = prepared(
+        [message for number in range(50) for message in turn(number, reply="r" * 900)], window=8000
+    )
     cut = fidelity.dropped["tool_call"]
     assert 0 < cut < 50
     assert texts(result)[1::2] == [f"Prompt {number}" for number in range(cut, 50)]
 
 
 def test_one_endless_turn_keeps_its_prompt_and_its_end():
-    steps = [each for number in range(500) for each in turn(number, f"output {number}")[1:3]]
+    steps = [message for number in range(500) for message in turn(number, f"output {number}")[1:3]]
     result, _ = prepared([user("The task"), *steps], window=8000)
     assert (texts(result)[1], outline(result)[-1][2]) == ("The task", "output 499")
 
 
 def test_only_the_newest_images_are_kept():
     pictures = [Image("image/png", encoded(png(size, 1))) for size in range(1, 31)]
-    result, fidelity = prepared([user(each) for each in pictures])
-    assert [data for _, kind, data in outline(result) if kind == "image"] == [each.data for each in pictures[10:]]
+    result, fidelity = prepared([user(image) for image in pictures])
+    assert [data for _, kind, data in outline(result) if kind == "image"] == [image.data for image in pictures[10:]]
     assert fidelity.dropped == {"image": 10}
 
 

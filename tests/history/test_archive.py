@@ -101,7 +101,7 @@ def test_a_private_archive_is_never_sent_to_a_later_remote(workspace, remote):
     push(ClaudeFile(workspace).turn("Shared").id)
     assert "Private" not in git(remote, "log", "--all", "-p")
     segue.archive_init()
-    assert [each.id for each in segue.archive_list()] == [private.id]
+    assert [archived.id for archived in segue.archive_list()] == [private.id]
 
 
 def test_a_push_updates_its_entry_and_an_unchanged_one_makes_no_commit(become, remote, workspace):
@@ -116,13 +116,22 @@ def test_a_push_updates_its_entry_and_an_unchanged_one_makes_no_commit(become, r
     assert git(remote, "diff", "--numstat", "trunk~1", "trunk").split()[:2] == ["3", "1"]
 
 
+def test_an_ambiguous_id_counts_the_entries_that_it_does_not_list(become, workspace):
+    become("a")
+    for number in range(12):
+        ClaudeFile(f"/folder{number}", id="same").turn("Herons")
+    push("same")
+    with pytest.raises(segue.SegueError, match="and 2 more"):
+        segue.archive_restore("same", "codex", cwd=workspace)
+
+
 def test_one_id_in_two_workspaces_is_two_entries(become, workspace):
     become("a")
     for folder in ("/one", "/two"):
         ClaudeFile(folder, id="same").turn(f"In {folder}")
     push("same")
     entries = segue.archive_list()
-    assert sorted(each.title for each in entries) == ["In /one", "In /two"]
+    assert sorted(archived.title for archived in entries) == ["In /one", "In /two"]
     with pytest.raises(segue.SegueError, match=entries[0].entry):
         segue.archive_restore("same", "codex", cwd=workspace)
     assert segue.archive_restore(entries[0].entry, "codex", cwd=workspace).title == entries[0].title
@@ -147,8 +156,13 @@ def test_a_remote_needs_consent(become, remote, workspace, home):
 
 def test_no_secret_is_anywhere_in_the_remote(become, remote, monkeypatch):
     folder = clone_at(become("a") / "shop", f"https://me:{SECRET}@example.com/team/shop")
-    monkeypatch.setenv("DEPLOY_TOKEN", own := "zq81-own-shape-77")
-    source = ClaudeFile(folder).user(f"Use {SECRET}", gitBranch=SECRET).user(f"DB_PASSWORD=hunter2 {own}", isMeta=True)
+    deploy_token = "zq81-own-shape-77"
+    monkeypatch.setenv("DEPLOY_TOKEN", deploy_token)
+    source = (
+        ClaudeFile(folder)
+        .user(f"Use {SECRET}", gitBranch=SECRET)
+        .user(f"DB_PASSWORD=hunter2 {deploy_token}", isMeta=True)
+    )
     source.assistant(
         {"type": "thinking", "thinking": SECRET}, call(SECRET, SECRET, a=[{SECRET: SECRET, "password": "hunter2"}])
     )
@@ -157,7 +171,7 @@ def test_no_secret_is_anywhere_in_the_remote(become, remote, monkeypatch):
     assert sum(push().secrets.values()) > 8
     everything = git(remote, "cat-file", "--batch-all-objects", "--batch", errors="replace")
     assert "example.com/team/shop" in everything
-    assert [each for each in ("aB3dE6", "hunter2", own, "someone") if each in everything] == []
+    assert [secret for secret in ("aB3dE6", "hunter2", deploy_token, "someone") if secret in everything] == []
     assert push(scrub=False).secrets
     assert SECRET in git(remote, "show", "trunk")
 
@@ -169,9 +183,9 @@ def test_all_names_the_unreadable_and_archives_the_rest(become, workspace, monke
     ClaudeFile("/elsewhere").turn("Elsewhere")
     done = run("archive", "push", "--all", "--yes")
     assert (done.returncode, broken.id in done.stderr) == (1, True)
-    assert sorted(each.title for each in segue.archive_list()) == ["Elsewhere", "Good"]
+    assert sorted(archived.title for archived in segue.archive_list()) == ["Elsewhere", "Good"]
     monkeypatch.setattr(entry, "MAX_SIZE", entry.MAX_HEADER)
-    assert [each.code for each in push(good.turn("More").id).failures] == ["too_large"]
+    assert [failure.code for failure in push(good.turn("More").id).failures] == ["too_large"]
 
 
 def test_a_failed_write_stops_before_the_commit(become, remote, workspace):
@@ -193,14 +207,15 @@ def test_eight_pushes_at_once_from_two_homes_lose_nothing(become, remote, worksp
             pool.map(lambda job: run_json("archive", "push", job[1], "--yes", env=os.environ | {"HOME": job[0]}), jobs)
         )
     become("c")
-    assert sorted(each.id for each in segue.archive_list()) == sorted(id for _, id in jobs)
+    assert sorted(archived.id for archived in segue.archive_list()) == sorted(id for _, id in jobs)
     assert len(segue.archive_list(author="user A")) == 4
 
 
 def test_offline_the_commit_is_kept_and_the_next_push_sends_it(become, remote, workspace):
     become("a")
     source = ClaudeFile(workspace).turn("Offline")
-    remote.rename(away := remote.with_name("away"))
+    away = remote.with_name("away")
+    remote.rename(away)
     error = run_json("archive", "push", source.id, "--yes", status=1)
     assert (error["code"], "commit is kept" in error["message"]) == ("push_failed", True)
     assert run_json("archive", "pull", status=1)["code"] == "pull_failed"
@@ -229,7 +244,7 @@ git.git = fatal
 segue.archive_push(confirm=True)"""
     assert subprocess.run([sys.executable, "-c", script]).returncode == -9
     push()
-    assert (commits(remote), [each.id for each in segue.archive_list()]) == (1, [source.id])
+    assert (commits(remote), [archived.id for archived in segue.archive_list()]) == (1, [source.id])
 
 
 def test_a_held_lock_is_busy(become, monkeypatch):
@@ -240,7 +255,8 @@ def test_a_held_lock_is_busy(become, monkeypatch):
 
 
 def test_git_has_no_terminal_to_prompt_on_under_json(home, monkeypatch):
-    (ssh := home / "ssh").write_text("#!/bin/sh\nread password </dev/tty\nexit 1\n")
+    ssh = home / "ssh"
+    ssh.write_text("#!/bin/sh\nread password </dev/tty\nexit 1\n")
     ssh.chmod(0o755)
     monkeypatch.setenv("GIT_SSH", str(ssh))
     pid, keyboard = pty.fork()
@@ -275,7 +291,7 @@ def test_what_is_unsafe_in_a_pulled_archive_is_skipped(become, remote, workspace
     before = snapshot(home.parent)
     changes = segue.archive_pull()
 
-    reasons = {each.path.removeprefix("conversations/"): each.reason for each in changes.skipped}
+    reasons = {skipped.path.removeprefix("conversations/"): skipped.reason for skipped in changes.skipped}
     expected = {
         "link.jsonl": "link",
         "../out.jsonl": "out of",

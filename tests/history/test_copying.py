@@ -34,9 +34,11 @@ def add_turn(home):
 
 
 def test_the_id_depends_on_the_real_workspace(source, workspace):
-    (link := workspace.with_name("link")).symlink_to(workspace)
-    (other := workspace.with_name("other")).mkdir()
-    first, linked, elsewhere = (segue.copy(source.id, "codex", cwd=each) for each in (None, link, other))
+    link = workspace.with_name("link")
+    link.symlink_to(workspace)
+    other = workspace.with_name("other")
+    other.mkdir()
+    first, linked, elsewhere = (segue.copy(source.id, "codex", cwd=folder) for folder in (None, link, other))
     assert (linked.id, linked.reused) == (first.id, True)
     assert (elsewhere.id != first.id, elsewhere.workspace) == (True, str(other))
 
@@ -68,7 +70,7 @@ def test_a_repeat_finds_a_moved_and_damaged_copy_even_without_the_lineage(source
     path.rename(home / ".codex/archived_sessions" / path.name).write_text("junk")
     for _ in range(2):
         again = segue.copy(source.id, "codex")
-        assert (again.id, again.reused, [each.read_text() for each in rollouts(home)]) == (first.id, True, ["junk"])
+        assert (again.id, again.reused, [path.read_text() for path in rollouts(home)]) == (first.id, True, ["junk"])
         (state_dir() / "lineage.db").unlink(missing_ok=True)
 
 
@@ -182,7 +184,8 @@ def test_stores_are_found_by_variable_and_by_settings(workspace, home, monkeypat
 
 
 def test_carry_takes_this_workspace_s_newest_and_never_another_s(source, workspace, monkeypatch):
-    (other := workspace.with_name("other")).mkdir()
+    other = workspace.with_name("other")
+    other.mkdir()
     monkeypatch.chdir(other)
     assert code_of(segue.carry, "codex") == "not_found"
 

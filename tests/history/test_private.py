@@ -50,7 +50,7 @@ def stored(folder):
 
 
 def withheld_from(copy):
-    return {each.type for each in copy.fidelity.changes if each.outcome == "withheld"}
+    return {change.type for change in copy.fidelity.changes if change.outcome == "withheld"}
 
 
 def test_only_the_raw_view_shows_it(workspace):
@@ -87,7 +87,7 @@ def test_mcp_replies_and_copies_lose_it(workspace, home):
 
     async def replies():
         async with Client(StdioServerParameters(command="segue", args=["mcp"], env=dict(os.environ))) as client:
-            return [(await client.call_tool(*each)).content[0].text for each in calls.items()]
+            return [(await client.call_tool(*request)).content[0].text for request in calls.items()]
 
     for text in [*asyncio.run(replies()), stored(home / ".codex")]:
         assert (PLANTED in text, "REDACTED:context" in text) == (False, True)

@@ -184,7 +184,8 @@ def test_a_broken_index_rebuilds_itself(source, damage):
                 opened.execute("PRAGMA user_version = 7")
         else:
             kept = {"junk": 0, "cut": 5000, "middle": 12288 if "text" in path.name else 4096}[damage]
-            path.write_bytes(data[:kept] + b"\xff" * (len(data) - kept) * (damage != "cut"))
+            rest = b"" if damage == "cut" else b"\xff" * (len(data) - kept)
+            path.write_bytes(data[:kept] + rest)
     assert ids("herons") == [source.id]
     assert segue.index_state().pending == 0
 
@@ -215,12 +216,13 @@ def test_with_an_index_that_cannot_be_written_search_is_still_right(source, work
     other.turn("Voles")
     reads.clear()
     connect = sqlite3.connect
+
+    def connect_read_only(path, **options):
+        mode = "" if path == ":memory:" else "?mode=ro"
+        return connect(f"file:{path}{mode}", uri=True, **options)
+
     with monkeypatch.context() as patch:
-        patch.setattr(
-            sqlite3,
-            "connect",
-            lambda path, **kw: connect(f"file:{path}{'?mode=ro' * (path != ':memory:')}", uri=True, **kw),
-        )
+        patch.setattr(sqlite3, "connect", connect_read_only)
         assert (ids("voles"), ids("herons")) == ([other.id], [source.id])
     assert {path for path, _ in reads} == {str(other.path)}
 
