@@ -1,1 +1,5 @@
-"""Cursor, the editor: every chat is rows in one SQLite database. Exported transcripts stand in for those it lacks."""
+"""Cursor, the editor: every chat is a set of rows in one SQLite database.
+
+Start with `store` (where the rows are), `composer` (a chat) and `bubbles` (its messages). A chat that the database
+no longer has is read from its exported transcript.
+"""

@@ -1,151 +1,129 @@
-"""A copy as the editor's rows. It does not load a sparse one, so each has every field that a fresh one would."""
+"""Encode a copy as the editor's rows: a composer, its head for the list of chats, and its bubbles."""
 
 import json
 import uuid
 from collections.abc import Iterator
 
-from segue.conversation.model import Text, ToolCall, ToolResult
+from segue.conversation.model import Message, Text, ToolCall, ToolResult
 from segue.core.times import iso
 from segue.tools.cursor.bubbles import ASSISTANT, USER
-from segue.tools.cursor.composer import ORDER
+from segue.tools.cursor.composer import ORDER_FIELD
+from segue.tools.cursor.row_defaults import BUBBLE, COMPOSER, CONTEXT, TOOL_CAPABILITY
 from segue.tools.cursor_cli.records import Record
 from segue.tools.writer import Draft
 
-TOOL_CAPABILITY = 15
 TOOL_NUMBERS = {"run_terminal_command_v2": 15, "read_file_v2": 40, "write": 38, "search_replace": 38}
-PARAM_NAMES = {"target_file": "targetFile", "file_path": "relativeWorkspacePath"}
+EDITOR_ARGUMENT_NAMES = {"target_file": "targetFile", "file_path": "relativeWorkspacePath"}
+PREVIEW_LENGTH = 100
 
 
-def _each(names: str, value: object) -> Record:
-    return dict.fromkeys(names.split(), value)
-
-
-CONTEXT: Record = {"mentions": {}} | _each(
-    "composers selectedCommits selectedPullRequests selectedImages selectedDocuments selectedVideos selectedDocs"
-    " folderSelections fileSelections selections terminalSelections",
-    [],
-)
-COMPOSER: Record = {
-    "_v": 18,
-    "text": "",
-    "richText": "",
-    "status": "completed",
-    "agentBackend": "cursor-agent",
-    "conversationState": "~",
-    "context": CONTEXT,
-    "modelConfig": {
-        "modelName": "default",
-        "maxMode": False,
-        "selectedModels": [{"modelId": "default", "parameters": []}],
-    },
-    "capabilities": [
-        {"type": TOOL_CAPABILITY, "data": {"bubbleDataMap": "{}"}},
-        {"type": 19, "data": {}},
-        {"type": 33, "data": {}},
-    ],
-    **_each("activeCustomMode pendingExitedCustomMode", None),
-    **_each("conversationMap codeBlockData originalFileStates usageData", {}),
-    **_each("totalLinesAdded totalLinesRemoved addedFiles removedFiles stopHookLoopCount", 0),
-    **_each("hasLoaded isAgentic isNAL isQueueExpanded", True),
-    **_each(
-        "generatingBubbleIds newlyCreatedFiles newlyCreatedFolders allAttachedFileCodeChunksUris subComposerIds"
-        " subagentComposerIds capabilityContexts todos queueItems trackedGitRepos",
-        [],
-    ),
-    **_each(
-        "applied hasChangedContext isSpec isSpecSubagentDone isProject isBestOfNParent isBestOfNSubcomposer"
-        " isContinuationInProgress isFileListExpanded hasUnreadMessages gitHubPromptDismissed canvasPillCollapsed"
-        " browserChipManuallyDisabled browserChipManuallyEnabled planModeSuggestionUsed debugModeSuggestionUsed"
-        " isCreatingWorktree isApplyingWorktree isUndoingWorktree pendingCreateWorktree worktreeStartedReadOnly",
-        False,
-    ),
-}
-# No "checkpointId": one that has no row of its own stops the chat with "Blob not found".
-BUBBLE: Record = {
-    "_v": 3,
-    "text": "",
-    "requestId": "",
-    "unifiedMode": 2,
-    "conversationState": "~",
-    "tokenCount": {"inputTokens": 0, "outputTokens": 0},
-    **_each("isAgentic attachedHumanChanges existedPreviousTerminalCommand existedSubsequentTerminalCommand", False),
-    **_each(
-        "approximateLintErrors lints codebaseContextChunks commits pullRequests attachedCodeChunks"
-        " assistantSuggestedDiffs gitDiffs interpreterResults images attachedFolders attachedFoldersNew"
-        " userResponsesToSuggestedCodeBlocks suggestedCodeBlocks diffsForCompressingFiles relevantFiles toolResults"
-        " notepads capabilities multiFileLinterErrors diffHistories recentLocationsHistory recentlyViewedFiles"
-        " fileDiffTrajectories docsReferences webReferences aiWebSearchResults attachedFoldersListDirResults"
-        " humanChanges summarizedComposers cursorRules contextPieces",
-        [],
-    ),
-}
-
-
-def about(draft: Draft, workspace: Record, now: int) -> Record:
-    """What the composer and its entry in the list have in common."""
-    times = {"createdAt": now, "lastUpdatedAt": now}
-    modes = {"unifiedMode": "agent", "forceMode": "edit", "isDraft": False}
-    return {"composerId": draft.id, "name": draft.title, "workspaceIdentifier": workspace} | times | modes
+def common_fields(draft: Draft, workspace: Record, now: int) -> Record:
+    """Return the fields that a composer and its head both have."""
+    return {
+        "composerId": draft.id,
+        "name": draft.title,
+        "workspaceIdentifier": workspace,
+        "createdAt": now,
+        "lastUpdatedAt": now,
+        "unifiedMode": "agent",
+        "forceMode": "edit",
+        "isDraft": False,
+    }
 
 
 def head(common: Record) -> Record:
+    """Return a chat's entry for the list of chats."""
     return {"type": "head", "subtitle": "", "isArchived": False} | common
 
 
-def composer(common: Record, written: list[Record]) -> Record:
-    return COMPOSER | common | {ORDER: [_order_entry(bubble) for bubble in written]}
+def composer(common: Record, chat_bubbles: list[Record]) -> Record:
+    """Return a chat's `composerData` row."""
+    order = [_order_entry(bubble) for bubble in chat_bubbles]
+    return COMPOSER | common | {ORDER_FIELD: order}
 
 
 def bubbles(draft: Draft) -> Iterator[Record]:
+    """Yield the bubbles of a draft that has no images."""
     results = draft.results()
     for at, message in draft.timed():
-        texts = [part.text for part in message.parts if isinstance(part, Text)]
-        if message.role == "user":
-            bodies = [_prompt("\n\n".join(texts))] if texts else []
-        else:
-            calls, request = [part for part in message.parts if isinstance(part, ToolCall)], str(uuid.uuid4())
-            said = [{"text": text} for text in texts]
-            said += [_call(call, results[call.id], number, request) for number, call in enumerate(calls)]
-            bodies = [{"type": ASSISTANT, "codeBlocks": []} | body for body in said]
-        for body in bodies:
+        for body in _bodies(message, results):
             yield BUBBLE | {"bubbleId": str(uuid.uuid4()), "createdAt": iso(at)} | body
 
 
+def _bodies(message: Message, results: dict[str, ToolResult]) -> list[Record]:
+    """Encode a message as bubbles without ids or times. A result has no bubble, since it is stored with its call."""
+    texts = [part.text for part in message.parts if isinstance(part, Text)]
+    if message.role == "user":
+        return [_prompt("\n\n".join(texts))] if texts else []
+
+    bodies: list[Record] = [{"text": text} for text in texts]
+    calls = [part for part in message.parts if isinstance(part, ToolCall)]
+    request_id = str(uuid.uuid4())
+    for index, call in enumerate(calls):
+        bodies.append(_call(call, results[call.id], index, request_id))
+    return [{"type": ASSISTANT, "codeBlocks": []} | body for body in bodies]
+
+
 def _prompt(text: str) -> Record:
-    """The screen draws a prompt from `richText`, a Lexical document."""
+    """Encode a prompt. The screen draws it from `richText`, which is a document of the Lexical editor."""
+    paragraphs = []
+    for line in text.split("\n"):
+        children = [_text_node(line)] if line else []
+        paragraphs.append(_parent_node("paragraph", children))
+    document = {"root": _parent_node("root", paragraphs)}
+    return {"type": USER, "text": text, "richText": as_json(document), "context": CONTEXT}
 
-    def node(kind: str, children: list[Record]) -> Record:
-        return {"type": kind, "children": children, "direction": "ltr", "format": "", "indent": 0, "version": 1}
 
-    plain = {"type": "text", "detail": 0, "format": 0, "mode": "normal", "style": "", "version": 1}
-    lines = [node("paragraph", [plain | {"text": line}] if line else []) for line in text.split("\n")]
-    return {"type": USER, "text": text, "richText": as_json({"root": node("root", lines)}), "context": CONTEXT}
+def _parent_node(kind: str, children: list[Record]) -> Record:
+    return {"type": kind, "children": children, "direction": "ltr", "format": "", "indent": 0, "version": 1}
 
 
-def _call(call: ToolCall, result: ToolResult, number: int, request: str) -> Record:
-    tool = {
-        "tool": TOOL_NUMBERS.get(call.name, 0),
-        "name": call.name,
-        "toolCallId": call.id,
-        "toolIndex": number,
-        "modelCallId": request,
-        "status": "error" if result.is_error else "completed",
-        "rawArgs": as_json(call.input),
-        "params": as_json({PARAM_NAMES.get(key, key): value for key, value in call.input.items()}),
-        "result": as_json({"output": result.output}),  # bare text is not shown
+def _text_node(text: str) -> Record:
+    return {"type": "text", "detail": 0, "format": 0, "mode": "normal", "style": "", "version": 1, "text": text}
+
+
+def _call(call: ToolCall, result: ToolResult, index: int, request_id: str) -> Record:
+    editor_arguments = {EDITOR_ARGUMENT_NAMES.get(key, key): value for key, value in call.input.items()}
+    return {
+        "capabilityType": TOOL_CAPABILITY,
+        "toolFormerData": {
+            "tool": TOOL_NUMBERS.get(call.name, 0),
+            "name": call.name,
+            "toolCallId": call.id,
+            "toolIndex": index,
+            "modelCallId": request_id,
+            "status": "error" if result.is_error else "completed",
+            "rawArgs": as_json(call.input),
+            "params": as_json(editor_arguments),
+            "result": as_json({"output": result.output}),  # the screen does not show bare text
+        },
     }
-    return {"capabilityType": TOOL_CAPABILITY, "toolFormerData": tool}
 
 
 def _order_entry(bubble: Record) -> Record:
-    """Without `grouping` the chat does not open."""
-    text = bubble["text"]
-    grouping = {"isRenderable": True, "toolDisplayComputed": True, "hasText": bool(text), "textPreview": text[:100]}
-    if tool := bubble.get("toolFormerData"):
-        grouping |= {"capabilityType": TOOL_CAPABILITY, "isToolGroupable": True, "toolCallId": tool["toolCallId"]}
-        grouping |= {"toolFormerTool": tool["tool"], "toolFormerStatus": tool["status"]}
-    return {key: bubble[key] for key in ("bubbleId", "type", "createdAt")} | {"grouping": grouping}
+    """Return a bubble's entry in the composer's list. The chat does not open if an entry has no `grouping`."""
+    grouping = {
+        "isRenderable": True,
+        "toolDisplayComputed": True,
+        "hasText": bool(bubble["text"]),
+        "textPreview": bubble["text"][:PREVIEW_LENGTH],
+    }
+    if call := bubble.get("toolFormerData"):
+        grouping |= {
+            "capabilityType": TOOL_CAPABILITY,
+            "isToolGroupable": True,
+            "toolCallId": call["toolCallId"],
+            "toolFormerTool": call["tool"],
+            "toolFormerStatus": call["status"],
+        }
+    return {
+        "bubbleId": bubble["bubbleId"],
+        "type": bubble["type"],
+        "createdAt": bubble["createdAt"],
+        "grouping": grouping,
+    }
 
 
 def as_json(value: object) -> str:
+    """Encode a value as compactly as the editor does."""
     return json.dumps(value, ensure_ascii=False, separators=(",", ":"))

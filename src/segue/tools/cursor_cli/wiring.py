@@ -1,11 +1,14 @@
+"""Install Segue in Cursor's command-line agent, which reads the editor's files."""
+
 from segue.tools.cursor.wiring import CursorWiring
 
 
 class CursorCliWiring(CursorWiring):
-    """The CLI reads the IDE's files, so the two are one set of hooks and one name in the mail."""
+    """The same files as the editor's, so the two tools share one set of hooks."""
 
     @property
     def name(self) -> str:
+        """The name that hooks and mail use for both tools."""
         return "cursor"
 
 
