@@ -118,7 +118,7 @@ def test_a_summary_in_the_users_name_keeps_what_came_before(link):
     file = CodeBuddyFile().turn("Early")
     file.user("<cb_summary>Herons.</cb_summary>", parentId=None, **{link: file.last})
     file.user("Please continue", providerData={"isCompactInternal": True}).assistant("Late.")
-    assert [each[1:] for each in outline(file.read().messages)][1:] == [
+    assert [(kind, said) for _, kind, said in outline(file.read().messages)][1:] == [
         ("text", "Done."),
         ("summary", "Herons."),
         ("text", "Late."),
@@ -172,7 +172,7 @@ def test_images_are_read_only_from_the_store(home):
         {"type": "image_blob_ref", "blob_id": id, "mime": "image/png", "blob_path": str(home / "private.png")}
         for id in ("abcd", "abff", "../../../private")
     )
-    file.user([{"type": "input_image", "image": each} for each in (stored, *strays)])
+    file.user([{"type": "input_image", "image": image} for image in (stored, *strays)])
     conversation = file.call("a").result("a", json.dumps([stored])).read()
     assert [image.data for image in parts(conversation, Image)] == [PICTURE, "", ""]
     assert parts(conversation, ToolResult) == [ToolResult("a", "", images=(Image("image/png", PICTURE),))]

@@ -36,12 +36,12 @@ def refusal(workspace, **options):
 def test_a_copy_has_the_documented_layout(folder, workspace):
     made = segue.copy(rich_conversation(workspace).id, "codebuddy-ide")
     assert (len(made.id), index(folder)["current"], index(folder)["conversations"][0]["id"]) == (32, made.id, made.id)
-    own = index(folder / made.id)
-    ids = [entry["id"] for entry in own["messages"]]
-    assert [len(request["messages"]) for request in own["requests"]] == [8, 3]
-    assert [id for request in own["requests"] for id in request["messages"]] == ids
+    copy_index = index(folder / made.id)
+    ids = [entry["id"] for entry in copy_index["messages"]]
+    assert [len(request["messages"]) for request in copy_index["requests"]] == [8, 3]
+    assert [id for request in copy_index["requests"] for id in request["messages"]] == ids
     stored = json.loads((folder / made.id / "messages" / f"{ids[2]}.json").read_bytes())
-    assert json.loads(stored["extra"])["requestId"] == own["requests"][0]["id"]
+    assert json.loads(stored["extra"])["requestId"] == copy_index["requests"][0]["id"]
     results = [block["result"]["result"]["type"] for block in json.loads(stored["message"])["content"]]
     assert (stored["role"], results) == ("tool", ["execute_command_result", "read_file_result"])
 
@@ -54,8 +54,8 @@ def test_a_copy_has_the_documented_layout(folder, workspace):
 
 
 def test_the_shared_index_keeps_what_segue_does_not_know(folder, workspace):
-    own = IdeFolder(folder).opening("Prompt", workspace)
-    own.listed_as("Theirs", current=own.id, pinned=[own.id])
+    existing = IdeFolder(folder).opening("Prompt", workspace)
+    existing.listed_as("Theirs", current=existing.id, pinned=[existing.id])
     before = index(folder)
     made = copy(workspace)
     assert index(folder) | {"conversations": index(folder)["conversations"][:1]} == before
@@ -67,7 +67,7 @@ def test_the_shared_index_keeps_what_segue_does_not_know(folder, workspace):
 def test_copies_made_at_once_are_all_listed(folder, workspace):
     copy(workspace)
     with ThreadPoolExecutor(6) as pool:
-        made = {each.id for each in pool.map(copy, [workspace] * 6)}
+        made = {result.id for result in pool.map(copy, [workspace] * 6)}
     assert made < {entry["id"] for entry in index(folder)["conversations"]}
 
 
@@ -80,10 +80,10 @@ def test_an_index_that_is_not_understood_is_not_written_over(folder, workspace, 
 
 
 def test_a_lost_index_is_rebuilt_from_the_ides_backup(folder, workspace):
-    own = IdeFolder(folder).opening("Prompt", workspace).listed_as("Theirs")
+    existing = IdeFolder(folder).opening("Prompt", workspace).listed_as("Theirs")
     (folder / "index.json").rename(folder / ".index_bak.json")
     made = copy(workspace)
-    assert [entry["id"] for entry in index(folder)["conversations"]] == [own.id, made.id]
+    assert [entry["id"] for entry in index(folder)["conversations"]] == [existing.id, made.id]
 
 
 def test_a_store_with_no_account_is_refused_before_any_work(workspace):
@@ -92,7 +92,9 @@ def test_a_store_with_no_account_is_refused_before_any_work(workspace):
 
 
 def test_the_account_last_used_in_the_ide_gets_the_copy(workspace):
-    earlier, current, extension = (ready(account=each) for each in ("a/CodeBuddyIDE", "b/CodeBuddyIDE", "c/VSCode"))
+    earlier, current, extension = (
+        ready(account=account) for account in ("a/CodeBuddyIDE", "b/CodeBuddyIDE", "c/VSCode")
+    )
     for time, history in enumerate((earlier, current, extension), start=1):
         os.utime(history, (time, time))
     assert (current / hashed(workspace) / copy(workspace).id).is_dir()
@@ -100,8 +102,8 @@ def test_the_account_last_used_in_the_ide_gets_the_copy(workspace):
 
 def test_a_workspace_opened_through_a_link_keeps_its_folder(workspace, home):
     (home / "link").symlink_to(workspace)
-    own = IdeFolder(ready() / hashed(home / "link")).opening("Prompt", home / "link")
-    assert own.path.with_name(copy(workspace).id).is_dir()
+    existing = IdeFolder(ready() / hashed(home / "link")).opening("Prompt", home / "link")
+    assert existing.path.with_name(copy(workspace).id).is_dir()
 
 
 def test_on_windows_a_workspace_must_be_known_to_the_ide(folder, workspace, monkeypatch):

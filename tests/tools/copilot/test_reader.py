@@ -69,7 +69,7 @@ def test_other_endings(read, events, ending):
 
 def test_calls_results_and_images(home):
     conversation = only("tools", home)
-    parts = [part for each in conversation.messages for part in each.parts]
+    parts = [part for message in conversation.messages for part in message.parts]
     assert outline(conversation.messages)[:3] == [
         ("user", "text", "Add a total function"),
         ("user", "image", PICTURE),
@@ -110,7 +110,7 @@ def test_a_summary_keeps_every_prompt(home):
 )
 def test_what_was_said_during_a_compaction_comes_after_its_summary(read, end, said):
     conversation = read(user("One"), ("session.compaction_start", {}), reply("Two"), *end)
-    assert [each for _, _, each in outline(conversation.messages)] == said
+    assert [content for _, _, content in outline(conversation.messages)] == said
 
 
 def test_injected_text_is_neither_prompt_nor_title(read):
@@ -146,7 +146,7 @@ def test_an_early_version_has_a_bare_file_and_only_totals(read):
 
 def test_a_fork_inherits_no_usage(read):
     records = [{"usage": {"inputTokens": 5, "accounting": {"sourceSessionId": id}}} for id in ("parent", "heron")]
-    assert read(user("Hi"), *(("session.usage_record", each) for each in records)).usage == Usage(5)
+    assert read(user("Hi"), *(("session.usage_record", record) for record in records)).usage == Usage(5)
 
 
 def test_an_image_is_found_before_the_position(read):
@@ -175,5 +175,5 @@ def test_fields_of_the_wrong_type(read, odd):
     data = dict.fromkeys(f"{keys} context source assetId arguments errorType statusCode".split(), odd)
     kinds = "session.start user.message assistant.message tool.execution_complete tool.user_requested session.error"
     kinds += " session.binary_asset session.compaction_complete session.shutdown session.usage_record"
-    events = [(kind, each) for kind in (*kinds.split(), odd) for each in (odd, data)]
+    events = [(kind, payload) for kind in (*kinds.split(), odd) for payload in (odd, data)]
     assert texts(read(user("Whole"), *events).messages)[0] == "Whole"

@@ -81,8 +81,8 @@ def transcript(id, *records, slug="work-app", folder=None):
     """A string stands for a prompt."""
     path = Path.home() / ".cursor/projects" / slug / "agent-transcripts" / (folder or id) / f"{id}.jsonl"
     path.parent.mkdir(parents=True, exist_ok=True)
-    lines = (line("user", each) if isinstance(each, str) else each for each in records)
-    path.write_text("".join(json.dumps(each) + "\n" for each in lines))
+    lines = (line("user", record) if isinstance(record, str) else record for record in records)
+    path.write_text("".join(json.dumps(record) + "\n" for record in lines))
     return path
 
 

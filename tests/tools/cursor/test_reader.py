@@ -98,7 +98,8 @@ def test_parallel_calls_are_one_reply(editor):
 )
 def test_results(editor, fields, expected):
     editor.chat("c", tool("grep", **fields))
-    assert [(part.output, part.is_error) for each in segue.read("c").messages[1:] for part in each.parts] == expected
+    results = [part for message in segue.read("c").messages[1:] for part in message.parts]
+    assert [(result.output, result.is_error) for result in results] == expected
 
 
 @pytest.mark.parametrize("sent", ["", "{}", '{"command":"l'])

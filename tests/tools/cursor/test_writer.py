@@ -73,7 +73,7 @@ def test_each_generation_lists_the_copy_and_rollback_leaves_no_trace(workspace, 
         "3.0": made.id in str(editor.sql("SELECT value FROM ItemTable WHERE key = 'composer.composerHeaders'")),
         "3.16": any(row[:2] == ("composerHeaders", made.id) for row in editor.dump()),
     }
-    assert [each for each, has_it in listed_in.items() if has_it] == [version]
+    assert [generation for generation, has_it in listed_in.items() if has_it] == [version]
     editor.row(f"checkpointId:{made.id}:1", {})
     exported = transcript(made.id, "Question")
     segue.rollback(made.id)

@@ -72,7 +72,7 @@ def test_the_turns_before_a_compaction_are_read_from_its_archive():
     archive = blobs.add(encode((1, blobs.add(user("Early"))), (2, "Herons.")))
     summary = said("user", "[Previous conversation summary]: Herons.", isSummary=True)
     chat("c", summary, user("Late"), blobs=blobs, root=[(13, archive)])
-    kinds = [each[1:] for each in outline(segue.read("c").messages)]
+    kinds = [(kind, said) for _, kind, said in outline(segue.read("c").messages)]
     assert kinds == [("text", "Early"), ("summary", "Herons."), ("text", "Late")]
 
 

@@ -31,7 +31,7 @@ def test_the_model_s_history_has_the_agent_s_own_calls(folder, workspace):
     meta, blobs, root = opened(folder / made.id / "store.db")
     blocks = [block for id in root.repeated(1) for block in json.loads(blobs[id])["content"]]
     calls, results = (
-        [each["toolName"] for each in blocks if each["type"] == f"tool-{kind}"] for kind in ("call", "result")
+        [block["toolName"] for block in blocks if block["type"] == f"tool-{kind}"] for kind in ("call", "result")
     )
     assert calls == results == ["Shell", "Read", "StrReplace", "lookup_ticket", "Shell"]
     assert all(hashlib.sha256(data).digest() == id for id, data in blobs.items())

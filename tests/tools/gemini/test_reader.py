@@ -82,8 +82,8 @@ def test_a_compaction_keeps_the_earlier_turns_and_the_kept_ones_once(home):
 def test_a_compaction_may_replace_all_the_messages_and_be_rewound_into():
     kept = [user("s", SNAPSHOT), reply("t", THANKS), user("k1", "Two"), reply("k2", "Second.")]
     records = [*TURN, user("u2", "Two"), reply("r2", "Second."), {"$set": {"messages": kept}}]
-    assert [each[2] for each in outline(read(*records).messages)] == ["One", "First.", SNAPSHOT, "Two", "Second."]
-    assert [each[2] for each in outline(read(*records, {"$rewindTo": "k1"}).messages)] == ["One", "First.", SNAPSHOT]
+    assert [said for _, _, said in outline(read(*records).messages)] == ["One", "First.", SNAPSHOT, "Two", "Second."]
+    assert [said for _, _, said in outline(read(*records, {"$rewindTo": "k1"}).messages)] == ["One", "First.", SNAPSHOT]
 
 
 @pytest.mark.parametrize(
@@ -159,7 +159,7 @@ def test_spilled_output_is_read_only_from_the_store(named, home):
 def test_the_older_format_is_read():
     whole_json("/p", user("u") | {"content": "One"}, reply("r", "First.", toolCalls=[shell("a", "x")]), summary="Name")
     conversation = segue.read(ID)
-    assert [each[2] for each in outline(conversation.messages)] == ["One", "First.", {"command": "ls"}, "x"]
+    assert [said for _, _, said in outline(conversation.messages)] == ["One", "First.", {"command": "ls"}, "x"]
     assert conversation.title == "Name"
 
 

@@ -139,4 +139,4 @@ def test_rollback_removes_every_file_of_the_copy(root, workspace):
         (path.parents[1] / beside).parent.mkdir(parents=True)
         (path.parents[1] / beside).touch()
     segue.rollback(id)
-    assert [each.name for each in root.rglob("*") if each.is_file()] == [".project_root"]
+    assert [path.name for path in root.rglob("*") if path.is_file()] == [".project_root"]

@@ -40,7 +40,7 @@ def read(*records, folder="chats"):
     path.parent.mkdir(parents=True, exist_ok=True)
     common = {"sessionId": ID, "cwd": "/p", "timestamp": "2026-12-31T10:00:00.000Z"}
     links = [{"uuid": str(number), "parentUuid": str(number - 1) if number else None} for number in range(len(records))]
-    path.write_text("".join(json.dumps(common | link | each) + "\n" for link, each in zip(links, records, strict=True)))
+    path.write_text("".join(json.dumps(common | link | body) + "\n" for link, body in zip(links, records, strict=True)))
     return segue.read(ID)
 
 

@@ -38,8 +38,9 @@ def test_only_a_long_wait_is_hopeless(delay, outcome):
 
 
 def test_the_guard_joins_the_administrators_defaults(tmp_path, monkeypatch):
-    (own := tmp_path / "own.json").write_text('// ours\n{"ui": {}, "hooks": {"PreToolUse": ["theirs"]}}')
-    monkeypatch.setenv(DEFAULTS, str(own))
+    defaults_file = tmp_path / "defaults.json"
+    defaults_file.write_text('// ours\n{"ui": {}, "hooks": {"PreToolUse": ["theirs"]}}')
+    monkeypatch.setenv(DEFAULTS, str(defaults_file))
     turn = Turn("Go", tmp_path, tmp_path, "id", segue=("segue",))
     launch = tool_named("qwen").runner.launch(turn, Report(outcome="stopped"))
     settings = json.loads(Path(launch.variables[DEFAULTS]).read_text())

@@ -66,13 +66,13 @@ def test_a_damaged_database_hides_no_file_and_takes_no_copy(root, source):
     file = own_conversation(root)
     (root / "workbuddy.db").write_text("not a database, " * 20)
     rows, failures = segue.list_conversations(tool="workbuddy")
-    assert ([row.id for row in rows], [each.code for each in failures]) == ([file.id], ["list_failed"])
+    assert ([row.id for row in rows], [failure.code for failure in failures]) == ([file.id], ["list_failed"])
     assert "not a database" in refusal(source, root, dry_run=True)
 
 
 def test_both_editions_are_read_and_the_one_last_used_is_written(root, home, source, monkeypatch):
     international = ready(home, edition=".workbuddy-ai")
-    ids = [own_conversation(each).id for each in (root, international)]
+    ids = [own_conversation(edition).id for edition in (root, international)]
     os.utime(root / "workbuddy.db", (1, 1))
     assert listed().keys() == set(ids)
     made = segue.copy(source.id, "workbuddy")
