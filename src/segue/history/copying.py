@@ -1,13 +1,12 @@
 """Copy a conversation into another tool's store, or reuse the copy that is already there.
 
-A copy takes four steps: read the source, `prepare` its messages, write them, and read them back to check what the
+A copy takes four steps: read the source, build a draft, write them, and read them back to check what the
 target kept. `lineage` records each copy. The copies of one source in one target and workspace are a family.
 """
 
 import hashlib
 import json
 import os
-import shlex
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 
@@ -15,18 +14,15 @@ import msgspec
 
 from segue.conversation.fidelity import Fidelity, Ledger
 from segue.conversation.marks import unmark
-from segue.conversation.model import Message, is_prompt
+from segue.conversation.model import is_prompt
 from segue.conversation.overview import Overview, Source
-from segue.conversation.paths import with_paths_moved
-from segue.conversation.prepare import Origin, prepare
-from segue.conversation.private import Withholder
-from segue.conversation.redact import redact_message, redact_part
 from segue.conversation.secrets import Redactor
 from segue.core.errors import SegueError, cause
 from segue.core.locks import locked
 from segue.core.paths import real_workspace, state_dir, workspace_key
 from segue.history import lineage
 from segue.history.archive.store import Archive
+from segue.history.drafting import DraftRequest, build_draft
 from segue.history.reading import Digest, digest_of, messages, overview
 from segue.history.resuming import resume_command
 from segue.history.stores import Found, find
@@ -43,6 +39,7 @@ class Copy(msgspec.Struct, frozen=True):
     """A conversation's copy in `tool`. To open the copy, run `resume_command` in `workspace`.
 
     `reused` says that the copy already existed, and `stale` that the source has changed since it was made.
+    `plan_mode` says that the conversation stopped in plan mode, so the target should start without edits allowed.
     """
 
     tool: str
@@ -56,12 +53,14 @@ class Copy(msgspec.Struct, frozen=True):
     title: str
     dry_run: bool = False
     warnings: list[str] = []
+    plan_mode: bool = False
 
 
 class Options(msgspec.Struct, frozen=True):
     """How to copy. `copy` describes the first four fields.
 
     `withhold_private` removes private text even if its marks allow the target to read it. `scrub` does that too.
+    `reason` tells the next agent why it took over. By default, the source's ending says.
     """
 
     cwd: str | os.PathLike[str] | None = None
@@ -69,6 +68,7 @@ class Options(msgspec.Struct, frozen=True):
     dry_run: bool = False
     refresh: bool = False
     withhold_private: bool = False
+    reason: str | None = None
 
 
 def copy(
@@ -186,7 +186,7 @@ class _CopyJob:
         ledger = Ledger()
         digest = Digest()
         reading = Reading()
-        prepared = self._prepared(digest.watch(messages(self.source, reading)), ledger)
+        drafted = build_draft(digest.watch(messages(self.source, reading)), self._draft_request(), ledger)
         source_digest = digest.value()
         copy_id = self._copy_id(source_digest if earlier else "")
 
@@ -200,7 +200,7 @@ class _CopyJob:
         if already_there := self.target.writer.locate(copy_id):
             return self._result(already_there, ledger.fidelity(), reused=True)
 
-        draft = Draft(id=copy_id, title=self.about.title, workspace=self.workspace, messages=prepared)
+        draft = Draft(id=copy_id, title=self.about.title, workspace=self.workspace, messages=drafted.messages)
         record = lineage.Record(
             tool=self.target.name,
             id=copy_id,
@@ -209,7 +209,7 @@ class _CopyJob:
             source_id=self.source.ref.id,
             source_stamp=self.source.ref.stamp,
             source_digest=source_digest,
-            prompts=sum(is_prompt(unmark(message)) for message in prepared),
+            prompts=sum(is_prompt(unmark(message)) for message in drafted.messages),
         )
         written, writer_warnings = self._write_or_undo(draft, record, ledger)
         return self._result(written, ledger.fidelity(), warnings=warnings + writer_warnings)
@@ -245,33 +245,15 @@ class _CopyJob:
         ref = self.target.writer.locate(first_id)
         return self._result(ref, Fidelity(), reused=True, stale=True) if ref else None
 
-    def _prepared(self, stream: Iterable[Message], ledger: Ledger) -> list[Message]:
-        """Turn the source's messages into the messages that the target's writer takes."""
-        withholds_all = self.options.scrub or self.options.withhold_private
-        withholder = Withholder(product=None if withholds_all else self.target.name)
-        stream = _without_private(stream, withholder, ledger)
-        if self.move:
-            stream = with_paths_moved(stream, self.move.old, self.move.new)
-        if redactor := self.redactor:
-            # Redact before fitting, which could cut a secret so that it is not recognised.
-            stream = (redact_message(message, redactor) for message in stream)
-
-        limits = self.target.writer.limits
-        if self.target.window:
-            limits = limits._replace(window=self.target.window)
-        prepared = prepare(stream, limits, self._origin(), ledger)
-        if not prepared:
-            message = f"The conversation {self.about.id} has no messages."
-            raise SegueError("unreadable", message, "Choose another conversation.")
-        return prepared
-
-    def _origin(self) -> Origin:
-        # After a move, the paths in the messages already lie under the copy's workspace.
-        recorded_workspace = None if self.move else self.about.workspace
-        return Origin(
-            workspace=recorded_workspace or self.workspace,
-            started_at=self.about.started_at,
-            show_command=shlex.join(["segue", "show", self.about.id, "--tool", self.about.tool]),
+    def _draft_request(self) -> DraftRequest:
+        return DraftRequest(
+            about=self.about,
+            target=self.target,
+            workspace=self.workspace,
+            move=self.move,
+            redactor=self.redactor,
+            withhold_private=self.options.withhold_private,
+            reason=self.options.reason,
         )
 
     def _write_or_undo(self, draft: Draft, record: lineage.Record, ledger: Ledger) -> tuple[Ref, list[str]]:
@@ -342,15 +324,3 @@ def _source_workspace(about: Overview) -> str:
     if not about.workspace:
         raise SegueError("invalid_workspace", f"The workspace of {about.id} is not known.", "Name a folder with --cwd.")
     return real_workspace(about.workspace)
-
-
-def _without_private(stream: Iterable[Message], withholder: Withholder, ledger: Ledger) -> Iterator[Message]:
-    """Yield the messages without their private text, and record in `ledger` each part that had some."""
-    for message in stream:
-        parts = []
-        for part in message.parts:
-            count_before = withholder.count
-            parts.append(redact_part(part, withholder))
-            if withholder.count > count_before:
-                ledger.withhold(part)
-        yield msgspec.structs.replace(message, parts=parts)
