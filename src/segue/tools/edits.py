@@ -1,18 +1,18 @@
-"""What installing adds to a tool's set-up, as data. `commands/install` applies it and takes it out again."""
+"""The changes that installing makes to a tool's setup, as data. `commands/install` applies and undoes them."""
 
 from pathlib import Path
 from typing import NamedTuple
 
 
 class OwnFile(NamedTuple):
-    """A file that is all Segue's."""
+    """A file that belongs entirely to Segue."""
 
     path: Path
     text: str
 
 
 class Member(NamedTuple):
-    """A value under `keys` in the user's JSON or TOML file. With `is_default`, one that is there already stays."""
+    """A value to set under `keys` in the user's JSON or TOML file. With `is_default`, an existing value is kept."""
 
     path: Path
     keys: tuple[str, ...]
@@ -21,7 +21,7 @@ class Member(NamedTuple):
 
 
 class Hook(NamedTuple):
-    """An item at the end of the list under `keys` in the user's JSON file."""
+    """An item to append to the list under `keys` in the user's JSON file."""
 
     path: Path
     keys: tuple[str, ...]
@@ -29,7 +29,7 @@ class Hook(NamedTuple):
 
 
 class Block(NamedTuple):
-    """Marked lines in the user's instructions file."""
+    """Marked lines to add to the user's instructions file."""
 
     path: Path
     text: str

@@ -1,10 +1,9 @@
-"""A tool as a running program: is it the caller, is it at work, and how is a conversation resumed."""
+"""The base class for a tool as a running program: whether it called Segue, whether it is running, how it resumes."""
 
 import os
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from contextlib import suppress
 from pathlib import Path
 from typing import ClassVar
 
@@ -12,59 +11,76 @@ from segue.tools.store import Ref, Store
 
 
 class Host(ABC):
+    """Recognises a tool by the environment variables that its agent sets for the commands that it runs."""
+
     id_variable: ClassVar[str | None] = None
-    """Names the conversation in the commands that the agent runs."""
+    """The variable that holds the conversation's id."""
 
     marker: ClassVar[str | None] = None
-    """Set in the commands that the agent runs, if no id is."""
+    """A variable that identifies the tool even when there is no id."""
 
     other_variables: ClassVar[tuple[str, ...]] = ()
-    """The rest of what the agent sets for its commands. Another agent must not inherit them."""
+    """The other variables that the agent sets. Another agent must not inherit them."""
 
     def __init__(self, store: Store) -> None:
         self.store = store
 
     @abstractmethod
     def resume_arguments(self, ref: Ref) -> list[str] | None:
-        """What the tool's program takes to open the conversation. None if it is picked in an application."""
+        """Return the program's arguments that open the conversation, or None if the user picks it in an application."""
 
     def is_caller(self, environ: Mapping[str, str]) -> bool:
-        return any(environ.get(name) for name in (self.id_variable, self.marker) if name)
+        """Say whether the environment shows that this tool's agent started the current command."""
+        has_marker = self.marker and environ.get(self.marker)
+        has_id = self.id_variable and environ.get(self.id_variable)
+        return bool(has_id or has_marker)
 
     def calling_id(self, environ: Mapping[str, str]) -> str | None:
-        return environ.get(self.id_variable) or None if self.id_variable else None
+        """Return the id of the conversation that started the current command, if the environment names it."""
+        if not self.id_variable:
+            return None
+        return environ.get(self.id_variable) or None
 
     def is_running(self, ref: Ref) -> bool:
-        """Whether an agent is known to have the conversation open."""
+        """Say whether an agent is known to have the conversation open."""
         return False
 
     def caveats(self, ref: Ref) -> list[str]:
-        """What the user must do before the conversation can be resumed."""
+        """Return what the user must do before the conversation can be resumed."""
         return []
 
     def variables(self) -> list[str]:
-        return [name for name in (self.id_variable, self.marker, *self.other_variables) if name]
+        """Return the names of all the variables that the agent sets."""
+        names = (self.id_variable, self.marker, *self.other_variables)
+        return [name for name in names if name]
 
 
 def has_live_session(root: Path, conversation_id: str) -> bool:
-    """Claude Code and CodeBuddy keep a `sessions/<pid>.json` for each of their processes."""
+    """Say whether a live process has the conversation open.
+
+    This is for Claude Code and CodeBuddy, which keep a `sessions/<pid>.json` for each of their processes.
+    """
+    # Imported here, because every command that asks who called it imports this module.
     from segue.core.coerce import as_dict, as_int
-    from segue.core.jsonl import loads  # only here, since every command that asks who called it imports this module
+    from segue.core.jsonl import loads
 
     for path in root.glob("sessions/*.json"):
-        with suppress(OSError):  # it ended just now
+        try:
             process = as_dict(loads(path.read_bytes()))
-            if process.get("sessionId") == conversation_id and is_alive(as_int(process.get("pid"))):
-                return True
+        except OSError:  # the process ended just now
+            continue
+        if process.get("sessionId") == conversation_id and is_alive(as_int(process.get("pid"))):
+            return True
     return False
 
 
 def is_alive(pid: int) -> bool:
-    if pid <= 0 or sys.platform == "win32":  # there, signal 0 is Ctrl-C
+    """Say whether a process exists. Always false on Windows, where the probing signal 0 means Ctrl-C."""
+    if pid <= 0 or sys.platform == "win32":
         return False
     try:
         os.kill(pid, 0)
-    except PermissionError:
+    except PermissionError:  # it belongs to another user
         return True
     except (OSError, OverflowError):
         return False

@@ -1,4 +1,4 @@
-"""The skills and agent definitions in `plugin/`, rendered in a tool's own forms."""
+"""Render the skills and agent definitions in `plugin/` in the forms that each tool expects."""
 
 import json
 from collections.abc import Iterator, Mapping
@@ -13,66 +13,106 @@ AGENTS = ("implementer", "tester", "ui", "database", "security-review")
 
 
 class Forms(NamedTuple):
-    """How a tool takes the plugin. In a path, `{}` is the name. The defaults are Claude Code's."""
+    """Where and how a tool expects the plugin's files. In a path, `{}` is the name. The defaults are Claude Code's."""
 
     taken: tuple[str, ...] = ("plan",)
-    """Its own commands and agents, which ours of that name would hide or be hidden by."""
+    """The names of the tool's own commands and agents. Segue's would clash with them, and so get a prefix."""
 
     sigil: str = "/"
+    """What the user types before a command's name."""
+
     commands: str = ""
-    """Where commands go, if the user cannot call a skill by its name."""
+    """The path of a command's file. Empty if the user can call a skill by its name."""
 
     arguments: str = ""
-    """What stands for a command's arguments. With none, a command is plain text and they follow it."""
+    """The placeholder for a command's arguments. If empty, a command is plain text and the arguments follow it."""
 
     agents: str = "agents/{}.md"
+    """The path of an agent's definition. Empty if the tool has no sub-agents."""
+
     agent_fields: Mapping[str, object] = {}
+    """Extra fields for every agent."""
+
     read_only: Mapping[str, object] = {"tools": "Read, Grep, Glob"}
+    """The fields that stop an agent from writing."""
 
     def name_of(self, ours: str) -> str:
+        """Return the name under which one of Segue's commands or agents is installed."""
         return f"segue-{ours}" if ours in self.taken else ours
 
     def to_type(self) -> list[str]:
-        return [self.sigil + self.name_of(name) + " feature" * (name == "session") for name in COMMANDS]
+        """Return each command as the user would type it."""
+        examples = []
+        for name in COMMANDS:
+            example = self.sigil + self.name_of(name)
+            if name == "session":
+                example += " feature"
+            examples.append(example)
+        return examples
 
 
 def skills(folder: Path, forms: Forms) -> Iterator[OwnFile]:
+    """Yield a `SKILL.md` in `folder` for each skill, renamed if the tool has taken its name."""
     for source in sorted(PLUGIN.glob("skills/*/SKILL.md")):
-        old, text = source.parent.name, source.read_text(encoding="utf-8")
-        new = forms.name_of(old)
-        yield OwnFile(folder / new / "SKILL.md", text.replace(f"name: {old}\n", f"name: {new}\n", 1))
+        name = source.parent.name
+        installed_name = forms.name_of(name)
+        text = source.read_text(encoding="utf-8")
+        renamed = text.replace(f"name: {name}\n", f"name: {installed_name}\n", 1)
+        yield OwnFile(folder / installed_name / "SKILL.md", renamed)
 
 
 def commands(folder: Path, forms: Forms) -> Iterator[OwnFile]:
-    for name in COMMANDS if forms.commands else ():
-        fields, body = parsed(PLUGIN / f"skills/{name}/SKILL.md")
-        del fields["name"]  # the file's is the command's
-        text = _markdown(fields, f"{body}\nThe user added: {forms.arguments}\n") if forms.arguments else body
-        yield OwnFile(folder / forms.commands.format(forms.name_of(name)), text)
+    """Yield a command file in `folder` for each command, if the tool needs such files."""
+    if not forms.commands:
+        return
+    for name in COMMANDS:
+        fields, text = parsed(PLUGIN / f"skills/{name}/SKILL.md")
+        del fields["name"]  # a command is named after its file
+        if forms.arguments:
+            text = _markdown(fields, f"{text}\nThe user added: {forms.arguments}\n")
+        path = folder / forms.commands.format(forms.name_of(name))
+        yield OwnFile(path, text)
 
 
 def agents(folder: Path, forms: Forms) -> Iterator[OwnFile]:
-    for name in AGENTS if forms.agents else ():
-        source, body = parsed(PLUGIN / f"agents/{name}.md")
-        limits = forms.read_only if "tools" in source else {}  # only one that must not write lists its tools
-        fields = {"name": forms.name_of(name), "description": source["description"], **forms.agent_fields, **limits}
-        path = folder / forms.agents.format(forms.name_of(name))
-        yield OwnFile(path, (_toml if path.suffix == ".toml" else _markdown)(fields, body))
+    """Yield a definition in `folder` for each agent, if the tool has sub-agents."""
+    if not forms.agents:
+        return
+    for name in AGENTS:
+        source_fields, body = parsed(PLUGIN / f"agents/{name}.md")
+        installed_name = forms.name_of(name)
+        fields = {"name": installed_name, "description": source_fields["description"], **forms.agent_fields}
+        if "tools" in source_fields:  # only an agent that must not write lists its tools
+            fields.update(forms.read_only)
+        path = folder / forms.agents.format(installed_name)
+        if path.suffix == ".toml":
+            yield OwnFile(path, _toml(fields, body))
+        else:
+            yield OwnFile(path, _markdown(fields, body))
 
 
 def parsed(path: Path) -> tuple[dict[str, str], str]:
-    """The front matter and the body. Ours has one line a field, plain or in double quotes."""
-    _, head, body = path.read_text(encoding="utf-8").split("---\n", 2)
-    pairs = (line.split(": ", 1) for line in head.splitlines())
-    return {key: json.loads(value) if value.startswith('"') else value for key, value in pairs}, body.lstrip()
+    """Return the front matter and the body of one of the plugin's Markdown files.
+
+    This is not a YAML parser: Segue's own files have one field a line, plain or in double quotes.
+    """
+    _, front_matter, body = path.read_text(encoding="utf-8").split("---\n", 2)
+    fields = {}
+    for line in front_matter.splitlines():
+        key, value = line.split(": ", 1)
+        fields[key] = json.loads(value) if value.startswith('"') else value
+    return fields, body.lstrip()
 
 
 def _markdown(fields: Mapping[str, object], body: str) -> str:
-    """JSON is YAML, and leaves a parser nothing to guess."""
-    return "---\n" + "".join(f"{key}: {json.dumps(value)}\n" for key, value in fields.items()) + "---\n" + body
+    """Write Markdown with front matter. The values are JSON, which is valid YAML and leaves nothing to guess."""
+    front_matter = "".join(f"{key}: {json.dumps(value)}\n" for key, value in fields.items())
+    return f"---\n{front_matter}---\n{body}"
 
 
 def _toml(fields: Mapping[str, object], body: str) -> str:
+    """Write an agent's definition as TOML."""
     import tomlkit
 
-    return tomlkit.dumps({**fields, "developer_instructions": tomlkit.string(body, multiline=True)})
+    instructions = tomlkit.string(body, multiline=True)
+    return tomlkit.dumps({**fields, "developer_instructions": instructions})

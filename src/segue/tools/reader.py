@@ -1,4 +1,4 @@
-"""Turning a tool's records into the model."""
+"""The base class that turns a tool's records into messages, and helpers that several readers share."""
 
 import os
 import re
@@ -14,31 +14,29 @@ from segue.conversation.model import Context, GitState, Message, Part, Text, Usa
 from segue.conversation.overview import Ending, Source
 from segue.tools.store import Ref, Store
 
-MAX_SPILL = 32 << 20
+MAX_SPILL = 32 * 1024 * 1024  # bytes that are read from a file of spilled output
+MAX_KIND_LENGTH = 60  # characters of an unknown record's type that are reported
 OPENING_TAG = re.compile(r"\s*<([\w-]+)[ >]")
 OUTPUT_OPENINGS = ("<task-notification>", "<bash-input>", "<bash-stdout>", "<bash-stderr>")
 OUTPUTS = re.compile(r"<(summary|result|bash-input|bash-stdout|bash-stderr)>((?!</).+?)</\1>", re.DOTALL)
 
 
 class Glance(NamedTuple):
-    """What the two ends of a conversation say of it.
+    """What can be learned about a conversation from its two ends."""
 
-    `title` is its name, else its first prompt, uncut. `ending` is None only if it has no messages.
-    """
-
-    title: str = ""
+    title: str = ""  # its name, or else its first prompt, uncut
     workspace: str | None = None
     started_at: datetime | None = None
     updated_at: datetime | None = None
-    ending: Ending | None = None
-    parent: str | None = None
+    ending: Ending | None = None  # None only if it has no messages
+    parent: str | None = None  # for a sub-agent: the conversation that started it
     author: str | None = None
     repository: str | None = None
     copied_from: Source | None = None
 
 
 class Move(NamedTuple):
-    """A copy's workspace, and the folder in the conversation whose paths are to lie under `new`."""
+    """Where a conversation from another machine belongs: the copy's workspace, with paths under `old` put in `new`."""
 
     workspace: str
     old: str
@@ -46,10 +44,10 @@ class Move(NamedTuple):
 
 
 class Reading:
-    """What a reader learns besides the messages.
+    """Collects what a reader learns besides the messages, and tracks where reading could resume.
 
-    A reader that can go on from part-way sets `position` before it yields a message: reading again with that as
-    `start` must yield the same messages from that one on, or raise `StartOver`. Other readers leave it None.
+    A reader that can resume sets `position` before it yields a message. Reading again with that value as `start`
+    must yield the same messages from that message on, or raise `StartOver`. Other readers leave `position` as None.
     """
 
     def __init__(self, start: str | None = None) -> None:
@@ -60,84 +58,119 @@ class Reading:
         self.git_at_start: GitState | None = None
 
     def spend(self, input_tokens: int, output_tokens: int, cached_tokens: int = 0) -> None:
-        """Add one reply's tokens. `input_tokens` includes the cached ones."""
-        if input_tokens or output_tokens:
-            before = self.usage or Usage()
-            self.usage = Usage(
-                before.input_tokens + input_tokens,
-                before.output_tokens + output_tokens,
-                before.cached_tokens + cached_tokens,
-            )
+        """Add one reply's tokens. `input_tokens` includes the cached tokens."""
+        if not (input_tokens or output_tokens):
+            return
+        before = self.usage or Usage()
+        self.usage = Usage(
+            input_tokens=before.input_tokens + input_tokens,
+            output_tokens=before.output_tokens + output_tokens,
+            cached_tokens=before.cached_tokens + cached_tokens,
+        )
 
     def pass_over(self, kind: object) -> None:
-        self.skipped[f"unknown record: {str(kind)[:60]}"] += 1
+        """Count a record of an unknown kind as skipped."""
+        name = str(kind)[:MAX_KIND_LENGTH]
+        self.skipped[f"unknown record: {name}"] += 1
 
 
 class StartOver(Exception):
-    """What came before the saved position has changed, as after a rewind. Raised before any message is yielded."""
+    """Reading cannot resume, because what came before the saved position has changed, as after a rewind.
+
+    A reader raises this before it yields any message.
+    """
 
 
 class Reader(ABC):
-    """Unknown records are counted and passed over. A conversation that cannot be read at all raises any error."""
+    """Reads a tool's conversations.
+
+    Unknown records are counted and skipped. A conversation that cannot be read at all may raise any error.
+    """
 
     def __init__(self, store: Store) -> None:
         self.store = store
 
     @abstractmethod
     def glance(self, ref: Ref) -> Glance:
-        """Quick however large the conversation is. Raises ValueError if no record in it can be read."""
+        """Describe a conversation quickly, however large it is. Raises ValueError if no record can be read."""
 
     @abstractmethod
     def read(self, ref: Ref, reading: Reading) -> Iterator[Message]:
-        """The whole live branch, across compactions."""
+        """Yield the messages of the whole live branch, including those before a compaction."""
 
     def move(self, ref: Ref, cwd: str | None) -> Move | None:
-        """Where a conversation from another machine belongs on this one. None for one that was made here."""
+        """Say where a conversation from another machine belongs on this machine. None if it was made here."""
         return None
 
 
 def user_parts(text: str, injected: frozenset[str]) -> list[Part]:
-    """Tell what the person typed from the blocks, tagged with any of `injected`, that the tool put before it."""
+    """Split a prompt into the tagged blocks that the tool put first, and the text that the user typed.
+
+    `injected` holds the names of the tool's tags.
+    """
     parts: list[Part] = []
-    at = 0
-    while (tag := OPENING_TAG.match(text, at)) and tag[1] in injected:
-        if (close := text.find(f"</{tag[1]}>", at)) < 0:  # the person is only speaking of such a tag
+    position = 0
+    while opening := OPENING_TAG.match(text, position):
+        tag = opening[1]
+        if tag not in injected:
             break
-        end = close + len(tag[1]) + 3
-        parts.append(Context(text[at:end].strip()))
-        at = end
-    if text[at:].strip():
-        parts.append(Text(text[at:].lstrip() if at else text))
+        closing_tag = f"</{tag}>"
+        closing_at = text.find(closing_tag, position)
+        if closing_at < 0:  # the user is only mentioning the tag
+            break
+        end = closing_at + len(closing_tag)
+        parts.append(Context(text[position:end].strip()))
+        position = end
+    typed = text[position:].lstrip() if parts else text
+    if typed.strip():
+        parts.append(Text(typed))
     return parts
 
 
 def words_of(message: Message) -> str:
-    """The first thing that the person or the agent wrote in it, which nothing of Segue's own is."""
-    texts = (part.text for part in unmark(message).parts if isinstance(part, Text))
-    return next((text for text in texts if text.strip() and text != NO_IMAGE), "")
+    """Return the first text that the user or the agent wrote in a message. Segue's own notes do not count."""
+    for part in unmark(message).parts:
+        if isinstance(part, Text) and part.text.strip() and part.text != NO_IMAGE:
+            return part.text
+    return ""
 
 
 def first_prompt(messages: Iterable[Message]) -> str:
-    return next(filter(None, (words_of(message) for message in messages if message.role == "user")), "")
+    """Return the first text that the user wrote, or an empty string."""
+    for message in messages:
+        if message.role == "user" and (words := words_of(message)):
+            return words
+    return ""
 
 
 def tagged_output(text: str) -> Context | None:
-    """A command that the person ran, or a sub-agent's answer, in the tags of Claude Code and CodeBuddy."""
-    if text.startswith(OUTPUT_OPENINGS) and (found := OUTPUTS.findall(text)):
-        return Context("\n".join("$ " * (tag == "bash-input") + body for tag, body in found), is_output=True)
-    return None
+    """Extract a command that the user ran, or a sub-agent's answer, from the tags of Claude Code and CodeBuddy."""
+    if not text.startswith(OUTPUT_OPENINGS):
+        return None
+    pieces = []
+    for tag, body in OUTPUTS.findall(text):
+        pieces.append(f"$ {body}" if tag == "bash-input" else body)
+    if not pieces:
+        return None
+    return Context("\n".join(pieces), is_output=True)
 
 
 def spilled_output(path: Path) -> str | None:
-    """Output that a tool moved to a file of its own, if that is still there. The middle of a huge one is left out."""
+    """Read output that a tool moved to a file of its own. The middle of a huge file is left out.
+
+    Returns None if the file is missing, unreadable or a link.
+    """
+    half = MAX_SPILL // 2
     try:
         if path.is_symlink() or not path.is_file():
             return None
         with path.open("rb") as file:
-            data = file.read(MAX_SPILL // 2)
-            gap = max(os.fstat(file.fileno()).st_size - MAX_SPILL, 0)
-            file.seek(gap, os.SEEK_CUR)
-            data += (b"\n[... %d bytes left out ...]\n" % gap if gap else b"") + file.read(MAX_SPILL // 2)
+            data = file.read(half)
+            excess = os.fstat(file.fileno()).st_size - MAX_SPILL
+            if excess > 0:
+                file.seek(excess, os.SEEK_CUR)
+                data += f"\n[... {excess} bytes left out ...]\n".encode()
+            data += file.read(half)
     except (OSError, ValueError):
         return None
     return data.decode(errors="replace")

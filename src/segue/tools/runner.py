@@ -1,4 +1,7 @@
-"""A tool run headless, for one turn: how it is started, and what its output says. `work` owns the process."""
+"""The base class that runs a tool headless for one turn.
+
+A runner only builds the command line and interprets the output. The `work` package starts and stops the process.
+"""
 
 import re
 import shlex
@@ -16,36 +19,34 @@ if TYPE_CHECKING:
     from segue.tools.tool import Tool
 
 Outcome = Literal["finished", "usage_limit", "authentication", "overflow", "stall", "crash", "stopped"]
+
+# The words in an error message that point to each outcome. The first match wins.
 SIGNS: dict[Outcome, str] = {
     "overflow": r"context[ _](length|window)|prompt is too long|too many tokens|input token count",
     "usage_limit": r"\b(429|402)\b|usage[ _]limit|rate[ _-]?limit|quota|credit balance|billing",
     "authentication": r"\b40[13]\b|unauthori[sz]ed|authenticat|api[ _-]?key|not (logged|signed) in|/login",
 }
+MAX_DETAIL_LENGTH = 1000
 
 
 class Turn(NamedTuple):
-    """What is asked of an agent. It runs in `folder`, and `scratch` is for its runner's files.
-
-    It carries on `resume`, or else starts a conversation, as `new_id` (a UUID) where the id can be chosen.
-    A builder may edit files and run commands that start with one of `commands`, or anything if `bypass` is set.
-    `segue` is the command that starts Segue, for the guard's hook. `budget` is the US dollars that are left.
-    """
+    """What an agent is asked to do, and what it is allowed to do."""
 
     prompt: str
-    folder: Path
-    scratch: Path
-    new_id: str
-    resume: Ref | None = None
+    folder: Path  # where the agent runs
+    scratch: Path  # a folder for the runner's own files
+    new_id: str  # a UUID for a new conversation, if the tool lets the caller choose the id
+    resume: Ref | None = None  # the conversation to continue, instead of starting a new one
     is_read_only: bool = False
-    commands: tuple[str, ...] = ()
-    bypass: bool = False
+    commands: tuple[str, ...] = ()  # a builder may edit files, and run commands that start with one of these
+    bypass: bool = False  # whether a builder may do anything
     model: str | None = None
-    segue: tuple[str, ...] = ()
-    budget: float | None = None
+    segue: tuple[str, ...] = ()  # the command that starts Segue, for the guard's hook
+    budget: float | None = None  # the US dollars that are left
 
 
 class Launch(NamedTuple):
-    """The program's arguments, and what it needs in its environment. The prompt is on its standard input."""
+    """The program's arguments and extra environment variables. The prompt goes to its standard input."""
 
     arguments: list[str]
     variables: Mapping[str, str] = {}
@@ -53,9 +54,10 @@ class Launch(NamedTuple):
 
 @dataclass
 class Report:
-    """What is known of a turn so far. `tokens` and `cost` (in US dollars) are this turn's alone.
+    """What is known about a turn so far. `tokens` and `cost` (in US dollars) count this turn alone.
 
-    Set `is_hopeless` with `outcome` when the tool would wait or retry for long. It is then stopped.
+    A runner sets `is_hopeless`, along with `outcome`, when the tool would wait or retry for a long time. The tool is
+    then stopped.
     """
 
     id: str | None = None
@@ -69,41 +71,61 @@ class Report:
     is_hopeless: bool = False
 
     def fail(self, detail: str, outcome: Outcome | None = None) -> None:
-        """With no `outcome`, the words of the tool's error decide. Never give it the model's own words."""
-        signs = (kind for kind, pattern in SIGNS.items() if re.search(pattern, detail, re.IGNORECASE))
-        self.outcome, self.detail = outcome or next(signs, "crash"), detail
+        """Record a failure. Without `outcome`, the words in `detail` decide it.
+
+        So `detail` must be the tool's error, never the model's own words.
+        """
+        self.outcome = outcome or _outcome_of(detail)
+        self.detail = detail
 
 
 class Runner(ABC):
+    """Starts one headless turn of a tool, and turns the tool's output into a `Report`."""
+
     stop_signal: ClassVar[signal.Signals] = signal.SIGTERM
-    """What makes it end its commands, close its conversation, and stay stopped."""
+    """The signal that makes the tool end its commands, close its conversation, and stay stopped."""
 
     is_verified: ClassVar[bool] = True
+    """Whether the runner has been tested against the real tool."""
+
     reports_cost: ClassVar[bool] = False
+    """Whether the tool says what a turn cost."""
+
     reports_progress: ClassVar[bool] = True
-    """If it does not, silence is no stall."""
+    """Whether the tool prints as it works. If not, silence does not count as a stall."""
 
     can_review: ClassVar[bool] = True
-    """Whether it has a mode in which it really cannot write."""
+    """Whether the tool has a mode in which it really cannot write."""
 
     def __init__(self, tool: "Tool") -> None:
         self.tool = tool
 
     @abstractmethod
     def launch(self, turn: Turn, report: Report) -> Launch:
-        """Set `report.id` here if the id is chosen in advance."""
+        """Return how to start the turn. Also set `report.id` if the id is known in advance."""
 
     @abstractmethod
     def observe(self, event: dict[str, Any], report: Report) -> None:
-        """Take in a JSON line of its output. Only the tool's own word for success may set `finished`."""
+        """Update `report` from a JSON line of output. Set `finished` only when the tool itself reports success."""
 
     def observe_text(self, line: str, report: Report) -> None:  # noqa: B027
-        """Take in a line that is not JSON."""
+        """Update `report` from a line of output that is not JSON."""
 
     def conclude(self, report: Report, status: int, errors: str) -> None:
-        """Called when it has exited by itself. `errors` is the end of its standard error."""
-        if report.outcome is None or (status and report.outcome == "finished"):
-            report.fail(errors.strip()[-1000:] or f"It exited with {status} and no result.")
+        """Settle the outcome after the tool has exited by itself. `errors` is the end of its standard error."""
+        failed_after_finishing = status != 0 and report.outcome == "finished"
+        if report.outcome is None or failed_after_finishing:
+            detail = errors.strip()[-MAX_DETAIL_LENGTH:]
+            report.fail(detail or f"It exited with {status} and no result.")
 
     def guard_command(self, turn: Turn, event: str) -> str:
+        """Return the shell command that runs Segue's guard as the hook for `event`."""
         return shlex.join([*turn.segue, "hook", self.tool.name, event])
+
+
+def _outcome_of(error: str) -> Outcome:
+    """Classify an error by its words."""
+    for outcome, pattern in SIGNS.items():
+        if re.search(pattern, error, re.IGNORECASE):
+            return outcome
+    return "crash"

@@ -1,4 +1,7 @@
-"""Where a tool keeps its conversations. Every `list` and `search` scans every store, so these modules import little."""
+"""The base class that finds a tool's conversations, and helpers for walking folders.
+
+Every `list` and `search` scans every store, so this module and each tool's `store.py` import very little.
+"""
 
 import os
 from abc import ABC, abstractmethod
@@ -10,13 +13,13 @@ from segue.core.errors import SegueError
 
 
 class Ref(NamedTuple):
-    """A conversation in a store. `stamp` changes whenever the conversation does; `modified` is in Unix seconds."""
+    """A reference to a conversation in a store."""
 
     tool: str
     id: str
     path: str
-    stamp: str
-    modified: float
+    stamp: str  # changes whenever the conversation does
+    modified: float  # in Unix seconds
     size: int = 0
 
     @property
@@ -26,55 +29,76 @@ class Ref(NamedTuple):
 
 
 class Store(ABC):
-    """Finds conversations. It never starts the tool and never changes a file."""
+    """Finds a tool's conversations. A store never starts the tool and never changes a file."""
 
     variable: ClassVar[str | None] = None
     """The environment variable that names the root. It wins over the root in Segue's settings."""
 
     def __init__(self, tool: str, configured_root: Path | None) -> None:
         self.tool = tool
-        named = os.environ.get(self.variable) if self.variable else None
-        self.root = expanded(named) if named else configured_root or self.default_root()
-        self._configured = not named and self.root != self.default_root()
+        from_environment = os.environ.get(self.variable) if self.variable else None
+        if from_environment:
+            self.root = expanded(from_environment)
+        else:
+            self.root = configured_root or self.default_root()
+        # True if only Segue's settings moved the root, so that the tool's program does not know about it.
+        self._configured = not from_environment and self.root != self.default_root()
 
     @abstractmethod
-    def default_root(self) -> Path: ...
+    def default_root(self) -> Path:
+        """Return the folder that the tool uses unless it is told otherwise."""
 
     @abstractmethod
     def scan(self, problems: list[str]) -> Iterator[Ref]:
-        """Every conversation, sub-agents' too, at the least cost. A part that cannot be read goes in `problems`."""
+        """Yield every conversation, including sub-agents', as cheaply as possible.
+
+        If part of the store cannot be read, add a message to `problems` and continue.
+        """
 
     def exists(self) -> bool:
+        """Say whether the tool has a store on this machine."""
         return self.root.exists()
 
     def locate(self, conversation_id: str) -> Ref | None:
-        """The conversation with this id, readable or not, anywhere in the store."""
+        """Find the conversation with this id anywhere in the store, whether or not it is readable.
+
+        Raises `list_failed` if it was not found and the scan was incomplete, because the id may still be in use.
+        """
         problems: list[str] = []
-        found = next((ref for ref in self.scan(problems) if ref.id == conversation_id), None)
-        if problems and not found:  # it must not pass for a free id
+        for ref in self.scan(problems):
+            if ref.id == conversation_id:
+                return ref
+        if problems:
             raise SegueError("list_failed", f"Cannot look for {conversation_id}: {problems[0]}", "Try again.")
-        return found
+        return None
 
     def environment(self) -> dict[str, str]:
-        """What the tool's program needs to be told so that it uses this store."""
-        return {self.variable: str(self.root)} if self.variable and self._configured else {}
+        """Return the variables that make the tool's program use this store."""
+        if self.variable and self._configured:
+            return {self.variable: str(self.root)}
+        return {}
 
     def file_ref(self, conversation_id: str, path: str, stat: os.stat_result) -> Ref:
-        return Ref(self.tool, conversation_id, path, f"{stat.st_mtime_ns}:{stat.st_size}", stat.st_mtime, stat.st_size)
+        """Make the reference for a conversation that is a single file."""
+        stamp = f"{stat.st_mtime_ns}:{stat.st_size}"
+        # Positional, because keywords are slower and every scan calls this for every file.
+        return Ref(self.tool, conversation_id, path, stamp, stat.st_mtime, stat.st_size)
 
 
 def expanded(path: str | Path) -> Path:
-    """Made absolute. `Path.expanduser` would raise on the `~name` of an unknown user."""
+    """Expand `~` and make a path absolute. Unlike `Path.expanduser`, this does not raise for an unknown user."""
     return Path(os.path.expanduser(path)).absolute()
 
 
 def log_of(database: str | Path) -> str:
-    """Where SQLite keeps a database's newest changes: for a link, beside its target."""
-    return f"{os.path.realpath(database) if os.path.islink(database) else database}-wal"
+    """Return the path of the log in which SQLite keeps a database's newest changes. It is beside a link's target."""
+    if os.path.islink(database):
+        database = os.path.realpath(database)
+    return f"{database}-wal"
 
 
 def entries(folder: str | os.PathLike[str], problems: list[str]) -> list[os.DirEntry[str]]:
-    """What is in a folder. One that is not there is empty, and no problem."""
+    """List a folder. A missing folder is simply empty, while an unreadable folder is added to `problems`."""
     try:
         return list(os.scandir(folder))
     except (FileNotFoundError, NotADirectoryError):
@@ -85,9 +109,16 @@ def entries(folder: str | os.PathLike[str], problems: list[str]) -> list[os.DirE
 
 
 def files(
-    folder: str | Path, suffix: str | tuple[str, ...], depth: int, problems: list[str], named: str = ""
+    folder: str | Path,
+    suffix: str | tuple[str, ...],
+    depth: int,
+    problems: list[str],
+    named: str = "",
 ) -> Iterator[tuple[str, str, os.stat_result]]:
-    """The name, path and status of each file with `suffix` and with `named` in its name, `depth` folders down."""
+    """Yield the name, path and status of each file whose name ends in `suffix` and contains `named`.
+
+    The search goes up to `depth` folders below `folder`.
+    """
     for entry in entries(folder, problems):
         try:
             if entry.name.endswith(suffix) and named in entry.name and entry.is_file():

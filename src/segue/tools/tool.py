@@ -1,4 +1,4 @@
-"""A tool, and the way to its parts. Each part's module is imported only when that part is needed."""
+"""A tool and its parts. Each part's module is imported only when that part is first used."""
 
 from functools import cached_property
 from importlib import import_module
@@ -17,72 +17,97 @@ if TYPE_CHECKING:
 
 
 class Entry(NamedTuple):
-    """A tool's line in the registry. `writing` is "verified" if the real tool has resumed Segue's copies."""
+    """A tool's entry in the registry."""
 
     name: str
-    label: str
-    program: str | None
-    writing: Literal["verified", "unverified", "none"]
+    label: str  # the name that people read
+    program: str | None  # the command that starts it
+    writing: Literal["verified", "unverified", "none"]  # "verified" if the real tool has resumed Segue's copies
     aliases: tuple[str, ...] = ()
     tested: tuple[str, ...] = ()  # the versions of its program that the tests run
-    hooks_of: str | None = None  # a tool whose hooks it runs, and so whose mail it gets
+    hooks_of: str | None = None  # a tool whose hooks it runs, and whose mail it therefore gets
     is_headless: bool = False  # whether it has a runner
 
 
 class Tool:
-    """`tools/<name>/store.py` names its class as `STORE`, `reader.py` as `READER`, and so on."""
+    """A coding agent product. `root` and `window` are the user's overrides, if any.
+
+    Its parts come from its folder: `store.py` exports its class as `STORE`, `reader.py` as `READER`, and so on.
+    """
 
     def __init__(self, entry: Entry, root: Path | None = None, window: int | None = None) -> None:
-        self.name, self.label, self.program, self.writing, self.aliases, self.tested = entry[:6]
-        self.hooks_of, self.is_headless, self.window = entry.hooks_of, entry.is_headless, window
+        self.name = entry.name
+        self.label = entry.label
+        self.program = entry.program
+        self.writing = entry.writing
+        self.aliases = entry.aliases
+        self.tested = entry.tested
+        self.hooks_of = entry.hooks_of
+        self.is_headless = entry.is_headless
+        self.window = window
         self._root = root
 
     @cached_property
     def store(self) -> "Store":
-        store: Store = self._part("store")(self.name, self._root)
+        """The part that finds conversations."""
+        store: Store = self._part_class("store")(self.name, self._root)
         return store
 
     @cached_property
     def reader(self) -> "Reader":
-        reader: Reader = self._part("reader")(self.store)
+        """The part that reads conversations."""
+        reader: Reader = self._part_class("reader")(self.store)
         return reader
 
     @cached_property
     def host(self) -> "Host":
-        host: Host = self._part("host")(self.store)
+        """The part that recognises the running program, and resumes conversations."""
+        host: Host = self._part_class("host")(self.store)
         return host
 
     @cached_property
     def wiring(self) -> "Wiring":
-        wiring: Wiring = self._part("wiring")(self.store)
+        """The part that connects hooks, skills and the MCP server."""
+        wiring: Wiring = self._part_class("wiring")(self.store)
         return wiring
 
     @cached_property
     def writer(self) -> "Writer":
+        """The part that writes copies. Raises `no_adapter` for a read-only tool."""
         if self.writing == "none":
             hint = "Run segue tools to see which tools it can write."
             raise SegueError("no_adapter", f"Segue can read {self.label} but cannot write it.", hint)
-        writer: Writer = self._part("writer")(self)
+        writer: Writer = self._part_class("writer")(self)
         return writer
 
     @cached_property
     def runner(self) -> "Runner":
-        runner: Runner = self._part("runner")(self)
+        """The part that runs headless turns. It exists only if `is_headless` is set."""
+        runner: Runner = self._part_class("runner")(self)
         return runner
 
     def program_path(self) -> str | None:
+        """Return the path of the tool's program, if it is on the PATH."""
         import shutil
 
         return shutil.which(self.program) if self.program else None
 
     def is_installed(self) -> bool:
+        """Say whether the tool has a store or a program on this machine."""
         return self.store.exists() or self.program_path() is not None
 
     def require_installed(self) -> None:
-        if not self.is_installed():
-            message = f"{self.label} is not installed: there is no store at {self.store.root}"
-            hint = f"Install it and run it once, or set tools.{self.name}.root in Segue's settings."
-            raise SegueError("tool_unavailable", message + (" and no program." if self.program else "."), hint)
+        """Raise `tool_unavailable` unless the tool is installed."""
+        if self.is_installed():
+            return
+        missing = f"no store at {self.store.root}"
+        if self.program:
+            missing += " and no program"
+        hint = f"Install it and run it once, or set tools.{self.name}.root in Segue's settings."
+        raise SegueError("tool_unavailable", f"{self.label} is not installed: there is {missing}.", hint)
 
-    def _part(self, part: str) -> Any:
-        return getattr(import_module(f"segue.tools.{self.name.replace('-', '_')}.{part}"), part.upper())
+    def _part_class(self, part: str) -> Any:
+        """Import one module of the tool's folder, and return the class that it exports."""
+        package = self.name.replace("-", "_")
+        module = import_module(f"segue.tools.{package}.{part}")
+        return getattr(module, part.upper())

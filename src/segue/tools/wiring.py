@@ -1,4 +1,8 @@
-"""A tool's hooks, skills and MCP servers. The defaults are Claude Code's forms, which most tools have adopted."""
+"""The base class that connects Segue to a tool's hooks, skills and MCP servers.
+
+It has two sides: what `segue install` adds to the tool's setup, and how a hook's payload and reply look. The defaults
+are Claude Code's forms, which most tools have adopted.
+"""
 
 import os
 import sys
@@ -13,34 +17,34 @@ from segue.tools.plugin import Forms, agents, commands, skills
 from segue.tools.store import Store
 
 Kind = Literal["start", "prompt", "before_call", "after_call", "end"]
-TIMEOUT = 15  # seconds
+TIMEOUT = 15  # seconds for a hook
 STEP_TIMEOUT = 3600  # seconds for an MCP call, which may run every check or a review
 PATH_KEYS = ("file_path", "filePath", "notebook_path", "path")
+PATCH_CALLS = ("apply_patch", "patch")
 PATCH_HEADERS = ("*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: ")
 
 
 class Event(NamedTuple):
-    """`id` is the conversation's. `command` is a shell call's, which runs in `folder` if that is not `cwd`.
-
-    `writes` has the files that a call would write, where the call says.
-    """
+    """A hook's event, in the same form for every tool."""
 
     kind: Kind
-    id: str
+    id: str  # the conversation's
     cwd: str
-    command: str = ""
-    folder: str = ""
-    writes: tuple[str, ...] = ()
+    command: str = ""  # for a shell call
+    folder: str = ""  # where the command runs, if not in `cwd`
+    writes: tuple[str, ...] = ()  # the files that a call would write, if the call names them
 
 
 class Setup(NamedTuple):
-    """How Segue is started, and the project to install into, if not the user's own settings."""
+    """What to install, and where."""
 
-    program: list[str]
-    project: Path | None = None
+    program: list[str]  # the command that starts Segue
+    project: Path | None = None  # None means the user's own settings
 
 
 class Wiring:
+    """Describes a tool's hooks, skills and MCP server."""
+
     events: ClassVar[dict[str, Kind]] = {
         "SessionStart": "start",
         "UserPromptSubmit": "prompt",
@@ -48,131 +52,198 @@ class Wiring:
         "PostToolUse": "after_call",
         "SessionEnd": "end",
     }
+    """The tool's name for each event that Segue hooks."""
+
     heard: ClassVar[tuple[Kind, ...]] = ("start", "prompt", "after_call")
     """The events whose replies reach the model."""
 
     shell_calls: ClassVar[tuple[str, ...]] = ("Bash",)
+    """The names of the calls that run a command."""
+
     write_calls: ClassVar[tuple[str, ...]] = ("Edit", "MultiEdit", "Write", "NotebookEdit")
+    """The names of the calls that write a file."""
+
     always_ends: ClassVar[bool] = True
     """Whether the end event fires on every orderly exit."""
 
     forms: ClassVar[Forms] = Forms()
+    """How the tool expects skills, commands and agents."""
+
     project_folder: ClassVar[str] = ""
+    """The tool's folder inside a project, such as `.claude`."""
+
     shares_project_servers: ClassVar[bool] = False
+    """Whether other tools read the same file for a project's MCP servers."""
+
     is_verified: ClassVar[bool] = True
+    """Whether the hooks have been tested against the real tool."""
 
     def __init__(self, store: Store) -> None:
         self.store = store
 
     @property
     def name(self) -> str:
+        """The tool's name."""
         return self.store.tool
 
+    # Answering hooks
+
     def parse(self, name: str, payload: dict[str, Any]) -> Event | None:
+        """Turn the payload of the hook `name` into an event. Returns None for an event that Segue ignores."""
         if name not in self.events:
             return None
-        given = as_dict(payload.get("tool_input")) if payload.get("tool_name") in self.shell_calls else {}
-        folder = as_text(given.get("workdir") or given.get("dir_path") or given.get("directory"))
-        cwd = as_text(payload.get("cwd")) or os.getcwd()
-        id, command = as_text(payload.get("session_id")), as_text(given.get("command"))
-        return Event(self.events[name], id, cwd, command, folder, self.writes(payload))
+        is_shell_call = payload.get("tool_name") in self.shell_calls
+        shell_input = as_dict(payload.get("tool_input")) if is_shell_call else {}
+        folder = shell_input.get("workdir") or shell_input.get("dir_path") or shell_input.get("directory")
+        return Event(
+            kind=self.events[name],
+            id=as_text(payload.get("session_id")),
+            cwd=as_text(payload.get("cwd")) or os.getcwd(),
+            command=as_text(shell_input.get("command")),
+            folder=as_text(folder),
+            writes=self.writes(payload),
+        )
 
     def writes(self, payload: dict[str, Any]) -> tuple[str, ...]:
-        call, given = payload.get("tool_name"), payload.get("tool_input")
+        """Return the files that a call would write: its path argument, or the files named in a patch."""
+        call = payload.get("tool_name")
+        call_input = payload.get("tool_input")
+        arguments = as_dict(call_input)
+        paths: list[str] = []
         if call in self.write_calls:
-            return tuple(filter(None, (as_text(as_dict(given).get(key)) for key in PATH_KEYS)))
-        texts = [given, *as_dict(given).values()] if call in ("apply_patch", "patch", *self.shell_calls) else []
-        lines = (
-            line.strip() for text in texts if "*** Begin Patch" in as_text(text) for line in as_text(text).split("\n")
-        )
-        return tuple(line.partition(": ")[2] for line in lines if line.startswith(PATCH_HEADERS))
+            for key in PATH_KEYS:
+                if path := as_text(arguments.get(key)):
+                    paths.append(path)
+        elif call in PATCH_CALLS or call in self.shell_calls:
+            for value in (call_input, *arguments.values()):  # the patch may be the whole input, or any argument
+                paths += _patched_paths(as_text(value))
+        return tuple(paths)
 
     def context(self, name: str, text: str) -> dict[str, Any]:
+        """Return the reply to the hook `name` that shows `text` to the model."""
         return {"hookSpecificOutput": {"hookEventName": name, "additionalContext": text}}
 
     def denial(self, name: str, reason: str) -> dict[str, Any]:
-        decision = {"permissionDecision": "deny", "permissionDecisionReason": reason}
-        return {"hookSpecificOutput": {"hookEventName": name, **decision}}
+        """Return the reply to the hook `name` that refuses a call."""
+        output = {"hookEventName": name, "permissionDecision": "deny", "permissionDecisionReason": reason}
+        return {"hookSpecificOutput": output}
+
+    # Installing
 
     def edits(self, setup: Setup) -> Iterator[Edit]:
-        folder = self.folder(setup)
-        yield from self.hooks(folder / "settings.json", setup)
-        yield self.server(folder / "settings.json", setup, timeout=STEP_TIMEOUT * 1000)
+        """Yield the changes that install the hooks and the MCP server."""
+        settings = self.folder(setup) / "settings.json"
+        yield from self.hooks(settings, setup)
+        yield self.server(settings, setup, timeout=STEP_TIMEOUT * 1000)
 
     def plugin_files(self, setup: Setup) -> Iterator[OwnFile]:
-        """Apart from `edits`, since the hooks and the server work without them."""
+        """Yield the skills, commands and agents. They are not in `edits`, because hooks and MCP work without them."""
         yield from skills(self.skills_folder(setup), self.forms)
         yield from commands(self.folder(setup), self.forms)
         yield from agents(self.folder(setup), self.forms)
 
     def to_type(self) -> list[str]:
+        """Return Segue's commands as the user would type them in this tool."""
         return self.forms.to_type()
 
     def left_to_do(self, setup: Setup) -> list[str]:
-        """What only the user may do."""
+        """Return the steps after an install that only the user may take."""
         return []
 
     def has_plugin(self) -> bool:
-        """Whether the user has Segue as a plugin, in place of `segue install`."""
+        """Say whether the user has Segue as a plugin, instead of through `segue install`."""
         return False
 
     def obstacle(self, setup: Setup | None) -> tuple[str, str] | None:
-        """Why hooks that are installed (as a plugin, if `setup` is None) will not run, and the fix."""
+        """Return why the installed hooks will not run, and the fix. A `setup` of None means the plugin's hooks."""
         return None
 
     def folder(self, setup: Setup) -> Path:
-        return setup.project / self.project_folder if setup.project else self.store.root
+        """Return the folder that holds the tool's settings, for the project or for the user."""
+        if setup.project:
+            return setup.project / self.project_folder
+        return self.store.root
 
     def skills_folder(self, setup: Setup) -> Path:
+        """Return the folder in which the tool looks for skills."""
         return self.folder(setup) / "skills"
 
     def hooks(self, path: Path, setup: Setup, timeout: int = TIMEOUT) -> Iterator[Hook]:
+        """Yield a hook in the file `path` for each event."""
         for name, kind in self.events.items():
-            matcher = {"matcher": "|".join(self.shell_calls)} if kind == "before_call" else {}
-            command = {"type": "command", "command": self.command(name, setup), "timeout": timeout}
-            yield Hook(path, ("hooks", name), matcher | {"hooks": [command]})
+            group: dict[str, object] = {}
+            if kind == "before_call":
+                group["matcher"] = "|".join(self.shell_calls)
+            group["hooks"] = [{"type": "command", "command": self.command(name, setup), "timeout": timeout}]
+            yield Hook(path, keys=("hooks", name), value=group)
 
     def command(self, event: str, setup: Setup) -> str:
-        """Some tools deny every call if a hook's program has gone missing, hence `|| true`."""
+        """Return the shell command that runs Segue's hook for `event`."""
         import shlex
 
         words = [*setup.program, "hook", self.name, event]
         if sys.platform == "win32":
-            return " ".join(f'"{word}"' if " " in word else word for word in words).replace("\\", "/")
+            quoted = [f'"{word}"' if " " in word else word for word in words]
+            return " ".join(quoted).replace("\\", "/")
+        # Without `|| true`, some tools deny every call once the hook's program has gone missing.
         return f"{shlex.join(words)} || true"
 
     def server(self, path: Path, setup: Setup, key: str = "mcpServers", **more: object) -> Member:
+        """Return the change that adds Segue's MCP server under `key` in the file `path`, with `more` fields."""
         program, *arguments = self.server_command(setup)
-        return Member(path, (key, "segue"), {"command": program, "args": arguments, **more})
+        return Member(path, keys=(key, "segue"), value={"command": program, "args": arguments, **more})
 
     def server_command(self, setup: Setup) -> list[str]:
-        is_shared = setup.project and self.shares_project_servers  # then the environment must tell who is served
-        return [*setup.program, "mcp", *([] if is_shared else ["--tool", self.name])]
+        """Return the command that starts Segue's MCP server."""
+        command = [*setup.program, "mcp"]
+        if setup.project and self.shares_project_servers:
+            return command  # several tools start it, so the server must tell its caller from the environment
+        return [*command, "--tool", self.name]
 
     def shim(self, path: Path, source: Path, setup: Setup) -> OwnFile:
-        """For a tool that takes JavaScript in place of commands. The shim speaks Claude Code's payloads."""
+        """Return a JavaScript file that calls Segue's hooks, for a tool that takes plugins instead of commands.
+
+        The file is the shared `ask.js` followed by the tool's `source`. It sends Claude Code's payloads.
+        """
         import json
 
-        ask = (PLUGIN / "ask.js").read_text(encoding="utf-8")
-        command = json.dumps([*setup.program, "hook", self.name])
-        return OwnFile(path, ask.replace("SEGUE_HOOK", command) + "\n" + source.read_text(encoding="utf-8"))
+        hook_command = json.dumps([*setup.program, "hook", self.name])
+        shared = (PLUGIN / "ask.js").read_text(encoding="utf-8").replace("SEGUE_HOOK", hook_command)
+        return OwnFile(path, shared + "\n" + source.read_text(encoding="utf-8"))
 
 
 class Instructions(Wiring):
-    """For a tool with no hooks: its model is asked to do by hand what they would."""
+    """The wiring for a tool with no hooks. Its instructions file asks the model to do what the hooks would."""
 
     events: ClassVar[dict[str, Kind]] = {}
     is_verified = False
 
     def user_file(self) -> Path:
+        """Return the user's instructions file."""
         raise NotImplementedError
 
     def edits(self, setup: Setup) -> Iterator[Edit]:
+        """Yield Segue's block for the instructions file."""
         path = setup.project / "AGENTS.md" if setup.project else self.user_file()
         yield Block(path, (PLUGIN / "instructions.md").read_text(encoding="utf-8"))
 
     def plugin_files(self, setup: Setup) -> Iterator[OwnFile]:
+        """Yield nothing, because such a tool gets no skills."""
         return iter(())
 
     def to_type(self) -> list[str]:
+        """Return nothing, because such a tool gets no commands."""
         return []
+
+
+def _patched_paths(text: str) -> list[str]:
+    """Return the files named by a patch in `apply_patch` format, if the text holds such a patch."""
+    if "*** Begin Patch" not in text:
+        return []
+    paths = []
+    for line in text.split("\n"):
+        header = line.strip()
+        if header.startswith(PATCH_HEADERS):
+            _, _, path = header.partition(": ")
+            paths.append(path)
+    return paths

@@ -1,4 +1,4 @@
-"""What a message holds. The two versions differ here only in the names of a few fields."""
+"""Turn the stored parts of an OpenCode message into Segue's parts. The two versions differ only in field names."""
 
 import base64
 import re
@@ -12,71 +12,110 @@ from segue.core.coerce import as_dict, as_int, as_text, dicts
 from segue.tools.opencode.session import Json, Session
 from segue.tools.reader import Reading, spilled_output
 
-BOOKKEEPING = ("step-start", "step-finish", "snapshot", "patch", "retry", "agent", "compaction")
+BOOKKEEPING_PARTS = ("step-start", "step-finish", "snapshot", "patch", "retry", "agent", "compaction")
 SUBAGENT_OPENING = "You are a subagent spawned by another session.\n"
+# Long output is moved to a file. A note near the start or the end of the preview names that file.
 SPILL_NOTE = re.compile(r"[Ff]ull output saved to:? ([^\n]+?)\]?$", re.MULTILINE)
-SPILL_FILE = re.compile(r".*/(tool-output|shell)/(.+)")
+SPILL_NOTE_WITHIN = 2000  # characters
+SPILL_FILE = re.compile(r".*/(?P<folder>tool-output|shell)/(?P<name>.+)")
 
 
-class Parts:
+class PartReader:
+    """Converts the parts of one conversation. `root` is OpenCode's data folder, which holds spilled output."""
+
     def __init__(self, session: Session, root: Path, reading: Reading) -> None:
-        self.session, self.root, self.reading = session, root, reading
+        self.session = session
+        self.root = root
+        self.reading = reading
 
-    def of(self, content: list[Json], *, is_prompt: bool) -> Iterator[Part]:
-        """A stored call holds its own result, which follows it here."""
+    def read(self, content: list[Json], *, is_prompt: bool) -> Iterator[Part]:
+        """Yield a message's parts. A stored call holds its own result, which is yielded right after the call."""
         for part in content:
-            kind, text = part.get("type"), as_text(part.get("text"))
-            if kind == "text":
-                yield from _typed(part, text) if is_prompt else [Text(text)] if text.strip() else []
-            elif kind == "reasoning":
-                yield from [Reasoning(text)] if text.strip() else []
+            kind = part.get("type")
+            text = as_text(part.get("text"))
+            if kind == "text" and is_prompt:
+                yield from _prompt_text(part, text)
+            elif kind in ("text", "reasoning"):
+                if text.strip():
+                    yield Text(text) if kind == "text" else Reasoning(text)
             elif kind == "file":
-                yield self._image(part) or Context(f"Attached: {as_text(part.get('filename') or part.get('name'))}")
+                name = as_text(part.get("filename") or part.get("name"))
+                yield self._image(part) or Context(f"Attached: {name}")
             elif kind == "tool":
-                yield from self._call(part)
+                yield from self._call_and_result(part)
             elif kind == "subtask":  # what a command expanded to
                 yield Context(as_text(part.get("prompt")))
-            elif kind not in BOOKKEEPING:
+            elif kind not in BOOKKEEPING_PARTS:
                 self.reading.pass_over(kind)
 
-    def _call(self, part: Json) -> Iterator[Part]:
+    def _call_and_result(self, part: Json) -> Iterator[Part]:
+        """Yield a call, and then its result if the call has ended."""
         state = as_dict(part.get("state"))
-        call = tool_call(part.get("callID") or part.get("id"), part.get("tool") or part.get("name"), state.get("input"))
+        call_id = part.get("callID") or part.get("id")
+        name = part.get("tool") or part.get("name")
+        call = tool_call(call_id, name, state.get("input"))
         yield call
-        if state.get("status") not in ("completed", "error"):
-            return
-        content, about = dicts(state.get("content")), as_dict(state.get("metadata"))
+        if state.get("status") in ("completed", "error"):
+            yield self._result(call.id, state)
+
+    def _result(self, call_id: str, state: Json) -> ToolResult:
+        content = dicts(state.get("content"))
+        metadata = as_dict(state.get("metadata"))
         error = state.get("error")
-        pieces = [state.get("output"), *(each.get("text") for each in content), as_dict(error).get("message") or error]
+
+        pieces = [state.get("output")]
+        pieces += [block.get("text") for block in content]
+        pieces.append(as_dict(error).get("message") or error)
         output = "\n".join(filter(None, map(as_text, pieces)))
-        if about.get("truncated"):
-            output = self._spilled(as_text(about.get("outputPath")), output) or output
-        is_error = state["status"] == "error" or as_int(about.get("exit")) != 0
-        images = filter(None, map(self._image, content + dicts(state.get("attachments"))))
-        yield ToolResult(call.id, output, is_error, tuple(images))
+        if metadata.get("truncated"):
+            path = as_text(metadata.get("outputPath")) or _path_in_note(output)
+            output = self._spilled_output(path) or output
+
+        images = [self._image(file) for file in content + dicts(state.get("attachments"))]
+        return ToolResult(
+            call_id=call_id,
+            output=output,
+            is_error=state["status"] == "error" or as_int(metadata.get("exit")) != 0,
+            images=tuple(filter(None, images)),
+        )
 
     def _image(self, file: Json) -> Image | None:
-        media_type, url = as_text(file.get("mime")), as_text(file.get("url") or file.get("uri"))
+        """Return a file's image, which may be in the `blob` table, inline, or in a data URL."""
+        media_type = as_text(file.get("mime"))
         if not media_type.startswith("image/"):
             return None
-        if url.startswith("media:") and (raw := self.session.image_bytes(url.removeprefix("media:"))):
-            return Image(media_type, base64.b64encode(raw).decode())
-        return Image(media_type, data) if (data := as_text(file.get("data"))) else from_url(url)
+        url = as_text(file.get("url") or file.get("uri"))
+        if url.startswith("media:"):
+            stored = self.session.image_bytes(url.removeprefix("media:"))
+            if stored:
+                return Image(media_type, base64.b64encode(stored).decode())
+        if data := as_text(file.get("data")):
+            return Image(media_type, data)
+        return from_url(url)
 
-    def _spilled(self, named: str, output: str) -> str | None:
-        """Only from the two folders for output: the data folder itself holds credentials."""
-        path = named or "".join(SPILL_NOTE.findall(output[:2000] + "\n" + output[-2000:])[-1:])
-        if "\0" in path or not (found := SPILL_FILE.fullmatch(path.replace("\\", "/"))):
+    def _spilled_output(self, path: str) -> str | None:
+        """Read spilled output, but only from the two folders for output: the data folder also holds credentials."""
+        found = SPILL_FILE.fullmatch(path.replace("\\", "/"))
+        if not found or "\0" in path:
             return None
-        folder = self.root.resolve() / found[1]
-        file = (folder / found[2]).resolve()
+        folder = self.root.resolve() / found["folder"]
+        file = (folder / found["name"]).resolve()
         return spilled_output(file) if file.is_relative_to(folder) else None
 
 
-def _typed(part: Json, text: str) -> Iterator[Part]:
-    """Tell what the person typed from what OpenCode said in their name."""
+def _path_in_note(preview: str) -> str:
+    """Return the file that the last spill note in a preview names, or an empty string."""
+    both_ends = preview[:SPILL_NOTE_WITHIN] + "\n" + preview[-SPILL_NOTE_WITHIN:]
+    paths: list[str] = SPILL_NOTE.findall(both_ends)
+    return paths[-1] if paths else ""
+
+
+def _prompt_text(part: Json, text: str) -> Iterator[Part]:
+    """Tell what the user typed from what OpenCode injected in the user's name."""
     if text.startswith(SUBAGENT_OPENING):
         yield Context(SUBAGENT_OPENING.strip())
         text = text.removeprefix(SUBAGENT_OPENING)
-    if text.strip():
-        yield Context(text) if part.get("synthetic") or part.get("ignored") else Text(text)
+    if not text.strip():
+        return
+    is_injected = part.get("synthetic") or part.get("ignored")
+    yield Context(text) if is_injected else Text(text)

@@ -1,9 +1,8 @@
-"""What only OpenCode's own program should do: change its database."""
+"""Run the `opencode` program. Only that program may change OpenCode's database."""
 
 import os
 import re
 import subprocess
-from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
@@ -11,69 +10,89 @@ from segue.core.coerce import as_dict, as_text
 from segue.core.errors import SegueError, cause
 from segue.core.jsonl import loads
 
-PATIENCE = 120  # seconds; version 2 may first take over all of version 1's conversations
+TIMEOUT = 120  # seconds; version 2 may first take over all of version 1's conversations
 COLOURS = re.compile(r"\x1b\[[0-9;]*m")
+MAX_ERROR_LENGTH = 300
 
 
 class Program:
+    """The `opencode` program at `path`, working on `database`."""
+
     def __init__(self, path: str, database: Path) -> None:
-        self.path, self.database = os.path.abspath(path), database
+        self.path = os.path.abspath(path)
+        self.database = database
 
     @cached_property
     def is_version_1(self) -> bool:
-        said = self._run("--version")
-        if not (version := re.search(r"(\d+)\.\d+\.\d+", said)):
+        """Whether the program is version 1. Raises `tool_unavailable` if it prints no version."""
+        version = re.search(r"(?P<major>\d+)\.\d+\.\d+", self._run("--version"))
+        if not version:
             message = f"Cannot tell OpenCode's version from what {self.path} --version prints."
             raise SegueError("tool_unavailable", message, "Install OpenCode 1 or 2.")
-        return version[1] == "1"
+        return version["major"] == "1"
 
     def import_file(self, file: Path, workspace: str) -> None:
+        """Import a document as a conversation in `workspace`. Raises `write_failed` if OpenCode refuses."""
         if self.is_version_1:
-            said = self._run("import", str(file), folder=workspace)
+            arguments = ["import", str(file)]
         else:
-            said = self._run("session", "import", "--standalone", str(file), "--directory", workspace, folder=workspace)
-        if "Imported session" not in said:  # some refusals exit with 0
+            arguments = ["session", "import", "--standalone", str(file), "--directory", workspace]
+        output = self._run(*arguments, folder=workspace)
+        if "Imported session" not in output:  # some refusals exit with 0
             raise _failure("it did not import the copy")
 
     def delete(self, session_id: str) -> None:
-        self._run("session", "delete", *([] if self.is_version_1 else ["--standalone"]), session_id)
+        """Delete a conversation from this version's tables."""
+        if self.is_version_1:
+            self._run("session", "delete", session_id)
+        else:
+            self._run("session", "delete", "--standalone", session_id)
 
     def configured_model(self, workspace: str) -> str:
-        """Version 1's model for new conversations, as `provider/model`. Empty if its settings name none."""
-        with suppress(SegueError):
-            return as_text(as_dict(loads(self._run("debug", "config", folder=workspace))).get("model"))
-        return ""
+        """Return version 1's model for new conversations, as `provider/model`. Empty if its settings name none."""
+        try:
+            output = self._run("debug", "config", folder=workspace)
+        except SegueError:
+            return ""
+        config = as_dict(loads(output))
+        return as_text(config.get("model"))
 
     def _run(self, *arguments: str, folder: str | None = None) -> str:
+        """Run the program in `folder` or the home folder, and return its output. Any failure is a SegueError."""
         folder = folder or str(Path.home())
         environment = os.environ | {
             "OPENCODE_DB": str(self.database),
             "OPENCODE_DISABLE_AUTOUPDATE": "1",
             "OPENCODE_DISABLE_MODELS_FETCH": "1",
-            "PWD": folder,  # which it trusts over the real folder
+            "PWD": folder,  # OpenCode trusts this over the real folder
         }
         try:
-            done = subprocess.run(
+            finished = subprocess.run(
                 [self.path, *arguments],
                 cwd=folder,
                 env=environment,
                 input=b"",
                 capture_output=True,
-                timeout=PATIENCE,
-                umask=0o077 if os.name == "posix" else -1,  # for a database that it has yet to make
+                timeout=TIMEOUT,
+                umask=0o077 if os.name == "posix" else -1,  # keeps a new database private
             )
         except subprocess.TimeoutExpired:
-            raise _failure(f"it did not finish in {PATIENCE} seconds") from None
+            raise _failure(f"it did not finish in {TIMEOUT} seconds") from None
         except OSError as error:
-            raise SegueError(
-                "tool_unavailable", f"Cannot start OpenCode: {cause(error)}", "Install it again."
-            ) from None
-        if done.returncode:
-            said = COLOURS.sub("", (done.stderr or done.stdout).decode(errors="replace"))
-            raise _failure(" ".join(said.split())[:300] or f"it exited with {done.returncode}")
-        return done.stdout.decode(errors="replace")
+            message = f"Cannot start OpenCode: {cause(error)}"
+            raise SegueError("tool_unavailable", message, "Install it again.") from None
+        if finished.returncode:
+            reason = _one_line(finished.stderr or finished.stdout)
+            raise _failure(reason or f"it exited with {finished.returncode}")
+        return finished.stdout.decode(errors="replace")
 
 
-def _failure(why: str) -> SegueError:
-    hint = "See that opencode itself starts. An agent's sandbox may forbid it: run this in your own terminal."
-    return SegueError("write_failed", f"The opencode program failed: {why.rstrip('.')}.", hint)
+def _one_line(output: bytes) -> str:
+    """Shorten the program's output to one line without colours."""
+    plain = COLOURS.sub("", output.decode(errors="replace"))
+    return " ".join(plain.split())[:MAX_ERROR_LENGTH]
+
+
+def _failure(reason: str) -> SegueError:
+    hint = "Check that opencode itself starts. An agent's sandbox may forbid it: run this in your own terminal."
+    return SegueError("write_failed", f"The opencode program failed: {reason.rstrip('.')}.", hint)

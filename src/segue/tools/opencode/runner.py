@@ -1,4 +1,8 @@
-"""Both versions print the same events and take the same settings. Only their errors differ."""
+"""Run OpenCode headless, with `opencode run --format=json`.
+
+Both versions print the same events and take the same settings, but their errors differ. The turn's permissions and
+plugin are passed as JSON in an environment variable, so that no settings file changes.
+"""
 
 import json
 import os
@@ -10,114 +14,161 @@ from segue.core import jsonc
 from segue.core.coerce import as_dict, as_int, as_list, as_text
 from segue.core.errors import SegueError
 from segue.core.times import parse_time
-from segue.tools.opencode.ending import reset_time
+from segue.tools.opencode.ending import error_details, reset_time
 from segue.tools.opencode.program import Program
-from segue.tools.opencode.store import OpenCodeStore
+from segue.tools.opencode.store import OpenCodeStore, session_id
 from segue.tools.runner import Launch, Outcome, Report, Runner, Turn
 from segue.tools.wiring import Setup
 
-SETTINGS = "OPENCODE_CONFIG_CONTENT"
-NAME = "segue-turn"
-ERRORS: dict[str, Outcome] = {
+HERE = Path(__file__).parent
+SETTINGS_VARIABLE = "OPENCODE_CONFIG_CONTENT"
+TURN_NAME = "segue-turn"  # of the plugin, and of the agent in version 1
+ERROR_OUTCOMES: dict[str, Outcome] = {
     "provider.quota": "usage_limit",
     "provider.rate-limit": "usage_limit",
     "provider.auth": "authentication",
     "ProviderAuthError": "authentication",
     "ContextOverflowError": "overflow",
 }
-READING = {"*": "allow", "*.env": "deny", "*.env.*": "deny", "*.env.example": "allow"}  # by default it asks for these
+# By default OpenCode asks before it reads an `.env` file, and nobody is there to answer.
+READ_RULES = {"*": "allow", "*.env": "deny", "*.env.*": "deny", "*.env.example": "allow"}
 
 
 class OpenCodeRunner(Runner):
+    """Starts one headless turn of OpenCode, and interprets its events."""
+
     reports_cost = True
-    stop_signal = signal.SIGINT  # after any other, version 2's next service takes the turn up again
+    stop_signal = signal.SIGINT  # after any other signal, version 2's next service resumes the turn
 
     def launch(self, turn: Turn, report: Report) -> Launch:
-        store = self.tool.store
-        assert isinstance(store, OpenCodeStore)
-        is_version_1 = Program(self.tool.program_path() or self.tool.name, store.database).is_version_1
-        chosen = None if is_version_1 else f"ses_{turn.new_id.replace('-', '')[:26]}"
-        report.id = turn.resume.id if turn.resume else chosen
-        # Version 1 would blend the user's rules into a known agent's. Version 2 cannot resume once an agent has gone.
-        agent = NAME if is_version_1 else "build"
+        """Return how to start the turn. Only version 2 lets the caller choose a new conversation's id."""
+        is_version_1 = self._program().is_version_1
+        if turn.resume:
+            report.id = turn.resume.id
+        elif is_version_1:
+            report.id = None
+        else:
+            report.id = session_id(turn.new_id.replace("-", ""))
+
+        # Version 1 would blend the user's rules into a built-in agent's, so it gets an agent of its own.
+        # Version 2 cannot resume a conversation whose agent is gone, so it gets the built-in agent.
+        agent = TURN_NAME if is_version_1 else "build"
         arguments = ["run", "--format=json", f"--agent={agent}"]
-        arguments += [] if is_version_1 else ["--standalone"]  # a background service would work on after a stop
-        arguments += [f"--session={report.id}"] if report.id else []
-        arguments += [f"--model={turn.model}"] if turn.model else []
-        arguments += ["--auto"] if turn.bypass and not turn.is_read_only else []
-        settings = _given_settings()
-        agents = settings["agent"] = as_dict(settings.get("agent"))
-        agents[agent] = as_dict(agents.get(agent)) | {"mode": "primary", "permission": _permissions(turn)}
-        settings["plugin"] = [*as_list(settings.get("plugin")), self._plugin(turn).as_uri()]
-        return Launch(arguments, {SETTINGS: json.dumps(settings), "OPENCODE_DISABLE_AUTOUPDATE": "1"})
+        if not is_version_1:
+            arguments.append("--standalone")  # a background service would keep working after a stop
+        if report.id:
+            arguments.append(f"--session={report.id}")
+        if turn.model:
+            arguments.append(f"--model={turn.model}")
+        if turn.bypass and not turn.is_read_only:
+            arguments.append("--auto")
+        variables = {
+            SETTINGS_VARIABLE: json.dumps(self._settings(turn, agent)),
+            "OPENCODE_DISABLE_AUTOUPDATE": "1",
+        }
+        return Launch(arguments, variables)
 
     def observe(self, event: dict[str, Any], report: Report) -> None:
-        kind, part = event.get("type"), as_dict(event.get("part"))
+        """Update `report` from one event."""
+        kind = event.get("type")
+        part = as_dict(event.get("part"))
         report.id = report.id or as_text(event.get("sessionID")) or None
         if kind == "step_start":
-            report.outcome, report.answer = None, ""
+            report.outcome = None
+            report.answer = ""
         elif kind == "text":
             report.activity = as_text(part.get("text"))
             report.answer = f"{report.answer}\n{report.activity}".strip()
         elif kind == "tool_use":
             report.activity = as_text(part.get("tool"))
         elif kind == "step_finish":
-            _end_step(part, report)
+            _observe_step_end(part, report)
         elif kind == "error":
-            _fail(as_dict(event.get("error")), as_int(event.get("timestamp")), report)
-        elif kind == "long_wait":  # from turn.js: only a provider's own request makes a wait this long
+            _observe_error(as_dict(event.get("error")), as_int(event.get("timestamp")), report)
+        elif kind == "long_wait":  # printed by turn.js; a wait is this long only if the provider asked for it
             report.fail(as_text(event.get("message")), "usage_limit")
-            report.resets_at, report.is_hopeless = parse_time(event.get("next")), True
+            report.resets_at = parse_time(event.get("next"))
+            report.is_hopeless = True
 
     def conclude(self, report: Report, status: int, errors: str) -> None:
-        """It exits with 1 even after an error that it got over, such as an overflow that it compacted."""
+        """Settle the outcome. OpenCode exits with 1 even after an error that it recovered from, such as an overflow."""
         has_recovered = status == 1 and report.outcome == "finished" and report.detail
         super().conclude(report, 0 if has_recovered else status, errors)
 
-    def _plugin(self, turn: Turn) -> Path:
-        """Version 2 takes only a folder."""
-        folder, here = turn.scratch / "plugin", Path(__file__).parent
+    def _program(self) -> Program:
+        store = self.tool.store
+        assert isinstance(store, OpenCodeStore)
+        return Program(self.tool.program_path() or self.tool.name, store.database)
+
+    def _settings(self, turn: Turn, agent: str) -> dict[str, Any]:
+        """Add the turn's permissions and plugin to any settings that are already in the environment."""
+        settings = _inherited_settings()
+        agents = as_dict(settings.get("agent"))
+        agents[agent] = {**as_dict(agents.get(agent)), "mode": "primary", "permission": _permissions(turn)}
+        settings["agent"] = agents
+        plugin = self._write_plugin(turn)
+        settings["plugin"] = [*as_list(settings.get("plugin")), plugin.as_uri()]
+        return settings
+
+    def _write_plugin(self, turn: Turn) -> Path:
+        """Write the turn's plugin as a package, and return its folder. Version 2 does not accept a single file."""
+        folder = turn.scratch / "plugin"
         folder.mkdir()
-        shim = self.tool.wiring.shim(folder / "shim.js", here / "shim.js", Setup(list(turn.segue)))
+        shim = self.tool.wiring.shim(folder / "shim.js", HERE / "shim.js", Setup(list(turn.segue)))
         shim.path.write_text(shim.text, encoding="utf-8")
-        (folder / "index.js").write_bytes((here / "turn.js").read_bytes())
-        (folder / "package.json").write_text(json.dumps({"name": NAME, "type": "module", "main": "index.js"}))
+        (folder / "index.js").write_bytes((HERE / "turn.js").read_bytes())
+        package = {"name": TURN_NAME, "type": "module", "main": "index.js"}
+        (folder / "package.json").write_text(json.dumps(package))
         return folder
 
 
-def _given_settings() -> dict[str, Any]:
+def _inherited_settings() -> dict[str, Any]:
+    """Return the settings that the user put in the environment. Raises `usage` if they are not JSON."""
+    text = os.environ.get(SETTINGS_VARIABLE) or "{}"
     try:
-        return as_dict(jsonc.parse(os.environ.get(SETTINGS) or "{}").value)
+        return as_dict(jsonc.parse(text).value)
     except ValueError as error:
-        raise SegueError("usage", f"{SETTINGS} is not JSON: {error}", "Correct it, or unset it.") from None
+        raise SegueError("usage", f"{SETTINGS_VARIABLE} is not JSON: {error}", "Correct it, or unset it.") from None
 
 
 def _permissions(turn: Turn) -> dict[str, Any]:
-    """The last rule that matches counts. The first also covers MCP tools, subagents and the web."""
-    reading = {"*": "deny", "read": READING, "grep": "allow", "glob": "allow"}
+    """Return the agent's rules. The last rule that matches wins, and `*` covers MCP tools, sub-agents and the web."""
+    read_only = {"*": "deny", "read": READ_RULES, "grep": "allow", "glob": "allow"}
     if turn.is_read_only:
-        return reading
+        return read_only
     if turn.bypass:
         return {}
-    commands = {each + more: "allow" for each in turn.commands for more in ("", " *")}
-    return reading | {"edit": "allow", "bash": {"*": "deny", **commands}}
+    shell_rules = {"*": "deny"}
+    for command in turn.commands:
+        shell_rules[command] = "allow"
+        shell_rules[f"{command} *"] = "allow"
+    return {**read_only, "edit": "allow", "bash": shell_rules}
 
 
-def _end_step(step: dict[str, Any], report: Report) -> None:
-    tokens, reason = as_dict(step.get("tokens")), as_text(step.get("reason"))
-    counts = [*map(tokens.get, ("input", "output", "reasoning")), *as_dict(tokens.get("cache")).values()]
+def _observe_step_end(step: dict[str, Any], report: Report) -> None:
+    """Add a step's tokens and cost, and set the outcome if the step ends the turn."""
+    tokens = as_dict(step.get("tokens"))
+    counts = [tokens.get("input"), tokens.get("output"), tokens.get("reasoning")]
+    counts += as_dict(tokens.get("cache")).values()
     report.tokens += sum(map(as_int, counts))
-    report.cost += cost if isinstance(cost := step.get("cost"), int | float) else 0
+    cost = step.get("cost")
+    if isinstance(cost, int | float):
+        report.cost += cost
+
+    reason = as_text(step.get("reason"))
     if reason == "stop":
         report.outcome = "finished"
     elif reason != "tool-calls" and not report.outcome:
         report.fail(f"The model's reply ended early: {reason}.", "crash")
 
 
-def _fail(error: dict[str, Any], at: int, report: Report) -> None:
-    details = as_dict(error.get("data")) or error  # version 1 nests them
-    name, status = as_text(error.get("type") or error.get("name")), details.get("status") or details.get("statusCode")
-    report.fail(f"{status or ''} {details.get('message') or name}".strip(), ERRORS.get(name))
+def _observe_error(error: dict[str, Any], at: int, report: Report) -> None:
+    """Record an error that happened at `at`, in milliseconds."""
+    details = error_details(error)
+    name = as_text(error.get("type") or error.get("name"))
+    status = details.get("status") or details.get("statusCode") or ""
+    message = details.get("message") or name
+    report.fail(f"{status} {message}".strip(), ERROR_OUTCOMES.get(name))
     report.resets_at = reset_time(error, at) if report.outcome == "usage_limit" else None
 
 

@@ -1,4 +1,7 @@
-"""The database also holds credentials, so every query here and in `session.py` names its tables."""
+"""Find OpenCode's conversations in `opencode.db`.
+
+The database also holds credentials, so every query here and in `session.py` names the tables that it reads.
+"""
 
 import os
 import zlib
@@ -11,8 +14,11 @@ from segue.tools.store import Ref, Store
 if TYPE_CHECKING:
     from sqlite3 import Connection
 
-# A conversation's time stands still during a step, so its newest message is asked too. Indexes lead straight to it.
-NEWEST = {
+ID_LENGTH = 26
+
+# For each version's table: a subquery whose text changes with the newest message of the conversation `s`.
+# The stamp needs it, because a conversation's own time stands still during a step. Indexes make it cheap.
+NEWEST_MESSAGE = {
     "session": """
         SELECT m.id || m.time_updated || ifnull((SELECT total(time_updated) FROM part WHERE message_id = m.id), '')
         FROM message m WHERE m.session_id = s.id ORDER BY m.time_created DESC, m.id DESC LIMIT 1""",
@@ -21,35 +27,42 @@ NEWEST = {
 
 
 class Listed(NamedTuple):
-    """Which version's table holds a conversation as it is now. `updated` is in milliseconds."""
+    """Where the current state of a conversation is."""
 
     table: str
-    updated: int
+    updated: int  # in milliseconds
     stamp: str
 
 
 class OpenCodeStore(Store):
-    """The root is the data folder. `OPENCODE_DB` names another database, by its full path or within that folder."""
+    """OpenCode's data folder, which is `~/.local/share/opencode` by default."""
 
     def default_root(self) -> Path:
-        return Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share").absolute() / "opencode"
+        """Return `opencode` in the XDG data folder."""
+        data_home = os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share"
+        return Path(data_home).absolute() / "opencode"
 
     @property
     def database(self) -> Path:
+        """The database's path. `OPENCODE_DB` can name another, by its full path or within the root."""
         return self.root / (os.environ.get("OPENCODE_DB") or "opencode.db")
 
     def exists(self) -> bool:
+        """Say whether the data folder or the database exists."""
         return self.root.exists() or self.database.exists()
 
     def environment(self) -> dict[str, str]:
+        """Return the variable that makes OpenCode use this database."""
         return {"OPENCODE_DB": str(self.database)} if self._configured else {}
 
     def scan(self, problems: list[str]) -> Iterator[Ref]:
+        """Yield the conversations of both versions."""
         path = str(self.database)
         try:
             os.stat(path)
         except (FileNotFoundError, NotADirectoryError):
             return
+        # Imported only now, so that a machine without OpenCode does not pay for it.
         import sqlite3
 
         from segue.core.sqlite import read_only
@@ -60,24 +73,36 @@ class OpenCodeStore(Store):
         except sqlite3.Error as error:
             problems.append(f"{error}: {path}")
             return
-        for session_id, each in found.items():
-            yield Ref(self.tool, session_id, path, each.stamp, each.updated / 1000)
+        for conversation_id, entry in found.items():
+            yield Ref(self.tool, conversation_id, path, entry.stamp, entry.updated / 1000)
+
+
+def session_id(hex_digits: str) -> str:
+    """Make a conversation id in OpenCode's form."""
+    return f"ses_{hex_digits[:ID_LENGTH]}"
 
 
 def listed(database: "Connection", problems: list[str], only: str | None = None) -> dict[str, Listed]:
-    """By id. Version 2 takes over version 1's conversations once, and the two then diverge: the later one counts.
+    """Return every conversation by id, or just the conversation `only`.
 
-    On a tie that is version 1's, since the takeover loses detail.
+    Version 2 takes over version 1's conversations once, and the two copies then diverge. The copy that was updated
+    later wins. On a tie version 1 wins, because the takeover loses detail.
     """
     tables = {name for (name,) in database.execute("SELECT name FROM sqlite_master WHERE type = 'table'")}
-    where, values = ("s.id = ?", [only]) if only else ("typeof(s.id) = 'text'", [])
+    condition = "s.id = ?" if only else "typeof(s.id) = 'text'"
+    values = [only] if only else []
     found: dict[str, Listed] = {}
-    for table in filter(tables.__contains__, NEWEST):
-        fields = f"id, CAST(ifnull(time_updated, 0) AS INTEGER), quote(title) || ifnull(({NEWEST[table]}), '')"
+    for table, newest_message in NEWEST_MESSAGE.items():
+        if table not in tables:
+            continue
+        query = f"""
+            SELECT id, CAST(ifnull(time_updated, 0) AS INTEGER), quote(title) || ifnull(({newest_message}), '')
+            FROM {table} s WHERE {condition}"""
         try:
-            for session_id, updated, state in database.execute(f"SELECT {fields} FROM {table} s WHERE {where}", values):
-                if session_id not in found or updated > found[session_id].updated:
-                    found[session_id] = Listed(table, updated, f"{table}:{updated}:{zlib.crc32(state.encode())}")
+            for conversation_id, updated, state in database.execute(query, values):
+                if conversation_id not in found or updated > found[conversation_id].updated:
+                    stamp = f"{table}:{updated}:{zlib.crc32(state.encode())}"
+                    found[conversation_id] = Listed(table, updated, stamp)
         except database.DatabaseError as error:
             problems.append(f"OpenCode's table {table} cannot be read: {error}")
     return found

@@ -1,3 +1,5 @@
+"""Connect Segue to OpenCode. OpenCode has no command hooks, so a plugin (`shim.js`) calls Segue on its events."""
+
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -7,9 +9,12 @@ from segue.tools.edits import Edit, Member
 from segue.tools.plugin import Forms
 from segue.tools.wiring import STEP_TIMEOUT, Kind, Setup, Wiring
 
+# `*_*` matches every MCP tool, since those are named SERVER_TOOL.
+NO_WRITING = {"edit": "deny", "bash": "deny", "task": "deny", "*_*": "deny"}
+
 
 class OpenCodeWiring(Wiring):
-    """One plugin serves both versions, and reports their events under version 1's names."""
+    """OpenCode's plugin, commands and MCP server. One plugin serves both versions, under version 1's event names."""
 
     events: ClassVar[dict[str, Kind]] = {
         "session.created": "start",
@@ -27,22 +32,32 @@ class OpenCodeWiring(Wiring):
         commands="commands/{}.md",
         arguments="$ARGUMENTS",
         agent_fields={"mode": "subagent"},
-        read_only={"permission": dict.fromkeys(("edit", "bash", "task", "*_*"), "deny")},  # MCP tools are SERVER_NAME
+        read_only={"permission": NO_WRITING},
     )
     project_folder = ".opencode"
 
     def folder(self, setup: Setup) -> Path:
-        config = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "opencode")
-        return super().folder(setup) if setup.project else Path(os.environ.get("OPENCODE_CONFIG_DIR") or config)
+        """Return the folder for settings. The user's is not the store, which is in the data folder."""
+        if setup.project:
+            return super().folder(setup)
+        if chosen := os.environ.get("OPENCODE_CONFIG_DIR"):
+            return Path(chosen)
+        config_home = os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config"
+        return Path(config_home, "opencode")
 
     def edits(self, setup: Setup) -> Iterator[Edit]:
+        """Yield the plugin and the MCP server to install."""
         folder = self.folder(setup)
-        settings = folder / "opencode.json"
-        if (commented := folder / "opencode.jsonc").exists() and not settings.exists():
-            settings = commented
         yield self.shim(folder / "plugins/segue.js", Path(__file__).with_name("shim.js"), setup)
         server = {"type": "local", "command": self.server_command(setup), "timeout": STEP_TIMEOUT * 1000}
-        yield Member(settings, ("mcp", "segue"), server)
+        yield Member(_settings_file(folder), keys=("mcp", "segue"), value=server)
+
+
+def _settings_file(folder: Path) -> Path:
+    """Return `opencode.json`, unless the user has only `opencode.jsonc`."""
+    plain = folder / "opencode.json"
+    commented = folder / "opencode.jsonc"
+    return commented if commented.exists() and not plain.exists() else plain
 
 
 WIRING = OpenCodeWiring

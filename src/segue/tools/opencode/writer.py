@@ -1,3 +1,5 @@
+"""Add a copy to OpenCode: write a document (`documents.py`), and have the `opencode` program import it."""
+
 import sqlite3
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -15,35 +17,44 @@ from segue.core.times import milliseconds
 from segue.tools.opencode import documents
 from segue.tools.opencode.program import Program
 from segue.tools.opencode.session import Version1, Version2
-from segue.tools.opencode.store import OpenCodeStore
+from segue.tools.opencode.store import OpenCodeStore, session_id
 from segue.tools.store import Ref
 from segue.tools.writer import Draft, Writer
 
 NO_MODEL = f"{documents.PROVIDER}/unknown"
-NO_MODEL_WARNING = "OpenCode has no model chosen yet, so `opencode run` needs --model to go on with the copy."
+NO_MODEL_WARNING = "OpenCode has no model chosen yet, so `opencode run` needs --model to resume the copy."
 
 
 class OpenCodeWriter(Writer):
-    """A copy is imported by whichever version is on the PATH. Calls come in version 2's words."""
+    """Adds and deletes copies through whichever version of OpenCode is on the PATH.
+
+    A draft's calls come in version 2's dialect, and are translated again for version 1.
+    """
 
     limits = Limits(window=200_000, dialect=documents.DIALECT_2)
     store: OpenCodeStore
 
     def check(self) -> None:
+        """Raise `tool_unavailable` if the program is not on the PATH."""
         _ = self._program
 
     def copy_id(self, digest: bytes) -> str:
-        return f"ses_{digest.hex()[:26]}"
+        """Make an id in OpenCode's form from a digest."""
+        return session_id(digest.hex())
 
     def write(self, draft: Draft) -> list[str]:
-        now, warnings = milliseconds(datetime.now(UTC)), []
+        """Import the copy. Returns a warning if version 1 has no model to resume it with."""
+        now = milliseconds(datetime.now(UTC))
+        warnings = []
         make_private_dirs(self.store.database.parent)
         if self._program.is_version_1:
             model = self._program.configured_model(draft.workspace) or self._last_model()
-            warnings = [] if model else [NO_MODEL_WARNING]
+            if not model:
+                warnings.append(NO_MODEL_WARNING)
             document = documents.version_1(draft, now, model or NO_MODEL)
         else:
             document = documents.version_2(draft, now)
+
         file = _import_file(draft.id)
         try:
             write_atomically(file, encode_lines([document]))
@@ -53,7 +64,8 @@ class OpenCodeWriter(Writer):
         return warnings
 
     def delete(self, ref: Ref) -> None:
-        _import_file(ref.id).unlink(missing_ok=True)  # which a kill may have left
+        """Delete the copy. Raises `write_failed` if it is still in the tables of OpenCode's other version."""
+        _import_file(ref.id).unlink(missing_ok=True)  # a kill may have left it
         if self._is_known_to_program(ref):
             self._program.delete(ref.id)
         if self.store.locate(ref.id):
@@ -62,34 +74,41 @@ class OpenCodeWriter(Writer):
 
     @cached_property
     def _program(self) -> Program:
-        if not (path := self.tool.program_path()):
+        path = self.tool.program_path()
+        if not path:
             message = "The opencode program is not on the PATH, and only it may write OpenCode's database."
             raise SegueError("tool_unavailable", message, "Install OpenCode, or add its folder to the PATH.")
         return Program(path, self.store.database)
 
     def _is_known_to_program(self, ref: Ref) -> bool:
-        """Each version sees only its own tables."""
-        table = (Version1 if self._program.is_version_1 else Version2).table
-        query = f"SELECT 1 FROM {table} WHERE id = ?"
+        """Say whether the installed version can see the conversation. Each version sees only its own tables."""
+        table = Version1.table if self._program.is_version_1 else Version2.table
         with read_only(ref.path) as database:
-            return bool(columns(database, table) and database.execute(query, (ref.id,)).fetchone())
+            if not columns(database, table):
+                return False
+            found = database.execute(f"SELECT 1 FROM {table} WHERE id = ?", (ref.id,)).fetchone()
+            return found is not None
 
     def _last_model(self) -> str:
-        """The one that last answered in version 1. Never a guess, which could send the turns to another provider."""
-        query = """
+        """Return the model that last answered in version 1, or an empty string.
+
+        It is never guessed, because a guess could send the conversation to another provider.
+        """
+        recent_messages = """
             SELECT m.data FROM (SELECT id FROM session ORDER BY time_updated DESC LIMIT 20) s
             JOIN message m ON m.session_id = s.id ORDER BY m.time_created DESC LIMIT 1000"""
         with suppress(OSError, sqlite3.Error), read_only(self.store.database) as database:
-            for (stored,) in database.execute(query):
-                reply = as_dict(loads(stored))
-                if as_text(reply.get("providerID")) not in ("", documents.PROVIDER):
-                    return f"{reply['providerID']}/{reply.get('modelID')}"
+            for (stored,) in database.execute(recent_messages):
+                message = as_dict(loads(stored))
+                provider = as_text(message.get("providerID"))
+                if provider and provider != documents.PROVIDER:
+                    return f"{provider}/{message.get('modelID')}"
         return ""
 
 
-def _import_file(session_id: str) -> Path:
-    """A fixed name, so that the next try clears one left by a kill."""
-    return state_dir() / "imports" / f"{session_id}.json"
+def _import_file(copy_id: str) -> Path:
+    """Return the path of a copy's document. The name is fixed, so that the next try removes a file left by a kill."""
+    return state_dir() / "imports" / f"{copy_id}.json"
 
 
 WRITER = OpenCodeWriter

@@ -1,1 +1,4 @@
-"""Pi: one JSON Lines file a conversation, whose entries form a tree."""
+"""Pi: each conversation is one JSON Lines file, whose entries form a tree.
+
+`store.py` says where the files are, and `entries.py` what an entry holds.
+"""

@@ -1,4 +1,12 @@
-"""Pi's entries, and what one says."""
+"""Decode Pi's entries, and turn them into messages.
+
+The first line is a `session` header. Every other line has an `id`, a `parentId` and a `type`:
+
+- `message`: a prompt, a reply, the result of a call, or a command that the user ran. `message.role` says which.
+- `compaction`: a summary, which names the first earlier entry that was kept with it.
+- `branch_summary` and `custom_message`: context from an abandoned branch, or from an extension.
+- `session_info`: the conversation's name. The remaining types are bookkeeping.
+"""
 
 from typing import Any
 
@@ -12,18 +20,22 @@ from segue.core.times import parse_time
 from segue.tools.reader import Reading, user_parts
 
 UNKNOWN_MODEL = "unknown"
-BOOKKEEPING = frozenset(
+BOOKKEEPING_TYPES = frozenset(
     "session session_info model_change thinking_level_change label custom usage context_edit".split()
 )
-INJECTED = frozenset({"file", "skill"})
+INJECTED_TAGS = frozenset({"file", "skill"})
+TOKEN_FIELDS = ("input", "output", "cacheRead", "cacheWrite")
 
 
 class Entry(Struct, rename="camel", gc=False):
-    """Only the fields that are read, and of any type: a newer version must not make an entry undecodable."""
+    """One line of a conversation's file, with only the fields that Segue reads.
+
+    Every field takes any type, so that a newer Pi cannot make an entry undecodable.
+    """
 
     type: Any = None
     id: Any = None
-    parent_id: Any = ""  # the oldest files have no links, and are linear
+    parent_id: Any = ""  # the oldest files have no links, and each entry follows the entry before it
     timestamp: Any = None
     cwd: Any = None
     parent_session: Any = None
@@ -36,6 +48,7 @@ class Entry(Struct, rename="camel", gc=False):
     name: Any = None
 
     def role(self) -> str:
+        """Return the role of the entry's message, or an empty string if it has no message."""
         return as_text(as_dict(self.message).get("role"))
 
 
@@ -43,15 +56,17 @@ ENTRIES = Decoder(Entry)
 
 
 def message_of(entry: Entry, reading: Reading) -> Message | None:
+    """Turn an entry into a message. Returns None if the entry has no content."""
     parts = _parts(entry, reading)
     if not parts:
         return None
     body = as_dict(entry.message)
     at = parse_time(entry.timestamp) or parse_time(body.get("timestamp"))
     if entry.role() != "assistant":
-        return Message("user", parts, at)
+        return Message("user", parts, at=at)
     model = as_text(body.get("model"))
-    return Message("assistant", parts, at, None if model in ("", UNKNOWN_MODEL) else model)
+    is_known = model not in ("", UNKNOWN_MODEL)
+    return Message("assistant", parts, at=at, model=model if is_known else None)
 
 
 def _parts(entry: Entry, reading: Reading) -> list[Part]:
@@ -60,44 +75,61 @@ def _parts(entry: Entry, reading: Reading) -> list[Part]:
             return _message_parts(as_dict(entry.message), reading)
         case "compaction":
             return [Summary(as_text(entry.summary))]
-        case "branch_summary":  # it stands for an abandoned branch, and not for the turns before it
+        case "branch_summary":  # not a `Summary`: it stands for an abandoned branch, not for the turns before it
             return [Context(as_text(entry.summary), is_output=True)]
         case "custom_message":
-            return [Context(_text(entry.content))]
-        case kind if kind not in BOOKKEEPING:
+            return [Context(_joined_text(entry.content))]
+        case kind if kind not in BOOKKEEPING_TYPES:
             reading.pass_over(entry.type)
     return []
 
 
 def _message_parts(body: dict[str, Any], reading: Reading) -> list[Part]:
+    """Turn the `message` of an entry into parts, according to its role."""
     content = body.get("content")
     match body.get("role"):
         case "user" | "assistant":
-            return [part for block in _blocks(content) for part in _block_parts(block, body, reading)]
+            parts = []
+            for block in _blocks(content):
+                parts += _block_parts(block, body, reading)
+            return parts
         case "toolResult":
-            images = tuple(filter(None, map(_image, _blocks(content))))
-            return [ToolResult(as_text(body.get("toolCallId")), _text(content), body.get("isError") is True, images)]
-        case "bashExecution":  # a command that the person ran, and with `!!` kept from the model
-            text = f"$ {as_text(body.get('command'))}\n{as_text(body.get('output'))}"
-            return [Context(text, is_output=not body.get("excludeFromContext"))]
+            images = filter(None, map(_image, _blocks(content)))
+            result = ToolResult(
+                call_id=as_text(body.get("toolCallId")),
+                output=_joined_text(content),
+                is_error=body.get("isError") is True,
+                images=tuple(images),
+            )
+            return [result]
+        case "bashExecution":  # a command that the user ran; `!!` keeps it from the model
+            command = as_text(body.get("command"))
+            output = as_text(body.get("output"))
+            return [Context(f"$ {command}\n{output}", is_output=not body.get("excludeFromContext"))]
         case "custom" | "hookMessage":
-            return [Context(_text(content))]
+            return [Context(_joined_text(content))]
         case role if role != "system":
             reading.pass_over(f"{role} message")
     return []
 
 
 def _block_parts(block: dict[str, Any], body: dict[str, Any], reading: Reading) -> list[Part]:
+    """Turn one content block of a prompt or a reply into parts."""
     kind = block.get("type")
     if kind == "text":
         text = as_text(block.get("text"))
-        return user_parts(text, INJECTED) if body["role"] == "user" else [Text(text)] if text.strip() else []
+        if body["role"] == "user":
+            return user_parts(text, INJECTED_TAGS)
+        return [Text(text)] if text.strip() else []
     if kind == "thinking":
         text = as_text(block.get("thinking"))
-        return [Reasoning(text)] if text.strip() and not block.get("redacted") else []
+        if block.get("redacted") or not text.strip():
+            return []
+        return [Reasoning(text)]
     if kind == "toolCall":
-        was_cut_off = body.get("stopReason") in ("aborted", "error")  # then it is half written, and never ran
-        return [] if was_cut_off else [tool_call(block.get("id"), block.get("name"), block.get("arguments"))]
+        if body.get("stopReason") in ("aborted", "error"):  # the call is half written, and never ran
+            return []
+        return [tool_call(block.get("id"), block.get("name"), block.get("arguments"))]
     if image := _image(block):
         return [image]
     reading.pass_over(f"{kind} block")
@@ -105,13 +137,19 @@ def _block_parts(block: dict[str, Any], body: dict[str, Any], reading: Reading) 
 
 
 def _blocks(content: object) -> list[dict[str, Any]]:
-    return [{"type": "text", "text": content}] if isinstance(content, str) else dicts(content)
+    """Return the content's blocks. A plain string becomes one text block."""
+    if isinstance(content, str):
+        return [{"type": "text", "text": content}]
+    return dicts(content)
 
 
-def _text(content: object) -> str:
-    return "\n".join(as_text(block["text"]) for block in _blocks(content) if "text" in block)
+def _joined_text(content: object) -> str:
+    texts = [as_text(block["text"]) for block in _blocks(content) if "text" in block]
+    return "\n".join(texts)
 
 
 def _image(block: dict[str, Any]) -> Image | None:
     data = as_text(block.get("data"))
-    return Image(as_text(block.get("mimeType")), data) if data and block.get("type") == "image" else None
+    if block.get("type") != "image" or not data:
+        return None
+    return Image(media_type=as_text(block.get("mimeType")), data=data)

@@ -1,14 +1,21 @@
+"""Pi as a running program: the variables that it sets, and how it resumes a conversation."""
+
 from segue.tools.host import Host
 from segue.tools.store import Ref
 
 
 class PiHost(Host):
+    """Recognises Pi as the caller, and resumes its conversations."""
+
     id_variable = "PI_SESSION_ID"
     marker = "PI_CODING_AGENT"
     other_variables = ("PI_SESSION_FILE", "PI_PROVIDER", "PI_MODEL", "PI_REASONING_LEVEL", "AI_AGENT")
 
     def resume_arguments(self, ref: Ref) -> list[str]:
-        # A path works from anywhere. Given an id that is not in the workspace's own folder, Pi offers to fork.
+        """Return the arguments that resume the conversation.
+
+        A path works from anywhere. Given an id that is not in the workspace's own folder, Pi offers to fork instead.
+        """
         return ["--session", ref.path or ref.id]
 
 

@@ -1,6 +1,8 @@
+"""Read a Pi conversation: `tools/chain.py` finds the live branch, and each entry on it is at most one message."""
+
 import re
 from collections.abc import Iterator
-from datetime import timedelta
+from datetime import datetime, timedelta
 from itertools import count, islice
 
 from segue.conversation.model import Message
@@ -14,20 +16,24 @@ from segue.tools.reader import Glance, Reader, Reading, words_of
 from segue.tools.store import Ref
 
 TURN_ROLES = ("user", "assistant", "toolResult")
-NAME_WINDOW = 4 << 20  # a name is stored once, wherever the conversation then stood
-LIMIT = re.compile(r"^429\b|usage.?limit|rate.?limit|quota|out of budget", re.I)  # Pi keeps only the provider's words
-WAIT = re.compile(r"Try again in ~(\d{1,6}) min")
+NAME_WINDOW = 4 * 1024 * 1024  # a name is stored only once, at the point where it was given
+PROMPT_WITHIN = 500  # entries
+# Pi keeps only the provider's words for an error.
+LIMIT_WORDS = re.compile(r"^429\b|usage.?limit|rate.?limit|quota|out of budget", re.IGNORECASE)
+WAIT_WORDS = re.compile(r"Try again in ~(?P<minutes>\d{1,6}) min")
 
 
 class PiReader(Reader):
+    """Reads Pi's files."""
+
     def glance(self, ref: Ref) -> Glance:
+        """Describe the conversation from the two ends of its file."""
         header = _header(ref.path)
-        name, prompt = _opening(ref.path)
-        named = jsonl.last_with(jsonl.last_bytes(ref.path, NAME_WINDOW), b'"session_info"', ENTRIES)
-        name = next((as_text(entry.name) for entry in named if entry.type == "session_info"), name)
-        last = next((entry for entry in jsonl.tail(ref.path, ENTRIES) if entry.role() in TURN_ROLES), None)
+        early_name, first_words = _opening(ref.path)
+        name = _latest_name(ref.path, default=early_name)
+        last = _last_turn_entry(ref.path)
         return Glance(
-            title=name.strip() or prompt,
+            title=name.strip() or first_words,
             workspace=as_text(header.cwd) or None,
             started_at=parse_time(header.timestamp),
             updated_at=parse_time((last or header).timestamp),
@@ -35,11 +41,16 @@ class PiReader(Reader):
         )
 
     def read(self, ref: Ref, reading: Reading) -> Iterator[Message]:
+        """Yield the messages of the live branch."""
         header = _header(ref.path)
         forked_at = parse_time(header.timestamp) if header.parent_session else None
         numbers = count()
-        for position, entry in live_branch(ref.path, ENTRIES, lambda entry: _link(entry, next(numbers)), reading):
-            if not forked_at or (parse_time(entry.timestamp) or forked_at) >= forked_at:  # else it was inherited
+
+        def link_of(entry: Entry) -> Link | None:
+            return _link(entry, next(numbers))
+
+        for position, entry in live_branch(ref.path, ENTRIES, link_of, reading):
+            if not (forked_at and _is_before(entry, forked_at)):  # the parent paid for what a fork inherited
                 _count_usage(entry, reading)
             if message := message_of(entry, reading):
                 reading.position = position
@@ -47,31 +58,48 @@ class PiReader(Reader):
 
 
 def _header(path: str) -> Entry:
-    """The first entry, which is another if the header is damaged."""
+    """Return the first readable entry, which is the header unless that is damaged. Raises ValueError if none is."""
     if first := next(jsonl.head(path, ENTRIES), None):
         return first
     raise ValueError("none of its lines is a record")
 
 
 def _link(entry: Entry, number: int) -> Link | None:
-    """The oldest files have no ids, and their compactions name an entry by its number."""
+    """Return an entry's place in the tree. The oldest files have no ids, and name an entry by its number."""
     if entry.type == "session":
         return None
-    index = entry.first_kept_entry_index
-    kept = f"#{index}" if isinstance(index, int) else as_text(entry.first_kept_entry_id)
-    return Link(as_text(entry.id) or f"#{number}", None if entry.parent_id is None else as_text(entry.parent_id), kept)
+    if isinstance(entry.first_kept_entry_index, int):
+        first_kept = f"#{entry.first_kept_entry_index}"
+    else:
+        first_kept = as_text(entry.first_kept_entry_id)
+    entry_id = as_text(entry.id) or f"#{number}"
+    parent = None if entry.parent_id is None else as_text(entry.parent_id)
+    return Link(entry_id, parent, first_kept)
+
+
+def _is_before(entry: Entry, moment: datetime) -> bool:
+    at = parse_time(entry.timestamp)
+    return at is not None and at < moment
 
 
 def _count_usage(entry: Entry, reading: Reading) -> None:
+    """Add an entry's tokens. Pi counts cached tokens separately from input."""
     usage = as_dict(entry.usage or as_dict(entry.message).get("usage"))
-    fresh, written, cached = (as_int(usage.get(name)) for name in ("input", "cacheWrite", "cacheRead"))
-    reading.spend(fresh + written + cached, as_int(usage.get("output")), cached)
+    fresh = as_int(usage.get("input"))
+    written = as_int(usage.get("cacheWrite"))
+    cached = as_int(usage.get("cacheRead"))
+    reading.spend(
+        input_tokens=fresh + written + cached,
+        output_tokens=as_int(usage.get("output")),
+        cached_tokens=cached,
+    )
 
 
 def _opening(path: str) -> tuple[str, str]:
-    """A name given before the first prompt, and that prompt (or the first reply)."""
-    name = reply = ""
-    for entry in islice(jsonl.head(path, ENTRIES), 500):
+    """Return any name given before the first prompt, and that prompt (or else the first reply)."""
+    name = ""
+    reply = ""
+    for entry in islice(jsonl.head(path, ENTRIES), PROMPT_WITHIN):
         if entry.type == "session_info":
             name = as_text(entry.name)
         elif message := message_of(entry, Reading()):
@@ -82,13 +110,42 @@ def _opening(path: str) -> tuple[str, str]:
     return name, reply
 
 
+def _latest_name(path: str, default: str) -> str:
+    """Return the newest name near the end of the file. It is empty if the user cleared the name."""
+    end_of_file = jsonl.last_bytes(path, NAME_WINDOW)
+    for entry in jsonl.last_with(end_of_file, b'"session_info"', ENTRIES):
+        if entry.type == "session_info":
+            return as_text(entry.name)
+    return default
+
+
+def _last_turn_entry(path: str) -> Entry | None:
+    """Return the file's last prompt, reply or result."""
+    for entry in jsonl.tail(path, ENTRIES):
+        if entry.role() in TURN_ROLES:
+            return entry
+    return None
+
+
 def _ending(last: Entry) -> Ending:
+    """Say how the conversation ended, from its last prompt, reply or result."""
     body = as_dict(last.message)
-    reason, error = body.get("stopReason"), as_text(body.get("errorMessage"))
-    if reason == "error" and LIMIT.search(error):
-        at, wait = parse_time(last.timestamp), WAIT.search(error)
-        return Ending("usage_limit", at + timedelta(minutes=int(wait[1])) if at and wait else None)
-    return Ending("finished" if last.role() == "assistant" and reason in ("stop", None) else "interrupted")
+    reason = body.get("stopReason")
+    error = as_text(body.get("errorMessage"))
+    if reason == "error" and LIMIT_WORDS.search(error):
+        return Ending("usage_limit", resets_at=_reset_time(last, error))
+    if last.role() == "assistant" and reason in ("stop", None):
+        return Ending("finished")
+    return Ending("interrupted")
+
+
+def _reset_time(entry: Entry, error: str) -> datetime | None:
+    """Return the end of the wait that a limit's message names, if any."""
+    at = parse_time(entry.timestamp)
+    wait = WAIT_WORDS.search(error)
+    if not at or not wait:
+        return None
+    return at + timedelta(minutes=int(wait["minutes"]))
 
 
 READER = PiReader

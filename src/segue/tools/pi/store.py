@@ -1,3 +1,9 @@
+"""Find Pi's conversations.
+
+They are in `sessions/--<workspace>--/<time>_<id>.jsonl`. The user can also choose one flat folder for all of them,
+with an environment variable or the `sessionDir` setting.
+"""
+
 import os
 import re
 from collections.abc import Iterator
@@ -9,56 +15,75 @@ from segue.core.coerce import as_text
 from segue.tools.store import Ref, Store, files
 
 FOLDER_VARIABLE = "PI_CODING_AGENT_SESSION_DIR"
+MAX_HEADER_BYTES = 4096
+YEAR_DIGITS = 4
 
 
 class PiStore(Store):
-    """`sessions/--<workspace>--/<time>_<id>.jsonl`, or the same files in one flat folder of the user's choice."""
+    """Pi's folder, which is `~/.pi/agent` by default."""
 
     variable = "PI_CODING_AGENT_DIR"
 
     def default_root(self) -> Path:
+        """Return `~/.pi/agent`."""
         return Path.home() / ".pi" / "agent"
 
     @cached_property
     def flat_folder(self) -> Path | None:
-        """None also for a relative one, which is another folder in each workspace."""
-        folder = Path(os.path.expanduser(os.environ.get(FOLDER_VARIABLE) or folder_setting(self.root)))
+        """The flat folder that the user chose, if any. A relative path gives None: it differs in each workspace."""
+        chosen = os.environ.get(FOLDER_VARIABLE) or folder_setting(self.root)
+        folder = Path(os.path.expanduser(chosen))
         return folder if folder.is_absolute() else None
 
     def exists(self) -> bool:
-        return super().exists() or os.path.isdir(os.path.expanduser(os.environ.get(FOLDER_VARIABLE, "")))
+        """Say whether the root exists, or the flat folder that the environment names."""
+        chosen = os.environ.get(FOLDER_VARIABLE, "")
+        return super().exists() or os.path.isdir(os.path.expanduser(chosen))
 
     def scan(self, problems: list[str]) -> Iterator[Ref]:
+        """Yield the conversations in the flat folder, then those in the workspaces' folders."""
         if not self.exists():
             return
-        seen = set()  # the flat folder may be one of the usual ones
+        seen = set()  # the flat folder may be one of the workspaces' folders
         for folder, depth in ((self.flat_folder, 0), (self.root / "sessions", 1)):
-            for name, path, stat in files(folder, ".jsonl", depth, problems) if folder else ():
-                if path not in seen and (conversation_id := _id(name, path)):
+            if not folder:
+                continue
+            for name, path, stat in files(folder, ".jsonl", depth, problems):
+                if path in seen:
+                    continue
+                if conversation_id := _conversation_id(name, path):
                     seen.add(path)
                     yield self.file_ref(conversation_id, path, stat)
 
 
 def folder_setting(folder: Path) -> str:
-    """The `sessionDir` of the settings in `folder`, if there is one."""
+    """Return the `sessionDir` from the settings in `folder`, or an empty string."""
     with suppress(OSError, ValueError, AttributeError):
-        if b'"sessionDir"' in (settings := (folder / "settings.json").read_bytes()):
+        settings = (folder / "settings.json").read_bytes()
+        if b'"sessionDir"' in settings:  # which is rare, so most scans need not import json
             import json
 
             return as_text(json.loads(settings).get("sessionDir"))
     return ""
 
 
-def _id(name: str, path: str) -> str:
-    """Pi goes by the header, but only a file that it did not name itself has to be opened for that."""
-    time, _, rest = name.removesuffix(".jsonl").partition("Z_")
-    if rest and time[:4].isdigit():
-        return rest
-    with suppress(OSError), open(path, "rb") as file:
-        header = file.readline(4096)
-        if b'"session"' in header and (found := re.search(rb'"id": ?"([\w.-]+)"', header)):
-            return found[1].decode()
-    return ""
+def _conversation_id(name: str, path: str) -> str:
+    """Return a file's conversation id, or an empty string if the file is not a conversation.
+
+    Pi goes by the header. A file that Pi named has the same id in its name, so only other files are opened.
+    """
+    time, _, id_in_name = name.removesuffix(".jsonl").partition("Z_")
+    if id_in_name and time[:YEAR_DIGITS].isdigit():
+        return id_in_name
+    try:
+        with open(path, "rb") as file:
+            header = file.readline(MAX_HEADER_BYTES)
+    except OSError:
+        return ""
+    if b'"session"' not in header:
+        return ""
+    found = re.search(rb'"id": ?"([\w.-]+)"', header)
+    return found[1].decode() if found else ""
 
 
 STORE = PiStore

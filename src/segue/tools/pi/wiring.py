@@ -1,3 +1,5 @@
+"""Connect Segue to Pi. Pi has no command hooks, so an extension (`shim.js`) calls Segue on its events."""
+
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, ClassVar
@@ -8,6 +10,8 @@ from segue.tools.wiring import STEP_TIMEOUT, Kind, Setup, Wiring
 
 
 class PiWiring(Wiring):
+    """Pi's extension, prompts and MCP server."""
+
     events: ClassVar[dict[str, Kind]] = {
         "session_start": "start",
         "before_agent_start": "prompt",
@@ -18,25 +22,36 @@ class PiWiring(Wiring):
     heard = ("prompt", "after_call")
     shell_calls = ("bash",)
     write_calls = ("write", "edit")
-    # Pi keeps /session for itself only when nothing follows it. It has no sub-agents.
+    # No name is taken: Pi handles /session itself only when no argument follows. Pi has no sub-agents.
     forms = Forms(taken=(), commands="prompts/{}.md", arguments="$@", agents="")
     project_folder = ".pi"
 
     def writes(self, payload: dict[str, Any]) -> tuple[str, ...]:
-        """Pi drops an `@` before a path, and takes a file's URL too."""
-        from urllib.parse import unquote, urlsplit
-
-        paths = (path.removeprefix("@") for path in super().writes(payload))
-        return tuple(unquote(urlsplit(path).path) if path.startswith("file://") else path for path in paths)
+        """Return the files that a call would write, as Pi resolves them."""
+        return tuple(_plain_path(path) for path in super().writes(payload))
 
     def edits(self, setup: Setup) -> Iterator[Edit]:
+        """Yield the extension and the MCP server to install."""
         folder = self.folder(setup)
         yield self.shim(folder / "extensions/segue.js", Path(__file__).with_name("shim.js"), setup)
-        # Unless it is direct, only scripts can call its tools.
+        # Without direct exposure, only scripts can call the server's tools.
         yield self.server(folder / "mcp.json", setup, exposure="direct", timeout=STEP_TIMEOUT)
 
     def left_to_do(self, setup: Setup) -> list[str]:
-        return ["Pi loads a project's extensions only once you have approved the folder."] if setup.project else []
+        """Tell the user about the approval that follows an install into a project."""
+        if setup.project:
+            return ["Pi loads a project's extensions only once you have approved the folder."]
+        return []
+
+
+def _plain_path(argument: str) -> str:
+    """Turn a path argument into a path. Pi drops a leading `@`, and also accepts a file's URL."""
+    from urllib.parse import unquote, urlsplit
+
+    path = argument.removeprefix("@")
+    if path.startswith("file://"):
+        return unquote(urlsplit(path).path)
+    return path
 
 
 WIRING = PiWiring

@@ -1,9 +1,11 @@
+"""Write a copy that Pi can list, draw and resume: one file with a header, a name, and a chain of messages."""
+
 import os
 import re
 from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 from segue.conversation.calls import Edit, actions
 from segue.conversation.dialect import Dialect, Form
@@ -12,62 +14,95 @@ from segue.conversation.prepare import Limits
 from segue.core.files import write_new
 from segue.core.jsonl import encode_lines
 from segue.core.times import iso, milliseconds
-from segue.tools.pi.entries import UNKNOWN_MODEL
+from segue.tools.pi.entries import TOKEN_FIELDS, UNKNOWN_MODEL
 from segue.tools.pi.store import FOLDER_VARIABLE, PiStore, folder_setting
 from segue.tools.store import Ref
-from segue.tools.writer import Draft, Writer
+from segue.tools.writer import Draft, Writer, result_parts
 
-NO_TOKENS = dict.fromkeys(("input", "output", "cacheRead", "cacheWrite"), 0)
+NO_TOKENS = dict.fromkeys(TOKEN_FIELDS, 0)
 NO_USAGE = {**NO_TOKENS, "totalTokens": 0, "cost": {**NO_TOKENS, "total": 0}}
 
 
+def _edit_arguments(path: str, old: str, new: str) -> dict[str, Any]:
+    return {"path": path, "edits": [{"oldText": old, "newText": new}]}
+
+
 class PiWriter(Writer):
+    """Adds copies to Pi's store, and deletes them."""
+
     limits = Limits(
-        window=128_000,  # what Pi assumes of a model that it does not know
+        window=128_000,  # what Pi assumes for a model that it does not know
         dialect=Dialect(
             shell=Form("bash", ("command",)),
             read=Form("read", ("path",)),
             write=Form("write", ("path", "content")),
-            edit=Form("edit", lambda path, old, new: {"path": path, "edits": [{"oldText": old, "newText": new}]}),
+            edit=Form("edit", _edit_arguments),
         ),
     )
+    store: PiStore
 
     def write(self, draft: Draft) -> list[str]:
-        root, flat = self.store.root, cast(PiStore, self.store).flat_folder
-        folder = flat or root / "sessions" / workspace_folder(draft.workspace)
+        """Write the copy. Returns a warning if Pi's picker looks in another folder for this workspace."""
+        folder = self.store.flat_folder or self.store.root / "sessions" / workspace_folder(draft.workspace)
         started_at, _ = next(draft.timed())
-        name = f"{re.sub('[:.]', '-', iso(started_at))}_{draft.id}.jsonl"
-        write_new(folder / name, encode_lines(_entries(draft, started_at)))
-        # A folder that holds for one workspace alone is no place for a copy: no scan would find it there again.
-        chosen = os.environ.get(FOLDER_VARIABLE) or folder_setting(Path(draft.workspace, ".pi")) or folder_setting(root)
-        if chosen and Path(os.path.expanduser(chosen)) != folder:
-            return [f"Pi's picker lists only {chosen} in this workspace, so open the copy with its resume command."]
+        time_in_name = re.sub("[:.]", "-", iso(started_at))
+        write_new(folder / f"{time_in_name}_{draft.id}.jsonl", encode_lines(_entries(draft, started_at)))
+
+        # A copy never goes in a folder that only one workspace uses, because no scan would find it there again.
+        listed = self._folder_in_picker(draft.workspace)
+        if listed and Path(os.path.expanduser(listed)) != folder:
+            return [f"Pi's picker lists only {listed} in this workspace, so open the copy with its resume command."]
         return []
 
     def delete(self, ref: Ref) -> None:
+        """Remove the conversation's file."""
         Path(ref.path).unlink()
+
+    def _folder_in_picker(self, workspace: str) -> str:
+        """Return the folder that the user chose for a workspace's conversations, or an empty string."""
+        return (
+            os.environ.get(FOLDER_VARIABLE) or folder_setting(Path(workspace, ".pi")) or folder_setting(self.store.root)
+        )
 
 
 def workspace_folder(workspace: str) -> str:
-    return "--" + re.sub(r"[/\\:]", "-", re.sub(r"^[/\\]", "", workspace)) + "--"
+    """Return Pi's folder name for a workspace: `/home/me/app` gives `--home-me-app--`."""
+    relative = re.sub(r"^[/\\]", "", workspace)
+    dashed = re.sub(r"[/\\:]", "-", relative)
+    return f"--{dashed}--"
 
 
 def _entries(draft: Draft, started_at: datetime) -> Iterator[dict[str, Any]]:
-    yield {"type": "session", "version": 3, "id": draft.id, "timestamp": iso(started_at), "cwd": draft.workspace}
-    parent = f"{0:08x}"
-    yield {"type": "session_info", "id": parent, "parentId": None, "timestamp": iso(started_at), "name": draft.title}
+    """Yield the file's entries: the header, the name, and then the messages."""
+    start = iso(started_at)
+    yield {"type": "session", "version": 3, "id": draft.id, "timestamp": start, "cwd": draft.workspace}
+    yield {"type": "session_info", "id": _entry_id(0), "parentId": None, "timestamp": start, "name": draft.title}
     calls = draft.calls()
-    bodies = ((at, body) for at, message in draft.timed() for body in _bodies(message, calls))
-    for number, (at, body) in enumerate(bodies, 1):
-        links = {"parentId": parent, "id": (parent := f"{number:08x}")}
-        yield {"type": "message", **links, "timestamp": iso(at), "message": body | {"timestamp": milliseconds(at)}}
+    number = 0
+    for at, message in draft.timed():
+        for body in _bodies(message, calls):
+            number += 1
+            yield {
+                "type": "message",
+                "parentId": _entry_id(number - 1),
+                "id": _entry_id(number),
+                "timestamp": iso(at),
+                "message": {**body, "timestamp": milliseconds(at)},
+            }
+
+
+def _entry_id(number: int) -> str:
+    return f"{number:08x}"
 
 
 def _bodies(message: Message, calls: dict[str, ToolCall]) -> list[dict[str, Any]]:
+    """Turn a message into Pi's messages. Each result is a message of its own."""
     if message.role == "assistant":
         return [_reply(message)]
-    results = [_result(calls[part.call_id], part) for part in message.parts if isinstance(part, ToolResult)]
-    return results or [{"role": "user", "content": _blocks(message.parts)}]
+    results = [part for part in message.parts if isinstance(part, ToolResult)]
+    if results:
+        return [_result(calls[result.call_id], result) for result in results]
+    return [{"role": "user", "content": _blocks(message.parts)}]
 
 
 def _reply(message: Message) -> dict[str, Any]:
@@ -83,13 +118,19 @@ def _reply(message: Message) -> dict[str, Any]:
 
 
 def _result(call: ToolCall, result: ToolResult) -> dict[str, Any]:
-    content = _blocks([Text(result.output), *result.images] if result.output else list(result.images))
-    body = {"role": "toolResult", "toolCallId": call.id, "toolName": call.name, "content": content}
+    body = {
+        "role": "toolResult",
+        "toolCallId": call.id,
+        "toolName": call.name,
+        "content": _blocks(result_parts(result)),
+        "isError": result.is_error,
+    }
     match actions(call):
-        case [Edit(_, old, new)] if not result.is_error:  # the screen draws an edit from this alone
-            lines = [f"- {line}" for line in old.splitlines()] + [f"+ {line}" for line in new.splitlines()]
-            return body | {"isError": False, "details": {"diff": "\n".join(lines)}}
-    return body | {"isError": result.is_error}
+        case [Edit(_, old, new)] if not result.is_error:  # the screen draws an edit from this diff alone
+            removed = [f"- {line}" for line in old.splitlines()]
+            added = [f"+ {line}" for line in new.splitlines()]
+            body["details"] = {"diff": "\n".join(removed + added)}
+    return body
 
 
 def _blocks(parts: list[Part]) -> list[dict[str, Any]]:
