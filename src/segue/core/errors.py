@@ -123,9 +123,9 @@ ErrorCode = Literal[
 class SegueError(Exception):
     """An expected failure. `code` is for programs, `message` names the cause, and `hint` gives the next step."""
 
-    def __init__(self, code: str, message: str, hint: str | None = None) -> None:
+    def __init__(self, code: ErrorCode, message: str, hint: str | None = None) -> None:
         super().__init__(code, message, hint)
-        self.code = code
+        self.code: ErrorCode = code
         self.message = message
         self.hint = hint
 

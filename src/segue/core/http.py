@@ -7,7 +7,7 @@ from urllib.parse import urljoin, urlsplit
 
 import msgspec
 
-from segue.core.errors import SegueError
+from segue.core.errors import ErrorCode, SegueError
 
 if TYPE_CHECKING:
     import httpx2
@@ -27,7 +27,7 @@ CHECK_ADDRESS = "Check the service's address."
 class ServiceError(SegueError):
     """A call to a service failed. `is_uncertain` means that a write may have taken effect all the same."""
 
-    def __init__(self, code: str, message: str, hint: str, status: int = 0, is_uncertain: bool = False) -> None:
+    def __init__(self, code: ErrorCode, message: str, hint: str, status: int = 0, is_uncertain: bool = False) -> None:
         super().__init__(code, message, hint)
         self.status = status
         self.is_uncertain = is_uncertain

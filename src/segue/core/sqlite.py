@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from segue.core.errors import SegueError
+from segue.core.errors import ErrorCode, SegueError
 
 BUSY_SECONDS = 5
 WRITE_VERSION_OFFSET = 18
@@ -29,7 +29,9 @@ def read_only(path: str | Path) -> Iterator[sqlite3.Connection]:
 
 
 @contextmanager
-def transaction(path: str | Path, application: str, if_locked: str = "write_failed") -> Iterator[sqlite3.Connection]:
+def transaction(
+    path: str | Path, application: str, if_locked: ErrorCode = "write_failed"
+) -> Iterator[sqlite3.Connection]:
     """Open an existing database for one write transaction. If the application has locked it, raises `if_locked`."""
     try:
         with closing(_connect(path, "mode=rw")) as database, database:
