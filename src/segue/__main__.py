@@ -1,27 +1,36 @@
-"""The `segue` program. It chooses the way in: the picker, a hook, the MCP server, or a command."""
+"""The `segue` program. It starts the picker, a hook, the MCP server or a command, and imports only that one."""
 
 import gc
 import sys
 
+# Importing and reading make many objects and almost no reference cycles, so collecting often is wasted time.
+OBJECTS_BETWEEN_COLLECTIONS = 200_000
+
 
 def main() -> int:
-    if len(sys.argv) == 1 and sys.stdin.isatty() and sys.stdout.isatty():
+    """Run what the command line asks for, and return the exit status."""
+    words = sys.argv[1:]
+    if not words and sys.stdin.isatty() and sys.stdout.isatty():
         from segue.picker.main import pick
 
         return pick()
-    if sys.argv[1:2] == ["hook"] and not {"-h", "--help"} & set(sys.argv):
+
+    name = words[0] if words else None
+    wants_help = "-h" in words or "--help" in words
+    if name == "hook" and not wants_help:
         from segue.cli.hook import answer
 
-        return answer(sys.argv[2:])
-    if sys.argv[1:2] == ["mcp"] and not {"-h", "--help"} & set(sys.argv):
+        return answer(words[1:])
+    if name == "mcp" and not wants_help:
         from segue.mcp_server.server import serve
 
-        return serve(sys.argv[2:])
-    gc.set_threshold(200_000)  # importing and reading make many objects and next to no cycles
-    from segue.cli.main import main as command
+        return serve(words[1:])
 
-    status = command()
-    gc.freeze()  # or all of them are searched for cycles once more on the way out
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+    from segue.cli.main import main as run_command
+
+    status = run_command()
+    gc.freeze()  # otherwise Python searches every object for cycles once more as it exits
     return status
 
 

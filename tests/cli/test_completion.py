@@ -14,6 +14,8 @@ from tests.support import ClaudeFile, run
         (["show", "--tool", "claude", "a"], ["abc"]),
         (["show", "--format", "h"], ["html"]),
         (["list", "--sub"], ["--subagents"]),
+        (["task", "claim", ""], []),
+        (["learn", "confirm", ""], []),
         (["nonsense", ""], []),
     ],
 )

@@ -2,154 +2,130 @@
 
 import argparse
 import shlex
-import sys
-from collections.abc import Iterator
-from typing import Any
 
 from segue.cli import options
-from segue.cli.copy import describe, next_step
-from segue.cli.output import Result, progress, table
+from segue.cli.copy_report import copy_result
+from segue.cli.output import Result, can_prompt, progress, table
+from segue.cli.push_report import confirmation, push_result, removal_notice
 from segue.conversation.labels import age, short_id
 from segue.core.errors import SegueError
-from segue.core.terminal import inert
+from segue.core.wording import counted
 from segue.history.archive.pulling import archive_list, archive_pull
-from segue.history.archive.pushing import Push, archive_push
+from segue.history.archive.pushing import archive_push
 from segue.history.archive.restoring import archive_restore
 from segue.history.archive.setup import archive_init
 from segue.history.archive.teamai import archive_import
 from segue.history.archive.unpacking import Skipped
 
-SHOWN = 10
+EXAMPLES = {
+    "segue archive init git@example.com:acme/chats.git": "Use your team's repository as the archive",
+    "segue archive push --all --here": "Archive this workspace's conversations",
+    "segue archive pull": "Fetch what your teammates archived",
+    "segue archive list --repo acme/shop": "List one repository's archived conversations",
+    "segue archive restore 3f2a91c0 --to claude": "Continue an archived conversation in Claude Code",
+    "segue archive import ~/team-repo --dry-run": "Preview an import from TeamAI",
+}
+AUTHOR_WIDTH = 20
+
+run = options.run_action
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    action = options.actions_of(parser)
-    init = action("init", _init, "use a git repository as your archive")
-    init.add_argument("url", metavar="URL", nargs="?", help="without it, a private one on this machine")
+    """Add the actions of `segue archive`."""
+    actions = options.Actions(parser)
+    init = actions.add("init", _init, "use a git repository as your archive")
+    init.add_argument("url", metavar="URL", nargs="?", help="the repository (default: a private one on this machine)")
 
-    push = action("push", _push, "archive conversations, scrubbed of secrets")
-    options.add_id_or_all(push, "every conversation on this machine")
-    push.add_argument("--tool", metavar="T", help="only this tool")
-    push.add_argument("--here", action="store_true", help="with --all: only this workspace")
+    push = actions.add("push", _push, "add conversations to the archive, without their secrets")
+    options.add_id_or_all(push, "archive every conversation on this machine")
+    push.add_argument("--tool", metavar="TOOL", help="only this tool's conversations")
+    push.add_argument("--here", action="store_true", help="with --all: only this workspace's conversations")
+    _add_push_options(push)
 
-    action("pull", _pull, "fetch the others' conversations, for search, show and the picker")
+    actions.add("pull", _pull, "fetch other people's conversations, for search, show and the picker")
 
-    listing = action("list", _list, "list the archive's conversations, newest first")
-    listing.add_argument("--author", metavar="A", help="only this author's")
-    listing.add_argument("--repo", metavar="R", help="only this repository's")
+    listing = actions.add("list", _list, "list the archive's conversations, newest first")
+    listing.add_argument("--author", metavar="AUTHOR", help="only this author's conversations")
+    listing.add_argument("--repo", metavar="REPO", help="only this repository's conversations")
 
-    restore = action("restore", _restore, "copy an archived conversation into a tool, in your clone of its repository")
-    restore.add_argument("id", metavar="ENTRY", help="a conversation's id, a unique start or end of it, or an entry")
-    restore.add_argument("--to", metavar="T", required=True, help="the tool to copy into")
+    restore = actions.add("restore", _restore, "copy an archived conversation into a tool, in your own clone")
+    restore.add_argument("id", metavar="ENTRY", help=f"an archive entry, {options.ID_HELP}")
+    restore.add_argument("--to", metavar="TOOL", required=True, help="the tool to copy into")
     restore.add_argument("--cwd", metavar="DIR", help="the copy's workspace, as a full path")
     options.add_repeat_options(restore)
 
-    importing = action("import", _import, "add the conversations of a TeamAI archive")
+    importing = actions.add("import", _import, "add the conversations of a TeamAI archive")
     importing.add_argument("path", metavar="PATH", help="a checkout of the team's repository")
-
-    for each in (push, importing):
-        each.add_argument("--no-scrub", action="store_true", help="keep secrets, email addresses and home folders")
-        each.add_argument("--yes", action="store_true", help="push to the remote without asking")
-        each.add_argument("--dry-run", action="store_true", help="show the preview, and write nothing")
+    _add_push_options(importing)
 
 
-def run(args: argparse.Namespace) -> Result:
-    result: Result = args.action(args)
-    return result
-
-
-def consent(args: argparse.Namespace) -> dict[str, Any]:
-    """Who says yes to a push: the flag, or the person at the terminal."""
-    return {"confirm": args.yes or (_has_person(args) and _ask), "may_prompt": _has_person(args)}
-
-
-def pushed(push: Push) -> Result:
-    where = push.url or "your private archive"
-    ending = f"Pushed to {where}." if push.commit else "Nothing new to push."
-    lines = [*_preview(push), "Nothing was written." if push.dry_run else ending]
-    return Result(push, lines, [failure.message for failure in push.failures], status=int(bool(push.failures)))
+def _add_push_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--no-scrub", action="store_true", help="keep secrets, email addresses and home folders")
+    parser.add_argument("--yes", action="store_true", help="push to the remote without asking")
+    parser.add_argument("--dry-run", action="store_true", help="show the preview, and write nothing")
 
 
 def _init(args: argparse.Namespace) -> Result:
-    info = archive_init(args.url, may_prompt=_has_person(args))
-    lines = [f"Your archive is {info.url or 'private, on this machine'}, with {info.entries} conversations."]
-    if info.suggested:
-        lines.append(f"This repository suggests a shared one: segue archive init {shlex.quote(info.suggested)}")
-    return Result(info, [*lines, "Next: segue archive push --all --here"], _skipped(info.skipped))
+    archive = archive_init(args.url, may_prompt=can_prompt(args))
+    place = archive.url or "private, on this machine"
+    lines = [f"Your archive is {place}, with {counted(archive.entries, 'conversation')}."]
+    if archive.suggested:
+        lines.append(f"This repository suggests a shared one: segue archive init {shlex.quote(archive.suggested)}")
+    lines.append("Next: segue archive push --all --here")
+    return Result(archive, lines, _skip_warnings(archive.skipped))
 
 
 def _push(args: argparse.Namespace) -> Result:
     if args.here and not args.all:
-        raise SegueError("usage", "--here goes with --all.", "Leave it out.")
+        raise SegueError("usage", "--here goes with --all.", "Leave out --here.")
     with progress("Packing") as advance:
-        given = {"tool": args.tool, "cwd": "." if args.here else None, "scrub": not args.no_scrub}
-        return pushed(archive_push(args.id, dry_run=args.dry_run, progress=advance, **given, **consent(args)))
+        push = archive_push(
+            args.id,
+            tool=args.tool,
+            cwd="." if args.here else None,
+            scrub=not args.no_scrub,
+            dry_run=args.dry_run,
+            confirm=confirmation(args),
+            progress=advance,
+            may_prompt=can_prompt(args),
+        )
+    return push_result(push)
 
 
 def _import(args: argparse.Namespace) -> Result:
     with progress("Packing") as advance:
-        given = {"scrub": not args.no_scrub, "dry_run": args.dry_run}
-        return pushed(archive_import(args.path, progress=advance, **given, **consent(args)))
+        push = archive_import(
+            args.path,
+            scrub=not args.no_scrub,
+            dry_run=args.dry_run,
+            confirm=confirmation(args),
+            progress=advance,
+            may_prompt=can_prompt(args),
+        )
+    return push_result(push)
 
 
 def _pull(args: argparse.Namespace) -> Result:
-    changes = archive_pull(may_prompt=_has_person(args))
-    counts = f"{changes.added} new, {changes.updated} updated, {changes.removed} removed; {changes.entries} in all."
-    return Result(
-        changes, [counts, *([_removed(changes.removed)] if changes.removed else [])], _skipped(changes.skipped)
-    )
+    changes = archive_pull(may_prompt=can_prompt(args))
+    lines = [f"{changes.added} new, {changes.updated} updated, {changes.removed} removed; {changes.entries} in all."]
+    if changes.removed:
+        lines.append(removal_notice(changes.removed))
+    return Result(changes, lines, _skip_warnings(changes.skipped))
 
 
 def _list(args: argparse.Namespace) -> Result:
     entries = archive_list(author=args.author, repo=args.repo)
-    rows = [
-        (
-            short_id(each.id),
-            each.tool,
-            age(each.updated_at),
-            (each.author or "")[:20],
-            each.repository or "-",
-            each.title,
-        )
-        for each in entries
-    ]
-    heading = ("ID", "TOOL", "AGE", "AUTHOR", "REPOSITORY", "TITLE")
-    return Result({"conversations": entries}, table([heading, *rows]) if rows else ["No conversations."])
+    rows = [("ID", "TOOL", "AGE", "AUTHOR", "REPOSITORY", "TITLE")]
+    for entry in entries:
+        author = (entry.author or "")[:AUTHOR_WIDTH]
+        repository = entry.repository or "-"
+        rows.append((short_id(entry.id), entry.tool, age(entry.updated_at), author, repository, entry.title))
+    return Result({"conversations": entries}, table(rows) if entries else ["No conversations."])
 
 
 def _restore(args: argparse.Namespace) -> Result:
-    made = archive_restore(args.id, args.to, cwd=args.cwd, dry_run=args.dry_run, refresh=args.refresh)
-    return Result(made, [*describe(made), next_step(made)], made.warnings)
+    return copy_result(archive_restore(args.id, args.to, cwd=args.cwd, dry_run=args.dry_run, refresh=args.refresh))
 
 
-def _preview(push: Push) -> Iterator[str]:
-    for item in push.entries[:SHOWN]:
-        yield f"  {'new' if item.is_new else 'changed':<8}{item.tool} {short_id(item.id)}  {item.title}"
-    waiting = f", {push.waiting} waiting to be sent" if push.waiting else ""
-    yield f"{len(push.entries)} new or changed, {push.unchanged} unchanged{waiting}, {len(push.failures)} failed."
-    if push.entries:
-        found = ", ".join(f"{count} {kind}" for kind, count in push.secrets.items()) or "none found"
-        yield f"Secrets {'scrubbed' if push.scrubbed else 'LEFT IN'}: {found}."
-    if push.waiting_unscrubbed:
-        yield f"Of those waiting, {push.waiting_unscrubbed} had --no-scrub: their secrets are LEFT IN."
-    if push.removed:
-        yield _removed(push.removed)
-    if push.images:
-        yield f"Images, which are not scrubbed: {push.images}."
-
-
-def _removed(count: int) -> str:
-    return f"The remote no longer has {count} of the entries. This machine's clone keeps them in its history."
-
-
-def _ask(push: Push) -> bool:
-    print(inert("\n".join([*_preview(push), f"Push to {push.url}? [y/N] "])), end="", file=sys.stderr, flush=True)
-    return sys.stdin.readline().strip().lower() in ("y", "yes")
-
-
-def _has_person(args: argparse.Namespace) -> bool:
-    return not args.json and sys.stdin.isatty()
-
-
-def _skipped(skipped: list[Skipped]) -> list[str]:
-    return [f"Skipped {each.path}: {each.reason}." for each in skipped]
+def _skip_warnings(skipped: list[Skipped]) -> list[str]:
+    return [f"Skipped {entry.path}: {entry.reason}." for entry in skipped]

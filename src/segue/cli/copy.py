@@ -1,85 +1,92 @@
-"""Copy a conversation into another tool's store, so that it can be resumed there. Nothing is ever overwritten."""
+"""Copy a conversation into another tool, so that you can resume it there. Nothing is ever overwritten."""
 
 import argparse
-import os
-import shlex
-from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from segue.cli import options
-from segue.cli.output import Result, progress
+from segue.cli.copy_report import copy_result, headline
+from segue.cli.output import Result, can_prompt, error_envelope, progress
 from segue.core.errors import SegueError
 from segue.core.serialize import plain
 from segue.history.copying import Copy, copy
-from segue.history.stores import find
+
+if TYPE_CHECKING:
+    from segue.history.batch import Batch
+
+EXAMPLES = {
+    "segue copy 3f2a91c0 --to codex": "Copy one conversation into Codex",
+    "segue copy --all --here --to claude --dry-run": "Preview copying all of this workspace's conversations",
+}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    options.add_id_or_all(parser, "every conversation of the other tools")
-    parser.add_argument("--to", metavar="T", required=True, help="the tool to copy into")
+    """Add the arguments of `segue copy`."""
+    options.add_id_or_all(parser, "copy every conversation of the other tools")
+    parser.add_argument("--to", metavar="TOOL", required=True, help="the tool to copy into")
     options.add_copy_options(parser)
     parser.add_argument("--here", action="store_true", help="with --all: only this workspace's conversations")
     options.add_repeat_options(parser)
-    parser.add_argument("--push", action="store_true", help="also put the source into your archive, scrubbed")
+    parser.add_argument("--push", action="store_true", help="also add the source to your archive, without secrets")
     parser.add_argument("--yes", action="store_true", help="with --push: push to the remote without asking")
 
 
 def run(args: argparse.Namespace) -> Result:
+    """Copy one conversation or all of them, and push the sources if asked."""
     if args.here and not args.all:
         raise SegueError("usage", "--here goes with --all.", "To copy into this folder, give --cwd its full path.")
-    if not args.push:
-        return _copy(args)[0]
-    from segue.cli.archive import consent, pushed
-    from segue.history.archive.pushing import PushOptions, check_consent, push
-    from segue.history.archive.setup import current
-
-    wishes = PushOptions(dry_run=args.dry_run, **consent(args))
-    check_consent(repository := current(wishes.may_prompt), wishes)  # before anything is copied
-    copied, copies = _copy(args)
-    try:
-        sent = pushed(push(repository, [find(each.source.id, each.source.tool) for each in copies], wishes))
-    except SegueError as error:  # the copies stand all the same
-        sent = Result(
-            {"error": {"code": error.code, "message": error.message, "hint": error.hint}}, [], [error.message], 1
-        )
-    data = plain(copied.data) | {"archive": sent.data}
-    return Result(data, [*copied.lines, *sent.lines], [*copied.warnings, *sent.warnings], copied.status or sent.status)
+    if args.push:
+        return _copy_and_push(args)
+    return _report(_copy(args), args.dry_run)
 
 
-def _copy(args: argparse.Namespace) -> tuple[Result, list[Copy]]:
-    shared = {name: getattr(args, name) for name in ("tool", "cwd", "scrub", "dry_run", "refresh")}
+def _copy(args: argparse.Namespace) -> "Copy | Batch":
+    settings = {
+        "tool": args.tool,
+        "cwd": args.cwd,
+        "scrub": args.scrub,
+        "dry_run": args.dry_run,
+        "refresh": args.refresh,
+    }
     if not args.all:
-        made = copy(args.id, args.to, **shared)
-        return Result(made, [*describe(made), next_step(made)], made.warnings), [made]
+        return copy(args.id, args.to, **settings)
     from segue.history.batch import copy_all
 
     with progress("Copying") as advance:
-        batch = copy_all(args.to, within="." if args.here else None, progress=advance, **shared)
-    reused = sum(each.reused for each in batch.copies)
-    counts = f"{len(batch.copies) - reused} {'to copy' if args.dry_run else 'copied'}, {reused} reused"
-    lines = [*map(_headline, batch.copies), f"{counts}, {len(batch.failures)} failed."]
-    warnings = dict.fromkeys(warning for each in batch.copies for warning in each.warnings)
-    failures = [f"{each.tool} {each.id or 'store'}: {each.message}" for each in batch.failures]
-    return Result(batch, lines, [*warnings, *failures], status=int(bool(failures))), batch.copies
+        return copy_all(args.to, within="." if args.here else None, progress=advance, **settings)
 
 
-def describe(made: Copy) -> Iterator[str]:
-    yield _headline(made)
-    if made.stale:
-        yield "  The source has changed since. Add --refresh for a further, up-to-date copy."
-    if made.fidelity.kept and not made.reused:
-        yield "  kept: " + ", ".join(f"{count} {name}" for name, count in made.fidelity.kept.items())
-        yield from (f"  {each.outcome}: {each.count} {each.type} ({each.reason})" for each in made.fidelity.changes)
+def _copy_and_push(args: argparse.Namespace) -> Result:
+    """Report the copy and the push together. In JSON, the push is the field `archive`."""
+    from segue.cli.push_report import confirmation, push_result
+    from segue.commands.copy_and_push import copy_and_push
+    from segue.history.archive.pushing import PushOptions
+
+    push_options = PushOptions(dry_run=args.dry_run, confirm=confirmation(args), may_prompt=can_prompt(args))
+    outcome = copy_and_push(lambda: _copy(args), push_options)
+
+    copied = _report(outcome.copied, args.dry_run)
+    if isinstance(outcome.push, SegueError):
+        pushed = Result(error_envelope(outcome.push), [], [outcome.push.message], status=1)
+    else:
+        pushed = push_result(outcome.push)
+    return Result(
+        data=plain(copied.data) | {"archive": pushed.data},
+        lines=[*copied.lines, *pushed.lines],
+        warnings=[*copied.warnings, *pushed.warnings],
+        status=copied.status or pushed.status,
+    )
 
 
-def next_step(made: Copy) -> str:
-    if made.dry_run:
-        return "Nothing was written."
-    if not made.resume_command:
-        return f"To carry on, restart {made.tool}, open {made.workspace} and pick the conversation."
-    go_there = "" if os.path.realpath(".") == made.workspace else f"cd {shlex.quote(made.workspace)} && "
-    return f"To carry on: {go_there}{made.resume_command}"
+def _report(copied: "Copy | Batch", dry_run: bool) -> Result:
+    """Report one copy in full, or a batch with one line for each copy."""
+    if isinstance(copied, Copy):
+        return copy_result(copied)
 
+    reused = sum(made.reused for made in copied.copies)
+    verb = "to copy" if dry_run else "copied"
+    lines = [headline(made) for made in copied.copies]
+    lines.append(f"{len(copied.copies) - reused} {verb}, {reused} reused, {len(copied.failures)} failed.")
 
-def _headline(made: Copy) -> str:
-    verb = "Already copied" if made.reused else "Would copy" if made.dry_run else "Copied"
-    return f'{verb} "{made.title}" from {made.source.tool} {made.source.id} to {made.tool} {made.id}'
+    distinct_warnings = dict.fromkeys(warning for made in copied.copies for warning in made.warnings)
+    failures = [f"{failure.tool} {failure.id or 'store'}: {failure.message}" for failure in copied.failures]
+    return Result(copied, lines, [*distinct_warnings, *failures], status=1 if failures else 0)

@@ -1,17 +1,22 @@
-"""Copy a sample conversation from one tool to another inside a throwaway home. Your own stores are not touched."""
+"""Copy a sample conversation from one tool to another, inside a temporary home. Your own data is not touched."""
 
 import argparse
 
 from segue.cli.output import Result
 from segue.commands.demo import demo
 
+EXAMPLES = {"segue demo": "See a switch between agents, with no agent installed"}
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    """It takes no arguments."""
+    """Add nothing: `segue demo` has no arguments."""
 
 
 def run(args: argparse.Namespace) -> Result:
+    """Run the demo, and show each command with its output."""
     steps = demo()
-    lines = [line for step in steps for line in (f"$ {step.command}", step.output)]
-    ending = "That home is now deleted. For real, run this in a project: segue to TOOL"
-    return Result({"steps": steps}, ["In a throwaway home, an agent has hit its usage limit.\n", *lines, ending])
+    lines = ["In a throwaway home, an agent has hit its usage limit.\n"]
+    for step in steps:
+        lines += [f"$ {step.command}", step.output]
+    lines.append("That home is now deleted. For real, run this in a project: segue to TOOL")
+    return Result({"steps": steps}, lines)

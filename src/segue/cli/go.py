@@ -1,4 +1,4 @@
-"""Run a plan of tasks in waves, or take up a run that was stopped. Finished tasks are not done again."""
+"""Run a plan of tasks, or resume a stopped run. Independent tasks run together, and finished tasks are skipped."""
 
 import argparse
 
@@ -7,22 +7,30 @@ from segue.cli.output import Result
 from segue.work.running.outcome import stop_run
 from segue.work.running.start import go
 
+EXAMPLES = {
+    "segue go": "Resume the unfinished run, or else run .segue/plan.toml",
+    "segue go plan.toml --detach --max-cost 5": "Run a plan in the background, and stop at 5 US dollars",
+    "segue go --stop": "Stop the current run",
+}
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    """Add the arguments of `segue go`."""
     parser.add_argument(
-        "plan", metavar="PLAN", nargs="?", help="a file or a run's id (default: the unfinished run, else the plan)"
+        "plan", metavar="PLAN", nargs="?", help="a plan's file or a run's id (default: the unfinished run, or the plan)"
     )
     mode = parser.add_mutually_exclusive_group()
-    mode.add_argument("--dry-run", action="store_true", help="check it and show the waves, and start nothing")
-    mode.add_argument("--stop", action="store_true", help="stop the run that is under way, and wait for its agents")
+    mode.add_argument("--dry-run", action="store_true", help="check the plan and show its waves, but start nothing")
+    mode.add_argument("--stop", action="store_true", help="stop the current run, and wait for its agents to exit")
     parser.add_argument(
-        "--merge", action=argparse.BooleanOptionalAction, help="merge into your branch if all tasks pass"
+        "--merge", action=argparse.BooleanOptionalAction, help="whether to merge into your branch if all tasks pass"
     )
     runs.add_options(parser)
 
 
 def run(args: argparse.Namespace) -> Result:
+    """Start, resume or stop the run."""
     if args.stop:
         stopped = stop_run()
-        return runs.result_of(stopped)._replace(status=int(stopped.status == "running"))
+        return runs.result_of(stopped)._replace(status=1 if stopped.status == "running" else 0)
     return runs.followed(go, args, plan=args.plan, dry_run=args.dry_run)

@@ -1,6 +1,6 @@
-"""Handle one of a tool's events: its own payload on standard input, its own reply on standard output.
+"""Handle an event from a tool: read its payload on standard input, and reply on standard output.
 
-The tools run this. It exits 0 whatever happens, and faults go to hooks.log in Segue's state folder.
+The tools run this command after segue install. It always exits 0, and logs errors to hooks.log in Segue's state folder.
 """
 
 import gc
@@ -14,17 +14,22 @@ from segue.hooks.faults import logged
 if TYPE_CHECKING:
     import argparse
 
+EXAMPLES = {"segue hook claude PreToolUse < event.json": "Handle an event as Claude Code would send it"}
+
 
 def configure(parser: "argparse.ArgumentParser") -> None:
-    """Only for the help. A hook does not go through argparse, which is slow to load and exits 2."""
-    parser.add_argument("tool", metavar="T", help="the tool that calls")
-    parser.add_argument("event", metavar="EVENT", help="the tool's own name for it, such as PreToolUse")
+    """Describe the arguments, for the help only. A hook avoids argparse, which is slow to import and exits 2."""
+    parser.add_argument("tool", metavar="TOOL", help="the calling tool")
+    parser.add_argument("event", metavar="EVENT", help="the tool's own name for the event, such as PreToolUse")
 
 
 def answer(words: list[str]) -> int:
-    gc.disable()
+    """Handle the event named by `words`. Always return 0, because tools read any other status as "deny"."""
+    gc.disable()  # the process is too short-lived for a collection to pay off
     with logged():
-        if reply := handle(words[0], words[1], sys.stdin.buffer.read()):
+        tool, event, *_ = words
+        reply = handle(tool, event, sys.stdin.buffer.read())
+        if reply:
             print(json.dumps(reply), flush=True)
     gc.freeze()
     return 0

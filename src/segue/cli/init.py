@@ -1,6 +1,7 @@
-"""Write segue.toml: the participants, and the repository's test, lint and type-check commands.
+"""Write segue.toml, with the participants and the repository's test, lint and type-check commands.
 
-That file also turns on mail delivery, checkpoints and the guard. Run again, it keeps your edits and comments.
+That file also turns on mail delivery, checkpoints and the guard. Running this again keeps your edits and comments.
+Without --with, the context flags change only the context policy.
 """
 
 import argparse
@@ -8,81 +9,121 @@ import re
 import sys
 
 from segue.cli import options
-from segue.cli.output import Result
-from segue.commands.init import init
+from segue.cli.output import Result, can_prompt
+from segue.commands.init import Initialized, init
 from segue.core.errors import SegueError
 from segue.core.terminal import one_line
 from segue.session.participants import PARTICIPANTS, selection
 
+EXAMPLES = {
+    "segue init": "Preview the file",
+    "segue init --with claude,codex,gemini --apply": "Write the file, with three participants",
+}
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    options.add_participants(parser, "the participants (default: the saved ones, else claude,codex)")
-    parser.add_argument("--interactive", action="store_true", help="choose them from a list")
-    context = parser.add_argument_group("context", "Without --with, these change that policy alone.")
-    context.add_argument("--context-connection", metavar="ALIAS", help="the connection to take context from")
-    need = context.add_mutually_exclusive_group()
-    for flag, value, summary in (
-        ("--context-required", True, "pause dependent work when context is unavailable"),
-        ("--context-optional", False, "go on without it then (the default)"),
-    ):
-        need.add_argument(flag, dest="context_required", action="store_const", const=value, help=summary)
-    need.add_argument("--without-context", action="store_true", help="remove the policy; nothing is disconnected")
+    """Add the arguments of `segue init`."""
+    options.add_participants(parser, "the participants (default: the saved ones, or claude,codex)")
+    parser.add_argument("--interactive", action="store_true", help="choose the participants from a list")
+    parser.add_argument("--context-connection", metavar="ALIAS", help="the connection to take context from")
+    policy = parser.add_mutually_exclusive_group()
+    policy.add_argument(
+        "--context-required",
+        dest="context_required",
+        action="store_const",
+        const=True,
+        help="pause dependent work when context is unavailable",
+    )
+    policy.add_argument(
+        "--context-optional",
+        dest="context_required",
+        action="store_const",
+        const=False,
+        help="continue when context is unavailable (the default)",
+    )
+    policy.add_argument("--without-context", action="store_true", help="remove the policy, but keep the connection")
     options.add_apply(parser)
 
 
 def run(args: argparse.Namespace) -> Result:
+    """Write or preview the file, and list the next steps."""
     names = args.participants
     if args.interactive:
-        if args.json or not sys.stdin.isatty():
+        if not can_prompt(args):
             raise SegueError("prompt_refused", "--interactive needs a terminal.", "Give --with A,B instead.")
-        names = _choose(init(names).participants)
-    context = {name: getattr(args, name) for name in ("context_connection", "context_required", "without_context")}
-    done = init(names, apply=args.apply, **context)
-    removed = [
-        f"Removes the reviewer {each.name}{', WHICH HAS MERGE AUTHORITY' * each.merge_authority}."
-        for each in done.removed_reviewers
-    ]
-    steps = done.next_steps
-    if done.changed and not done.applied:
-        lines = [f"{done.path} would be:\n", done.text]
-        flags = _context_flags(args)
-        if names is not None or not flags:
-            flags.insert(0, f"--with {','.join(done.participants)}")
-        steps = [f"Write it: segue init {' '.join(flags)} --apply", *steps]
+        names = _choose_participants(init(names).participants)
+    outcome = init(
+        names,
+        context_connection=args.context_connection,
+        context_required=args.context_required,
+        without_context=args.without_context,
+        apply=args.apply,
+    )
+
+    steps = list(outcome.next_steps)
+    if not outcome.changed:
+        lines = [f"{outcome.path} is up to date."]
+    elif outcome.applied:
+        lines = [f"Wrote {outcome.path}."]
     else:
-        lines = [f"Wrote {done.path}." if done.changed else f"{done.path} is up to date."]
-    return Result(done, [*lines, *removed, "Next:", *(f"  {number}. {step}" for number, step in enumerate(steps, 1))])
+        lines = [f"{outcome.path} would be:\n", outcome.text]
+        steps.insert(0, f"Write it: {_command_to_apply(args, outcome, names)}")
+    for reviewer in outcome.removed_reviewers:
+        warning = ", WHICH HAS MERGE AUTHORITY" if reviewer.merge_authority else ""
+        lines.append(f"Removes the reviewer {reviewer.name}{warning}.")
+    lines.append("Next:")
+    lines += [f"  {number}. {step}" for number, step in enumerate(steps, start=1)]
+    return Result(outcome, lines)
 
 
-def _context_flags(args: argparse.Namespace) -> list[str]:
-    given = {
-        f"--context-connection {(args.context_connection or '').strip()}": args.context_connection,
-        "--context-required": args.context_required,
-        "--context-optional": args.context_required is False,
-        "--without-context": args.without_context,
-    }
-    return [flag for flag, is_given in given.items() if is_given]
+def _command_to_apply(args: argparse.Namespace, preview: Initialized, names: list[str] | None) -> str:
+    """Return the command that writes what was previewed."""
+    flags = []
+    if args.context_connection:
+        flags.append(f"--context-connection {args.context_connection.strip()}")
+    if args.context_required is not None:
+        flags.append("--context-required" if args.context_required else "--context-optional")
+    if args.without_context:
+        flags.append("--without-context")
+    if names is not None or not flags:
+        flags.insert(0, f"--with {','.join(preview.participants)}")
+    return f"segue init {' '.join(flags)} --apply"
 
 
-def _choose(names: list[str]) -> list[str]:
-    numbered = {str(number): each for number, each in enumerate(PARTICIPANTS, 1)}
+def _choose_participants(initial: list[str]) -> list[str]:
+    """Let the person toggle participants by number, until they accept a valid selection."""
+    by_number = {str(number): participant.name for number, participant in enumerate(PARTICIPANTS, start=1)}
+    chosen = list(initial)
     complaint = ""
     while True:
-        boxes = [
-            f"{number:>3} [{'x' if each.name in names else ' '}] {each.label:<28}" for number, each in numbered.items()
-        ]
-        half = (len(boxes) + 1) // 2
-        print("", *("".join(boxes[row::half]).rstrip() for row in range(half)), complaint, sep="\n", file=sys.stderr)
-        print("Numbers to toggle, Enter to go on, q to cancel: ", end="", file=sys.stderr, flush=True)
-        line = sys.stdin.readline()
-        if not line or line.strip().lower() == "q":
-            raise SegueError("cancelled", "Nothing was written.")
-        words = re.findall(r"[^\s,]+", line)
-        complaint = "".join(f"{one_line(word)} is not on the list. " for word in words if word not in numbered)
-        for name in (numbered[word].name for word in words if word in numbered):
-            names = [each for each in names if each != name] if name in names else [*names, name]
+        words = _ask_for_numbers(chosen, complaint)
+        complaint = ""
+        for word in words:
+            if word not in by_number:
+                complaint += f"{one_line(word)} is not on the list. "
+            elif by_number[word] in chosen:
+                chosen.remove(by_number[word])
+            else:
+                chosen.append(by_number[word])
         if not words:
             try:
-                return [each.name for each in selection(names)]
+                return [participant.name for participant in selection(chosen)]
             except SegueError as error:
                 complaint = f"{error.message} {error.hint}"
+
+
+def _ask_for_numbers(chosen: list[str], complaint: str) -> list[str]:
+    """Show the participants in two columns of checkboxes, and return the words typed."""
+    boxes = []
+    for number, participant in enumerate(PARTICIPANTS, start=1):
+        mark = "x" if participant.name in chosen else " "
+        boxes.append(f"{number:>3} [{mark}] {participant.label:<28}")
+    height = (len(boxes) + 1) // 2
+    rows = ["".join(boxes[row::height]).rstrip() for row in range(height)]
+    print("", *rows, complaint, sep="\n", file=sys.stderr)
+    print("Numbers to toggle, Enter to continue, q to cancel: ", end="", file=sys.stderr, flush=True)
+
+    answer = sys.stdin.readline()
+    if not answer or answer.strip().lower() == "q":
+        raise SegueError("cancelled", "Nothing was written.")
+    return re.findall(r"[^\s,]+", answer)

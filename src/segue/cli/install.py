@@ -1,4 +1,4 @@
-"""Wire Segue's hooks, skills and MCP server into the tools. Your own settings and comments are kept."""
+"""Add Segue's hooks, skills and MCP server to your tools. Your own settings and comments are kept."""
 
 import argparse
 
@@ -6,17 +6,31 @@ from segue.cli import options
 from segue.cli.output import Result, table
 from segue.commands.install import Installation, install
 
+EXAMPLES = {
+    "segue install": "Preview the changes for every installed tool",
+    "segue install claude --project --apply": "Set up Claude Code in this repository, for the whole team",
+}
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("tools", metavar="T", nargs="*", help="the tools (default: all that are installed)")
-    parser.add_argument("--project", action="store_true", help="this repository's settings, in place of your own")
+    """Add the arguments of `segue install`, which `segue uninstall` shares."""
+    parser.add_argument("tools", metavar="TOOL", nargs="*", help="the tools (default: all that are installed)")
+    parser.add_argument("--project", action="store_true", help="change this repository's settings instead of yours")
     options.add_apply(parser)
 
 
 def run(args: argparse.Namespace) -> Result:
-    return shown(install(args.tools, project=args.project, apply=args.apply))
+    """Install, or preview installing."""
+    return installation_result(install(args.tools, project=args.project, apply=args.apply))
 
 
-def shown(done: Installation) -> Result:
-    ending = "Nothing to change." if not done.changes else "Done." if done.applied else "Add --apply to do this."
-    return Result(done, [*table([(each.tool, each.action, each.path) for each in done.changes]), ending, *done.notes])
+def installation_result(installation: Installation) -> Result:
+    """List the files that an install or an uninstall changes."""
+    if not installation.changes:
+        ending = "Nothing to change."
+    elif installation.applied:
+        ending = "Done."
+    else:
+        ending = "Add --apply to do this."
+    rows = [(change.tool, change.action, change.path) for change in installation.changes]
+    return Result(installation, [*table(rows), ending, *installation.notes])

@@ -1,4 +1,4 @@
-"""Keep what was learnt about this repository. Relevant learnings go into builders' prompts."""
+"""Record lessons about this repository. Segue adds the relevant learnings to builders' prompts."""
 
 import argparse
 
@@ -6,45 +6,62 @@ from segue.cli import options
 from segue.cli.output import Result
 from segue.session.learnings import DAYS, TYPES, Learning, learn_add, learn_confirm, learn_contradict, learn_list
 
+EXAMPLES = {
+    'segue learn add convention tests/ "Use the db fixture"': "Record a learning",
+    "segue learn confirm 5c0d": "Record that a learning proved right",
+    "segue learn contradict 5c0d": "Record that a learning proved wrong",
+    "segue learn list": "List the learnings, with their ids",
+}
+
+run = options.run_action
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    action = options.actions_of(parser)
-    add = action("add", _add, "keep a learning; the same type and subject again confirms and updates it")
+    """Add the actions of `segue learn`."""
+    actions = options.Actions(parser)
+    add = actions.add("add", _add, "record a learning, or confirm and update the one with the same type and subject")
     add.add_argument("type", metavar="TYPE", help=f"{', '.join(TYPES)}, or a word of your own")
-    add.add_argument("subject", metavar="SUBJECT", help="what it is about: a path, or a few words")
+    add.add_argument("subject", metavar="SUBJECT", help="what the learning is about: a path, or a few words")
     add.add_argument("insight", metavar="INSIGHT", help="what a later builder should know")
     add.add_argument("--evidence", metavar="TEXT", help="how you know")
+    add.add_argument("--file", metavar="PATTERN", action="append", default=[], help="files it applies to (repeatable)")
     add.add_argument(
-        "--file", metavar="PATTERN", action="append", default=[], help="a file that it bears on; repeatable"
+        "--days", metavar="DAYS", type=options.count, help=f"how long it lasts unless confirmed (default: {DAYS})"
     )
-    add.add_argument("--days", metavar="N", type=options.count, help=f"how long it lasts unconfirmed ({DAYS})")
-    confirm = action("confirm", lambda args: _one(learn_confirm(args.id)), "say that it held")
-    contradict = action("contradict", lambda args: _one(learn_contradict(args.id)), "say that it did not hold")
-    for each in (confirm, contradict):
-        each.add_argument("id", metavar="ID", help="a learning's id, or a unique start or end of it")
-    action("list", _list, "list them, the surest first")
 
+    confirm = actions.add("confirm", _confirm, "raise the confidence in a learning that proved right")
+    contradict = actions.add("contradict", _contradict, "lower the confidence in a learning that proved wrong")
+    for action in (confirm, contradict):
+        action.add_argument("id", metavar="LEARNING", help="a learning's id, or a unique start or end of the id")
 
-def run(args: argparse.Namespace) -> Result:
-    result: Result = args.action(args)
-    return result
+    actions.add("list", _list, "list the learnings, the most trusted first")
 
 
 def _add(args: argparse.Namespace) -> Result:
-    return _one(
-        learn_add(args.type, args.subject, args.insight, evidence=args.evidence, files=args.file, days=args.days)
-    )
+    learning = learn_add(args.type, args.subject, args.insight, evidence=args.evidence, files=args.file, days=args.days)
+    return _learning_result(learning)
+
+
+def _confirm(args: argparse.Namespace) -> Result:
+    return _learning_result(learn_confirm(args.id))
+
+
+def _contradict(args: argparse.Namespace) -> Result:
+    return _learning_result(learn_contradict(args.id))
 
 
 def _list(args: argparse.Namespace) -> Result:
     learnings = learn_list()
-    return Result(learnings, [*map(_line, learnings)] or ["There are no learnings."])
+    lines = [_line(learning) for learning in learnings]
+    return Result(learnings, lines or ["There are no learnings."])
 
 
-def _one(learning: Learning) -> Result:
-    return Result(learning, [_line(learning) if learning.confidence else f"Forgotten: {learning.text()}"])
+def _learning_result(learning: Learning) -> Result:
+    if not learning.confidence:
+        return Result(learning, [f"Forgotten: {learning.text()}"])
+    return Result(learning, [_line(learning)])
 
 
 def _line(learning: Learning) -> str:
-    until = f"until {learning.expires_at.astimezone():%Y-%m-%d}"
-    return f"{learning.id}  {learning.confidence:.2f}  {until}  {learning.text()}"
+    expiry = f"until {learning.expires_at.astimezone():%Y-%m-%d}"
+    return f"{learning.id}  {learning.confidence:.2f}  {expiry}  {learning.text()}"

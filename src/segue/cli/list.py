@@ -9,13 +9,20 @@ from segue.conversation.labels import age, flags, project, short_id
 from segue.conversation.overview import Overview
 from segue.history.listing import list_conversations
 
+EXAMPLES = {
+    "segue list --here": "List this workspace's conversations",
+    "segue list --tool codex --since 2d": "List Codex's conversations of the last two days",
+}
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    """Add the arguments of `segue list`."""
     options.add_filters(parser, limit=50)
     parser.add_argument("--subagents", action="store_true", help="include the conversations of sub-agents")
 
 
 def run(args: argparse.Namespace) -> Result:
+    """List conversations, and warn of stores that could not be read."""
     listing = list_conversations(
         tool=args.tool, cwd=args.cwd, since=args.since, limit=args.limit, subagents=args.subagents
     )
@@ -23,12 +30,12 @@ def run(args: argparse.Namespace) -> Result:
     return Result(listing, _lines(listing.conversations), warnings)
 
 
-def _lines(rows: list[Overview]) -> Iterator[str]:
-    if not rows:
+def _lines(conversations: list[Overview]) -> Iterator[str]:
+    if not conversations:
         yield "No conversations. Run segue tools to see where Segue looks."
         return
-    cells = [
-        (short_id(row.id), row.tool, age(row.updated_at), project(row.workspace), flags(row) + row.title)
-        for row in rows
-    ]
-    yield from table([("ID", "TOOL", "AGE", "WORKSPACE", "TITLE"), *cells])
+    rows = [("ID", "TOOL", "AGE", "WORKSPACE", "TITLE")]
+    for about in conversations:
+        title = flags(about) + about.title
+        rows.append((short_id(about.id), about.tool, age(about.updated_at), project(about.workspace), title))
+    yield from table(rows)

@@ -2,7 +2,9 @@
 
 import argparse
 
+EXAMPLES = {"segue mcp --tool codex": "Serve Codex, which starts this itself after segue install"}
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    """Only for the help: the server is a way in of its own."""
-    parser.add_argument("--tool", metavar="T", help="the tool that is being served, for its name in the mail")
+    """Describe the arguments, for the help only. `__main__` starts the server directly."""
+    parser.add_argument("--tool", metavar="TOOL", help="the tool being served, which is its name in the mail")

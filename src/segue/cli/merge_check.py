@@ -1,22 +1,27 @@
-"""Decide whether a pull request may be merged, by its verdicts and its base branch's settings. Exits 1 unless it may.
+"""Check that a pull request has the reviews that its base branch's settings require. Exits 1 if it does not.
 
-With --apply, the result becomes the commit status segue/merge-check. It never merges.
+With --apply, the result becomes the commit status segue/merge-check. This command never merges.
 """
 
 import argparse
 
 from segue.cli import options
-from segue.cli.output import Result
+from segue.cli.output import COMMIT_LENGTH, Result
 from segue.work.pulls.merge_check import merge_check
+
+EXAMPLES = {"segue merge-check --pr 13 --apply": "Check pull request 13, and set its commit status"}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--pr", metavar="N", type=options.pull_number, required=True, help="the pull request")
+    """Add the arguments of `segue merge-check`."""
+    parser.add_argument("--pr", metavar="NUMBER", type=options.pull_number, required=True, help="the pull request")
     options.add_apply(parser)
 
 
 def run(args: argparse.Namespace) -> Result:
-    it = merge_check(args.pr, apply=args.apply)
-    lines = [f"{it.state} at {it.head[:10]}: {it.reason}", *(f"  {name}: {its}" for name, its in it.reviewers.items())]
-    lines.append("The commit status is set." if it.applied else "To set the commit status, add --apply.")
-    return Result(it, lines, status=int(it.state != "success"))
+    """Report the decision, and each reviewer's verdict."""
+    check = merge_check(args.pr, apply=args.apply)
+    lines = [f"{check.state} at {check.head[:COMMIT_LENGTH]}: {check.reason}"]
+    lines += [f"  {reviewer}: {verdict}" for reviewer, verdict in check.reviewers.items()]
+    lines.append("The commit status is set." if check.applied else "To set the commit status, add --apply.")
+    return Result(check, lines, status=0 if check.state == "success" else 1)

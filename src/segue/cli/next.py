@@ -1,14 +1,18 @@
-"""Print the session's one next step, from its saved state. Any agent can pick the session up with it."""
+"""Print the session's next step. It comes from the saved state, so any agent can resume the session with it."""
 
 import argparse
 
 from segue.cli.output import Result
 from segue.commands.next_step import next_step
 
+EXAMPLES = {"segue next": "See which command to run next, and why"}
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    pass
+    """Add nothing: `segue next` has no arguments."""
 
 
 def run(args: argparse.Namespace) -> Result:
-    return Result(it := next_step(), [it.reason, f"Next: {it.command}"])
+    """Report the next step and its reason."""
+    step = next_step()
+    return Result(step, [step.reason, f"Next: {step.command}"])

@@ -5,89 +5,133 @@ from collections.abc import Callable
 
 from segue.cli.output import Result, add_json_flag
 
-Action = Callable[[argparse.Namespace], Result]
-ID = "a conversation's id, or a unique start or end of it"
+Handler = Callable[[argparse.Namespace], Result]
+
+ID_HELP = "a conversation's id, or a unique start or end of the id"
+MAX_DIGITS = 9
 
 
 def count(text: str) -> int:
-    if not (text.isascii() and text.isdigit() and len(text) < 10):
+    """Parse a whole number of 0 or more."""
+    if not (text.isascii() and text.isdigit() and len(text) <= MAX_DIGITS):
         raise argparse.ArgumentTypeError(f"{text} is not a whole number of 0 or more")
     return int(text)
 
 
 def pull_number(text: str) -> int:
-    if not (number := count(text.strip().lstrip("#!"))):
+    """Parse a pull request's number, which may be written as GitHub's #12 or GitLab's !12."""
+    number = count(text.strip().lstrip("#!"))
+    if number == 0:
         raise argparse.ArgumentTypeError(f"{text} is not a pull request's number")
     return number
 
 
-def add_id(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("id", metavar="ID", help=ID)
-    parser.add_argument("--tool", metavar="T", help="look only in this tool")
-
-
-def add_filters(parser: argparse.ArgumentParser, limit: int) -> None:
-    parser.add_argument("--tool", metavar="T", help="only this tool")
-    place = parser.add_mutually_exclusive_group()
-    place.add_argument("--here", dest="cwd", action="store_const", const=".", help="only this workspace")
-    place.add_argument("--cwd", metavar="DIR", help="only that workspace")
-    parser.add_argument("--since", metavar="AGE", help="only those updated since an age (12h, 2d, 3w) or a date")
-    parser.add_argument("--limit", metavar="N", type=count, default=limit, help=f"at most N ({limit}; 0 for all)")
-
-
-def add_copy_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--from", dest="tool", metavar="T", help="take the source only from this tool")
-    parser.add_argument("--cwd", metavar="DIR", help="the copy's workspace, as a full path (default: the source's)")
-    parser.add_argument("--scrub", action="store_true", help="redact secrets in the copy")
-
-
-def add_id_or_all(parser: argparse.ArgumentParser, everything: str) -> None:
-    which = parser.add_mutually_exclusive_group(required=True)
-    which.add_argument("id", metavar="ID", nargs="?", help=ID)
-    which.add_argument("--all", action="store_true", help=everything)
-
-
-def add_repeat_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--dry-run", action="store_true", help="say what would be written, and write nothing")
-    parser.add_argument("--refresh", action="store_true", help="if the source has changed, write a further copy")
-
-
 def seconds(text: str) -> float:
-    if not text.replace(".", "", 1).isdecimal():
+    """Parse a number of seconds, such as 90 or 0.5."""
+    if not _is_decimal(text):
         raise argparse.ArgumentTypeError(f"{text} is not a number of seconds")
     return float(text)
 
 
-def add_apply(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--apply", action="store_true", help="do it; without this, it is only shown")
+def positive_number(text: str) -> float:
+    """Parse a number above 0, such as 30 or 2.50."""
+    if not _is_decimal(text) or float(text) == 0:
+        raise argparse.ArgumentTypeError(f"{text} is not a number above 0")
+    return float(text)
+
+
+def _is_decimal(text: str) -> bool:
+    return text.replace(".", "", 1).isdecimal()
+
+
+def _comma_separated(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",") if name.strip()]
+
+
+def add_id(parser: argparse.ArgumentParser) -> None:
+    """Add the arguments that name one conversation."""
+    parser.add_argument("id", metavar="ID", help=ID_HELP)
+    parser.add_argument("--tool", metavar="TOOL", help="look for the id only in this tool")
+
+
+def add_id_or_all(parser: argparse.ArgumentParser, all_help: str) -> None:
+    """Add a required choice between one conversation and --all."""
+    which = parser.add_mutually_exclusive_group(required=True)
+    which.add_argument("id", metavar="ID", nargs="?", help=ID_HELP)
+    which.add_argument("--all", action="store_true", help=all_help)
+
+
+def add_filters(parser: argparse.ArgumentParser, limit: int) -> None:
+    """Add the flags that narrow a list of conversations."""
+    parser.add_argument("--tool", metavar="TOOL", help="only this tool's conversations")
+    place = parser.add_mutually_exclusive_group()
+    place.add_argument("--here", dest="cwd", action="store_const", const=".", help="only the current workspace")
+    place.add_argument("--cwd", metavar="DIR", help="only the workspace DIR")
+    parser.add_argument("--since", metavar="AGE", help="only those updated since an age (12h, 2d, 3w) or a date")
+    add_limit(parser, limit)
+
+
+def add_limit(parser: argparse.ArgumentParser, default: int) -> None:
+    """Add --limit, where 0 means no limit."""
+    summary = f"show at most this many (default: {default}; 0 for all)"
+    parser.add_argument("--limit", metavar="COUNT", type=count, default=default, help=summary)
+
+
+def add_copy_options(parser: argparse.ArgumentParser) -> None:
+    """Add the flags that `copy` and `to` share."""
+    parser.add_argument("--from", dest="tool", metavar="TOOL", help="look for the source only in this tool")
+    parser.add_argument("--cwd", metavar="DIR", help="the copy's workspace, as a full path (default: the source's)")
+    parser.add_argument("--scrub", action="store_true", help="redact secrets in the copy")
+
+
+def add_repeat_options(parser: argparse.ArgumentParser) -> None:
+    """Add the flags that preview a copy, or repeat an earlier copy."""
+    parser.add_argument("--dry-run", action="store_true", help="show what would be written, and write nothing")
+    parser.add_argument("--refresh", action="store_true", help="write a new copy if the source has changed")
+
+
+def add_apply(parser: "argparse._ActionsContainer") -> None:
+    """Add --apply, for a command that only previews by default."""
+    parser.add_argument("--apply", action="store_true", help="make the changes (default: only preview them)")
 
 
 def add_session_id(parser: "argparse._ActionsContainer") -> None:
-    parser.add_argument("--session-id", metavar="SESSION", help="default: SEGUE_SESSION, or the calling conversation's")
+    """Add --session-id, for a command that acts for a session."""
+    summary = "the session to act for (default: SEGUE_SESSION, or the calling conversation's)"
+    parser.add_argument("--session-id", metavar="SESSION", help=summary)
 
 
 def add_sender(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--from", dest="sender", metavar="A", help="your name (default: SEGUE_AGENT or the calling tool)"
-    )
+    """Add --from, for a command that sends mail."""
+    summary = "your name (default: SEGUE_AGENT or the calling tool)"
+    parser.add_argument("--from", dest="sender", metavar="AGENT", help=summary)
 
 
 def add_participants(parser: argparse.ArgumentParser, summary: str) -> None:
-    def names(text: str) -> list[str]:
-        return [name.strip() for name in text.split(",") if name.strip()]
-
-    parser.add_argument("--with", dest="participants", metavar="A,B", type=names, help=summary)
+    """Add --with, a list of participants separated by commas."""
+    parser.add_argument("--with", dest="participants", metavar="TOOL,...", type=_comma_separated, help=summary)
 
 
-def actions_of(parser: argparse.ArgumentParser) -> Callable[[str, Action | None, str], argparse.ArgumentParser]:
-    """For a command with commands under it. The one that is chosen becomes `args.action`."""
-    actions = parser.add_subparsers(metavar="ACTION", required=True)
+class Actions:
+    """The actions of a command, such as `new` and `check` under `plan`. Such a command sets `run = run_action`."""
 
-    def action(name: str, run: Action | None, summary: str) -> argparse.ArgumentParser:
-        style = parser.formatter_class
-        inner = actions.add_parser(name, help=summary, description=summary, allow_abbrev=False, formatter_class=style)
-        inner.set_defaults(action=run)
-        add_json_flag(inner, default=argparse.SUPPRESS)
-        return inner
+    def __init__(self, parser: argparse.ArgumentParser) -> None:
+        self._subparsers = parser.add_subparsers(prog=parser.prog, metavar="ACTION", required=True)
 
-    return action
+    def add(self, name: str, handler: Handler | None, summary: str) -> argparse.ArgumentParser:
+        """Add an action, and return its parser. `handler` is None for an action with further actions under it.
+
+        `summary` is listed in the command's help, and becomes the sentence that opens the action's own help.
+        """
+        sentence = f"{summary[0].upper()}{summary[1:]}."
+        parser = self._subparsers.add_parser(name, help=summary, description=sentence)
+        parser.set_defaults(action=handler)
+        # With a default of its own, the action would undo a --json that was given before the action's name.
+        add_json_flag(parser, default=argparse.SUPPRESS)
+        return parser
+
+
+def run_action(args: argparse.Namespace) -> Result:
+    """Run the action that the command line chose."""
+    handler: Handler = args.action
+    return handler(args)

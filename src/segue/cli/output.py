@@ -1,7 +1,8 @@
-"""Everything that a command prints passes through here."""
+"""Everything that a command prints passes through here, so that no control sequence reaches the terminal."""
 
 import argparse
 import io
+import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -11,9 +12,14 @@ from segue.core.errors import SegueError
 from segue.core.serialize import to_json
 from segue.core.terminal import inert, one_line
 
+EXIT_INTERRUPTED = 130  # what a shell reports after Ctrl-C
+DEFAULT_WIDTH = 80
+MAX_REDRAWS = 100  # of one progress bar
+COMMIT_LENGTH = 10  # characters shown of a commit's id
+
 
 class Result(NamedTuple):
-    """`data` is for `--json`; `lines` and `warnings` are for a person."""
+    """What a command produced: `data` for --json, `lines` and `warnings` for a person, and the exit `status`."""
 
     data: object
     lines: Iterable[str]
@@ -22,18 +28,20 @@ class Result(NamedTuple):
 
 
 def add_json_flag(parser: argparse.ArgumentParser, default: object = False) -> None:
-    parser.add_argument(
-        "--json", action="store_true", default=default, help='print one line: {"data": ...} or {"error": ...}'
-    )
+    """Add --json to a command or an action."""
+    summary = 'print one line of JSON: {"data": ...} or {"error": ...}'
+    parser.add_argument("--json", action="store_true", default=default, help=summary)
 
 
 def prepare_streams() -> None:
+    """Make stdout and stderr write UTF-8, whatever the locale."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
 
 
 def show(result: Result, as_json: bool) -> None:
+    """Print a result as JSON, or else its lines on stdout and its warnings on stderr."""
     if as_json:
         print(to_json({"data": result.data}), flush=True)
         return
@@ -43,38 +51,59 @@ def show(result: Result, as_json: bool) -> None:
         print(f"warning: {one_line(warning)}", file=sys.stderr)
 
 
+def error_envelope(error: SegueError) -> dict[str, object]:
+    """Return an error in the form that --json prints."""
+    return {"error": {"code": error.code, "message": error.message, "hint": error.hint}}
+
+
 def show_error(error: SegueError, as_json: bool) -> None:
+    """Print an error as JSON on stdout, or else as text on stderr."""
     if as_json:
-        print(to_json({"error": {"code": error.code, "message": error.message, "hint": error.hint}}))
-    else:
-        print(inert(f"segue: {error.message}" + (f"\n{error.hint}" if error.hint else "")), file=sys.stderr)
+        print(to_json(error_envelope(error)))
+        return
+    print(inert(f"segue: {error.message}"), file=sys.stderr)
+    if error.hint:
+        print(inert(error.hint), file=sys.stderr)
+
+
+def can_prompt(args: argparse.Namespace) -> bool:
+    """Say whether a person is there to answer a question. Nothing prompts under --json."""
+    return not args.json and sys.stdin.isatty()
 
 
 def table(rows: Sequence[Sequence[str]]) -> Iterator[str]:
-    """Aligned columns. In a terminal the last one is cut to fit."""
-    cells = [[one_line(cell) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    for row in cells:
-        yield fitted("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
+    """Yield the rows with their columns aligned. In a terminal, a row that is too long is cut."""
+    clean_rows = [[one_line(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*clean_rows, strict=True)]
+    for row in clean_rows:
+        padded = [cell.ljust(width) for cell, width in zip(row, widths, strict=True)]
+        yield fitted("  ".join(padded).rstrip())
+
+
+def indented(text: str, margin: str) -> list[str]:
+    """Split text into lines, each beginning with `margin`."""
+    return [margin + line for line in text.splitlines()]
 
 
 def fitted(line: str) -> str:
+    """Cut a line to the terminal's width. Output that goes to a pipe or a file is never cut."""
     if not sys.stdout.isatty():
         return line
-    import os
-
-    width = os.get_terminal_size().columns or 80
-    return line if len(line) <= width else line[: width - 1] + "…"
+    width = os.get_terminal_size().columns or DEFAULT_WIDTH
+    if len(line) <= width:
+        return line
+    return line[: width - 1] + "…"
 
 
 @contextmanager
 def progress(label: str) -> Iterator[Callable[[int, int], None]]:
-    """A bar on stderr, if that is a terminal. Rich is loaded only once there is something to show."""
+    """Yield a function `advance(done, total)` that draws a bar on stderr, if stderr is a terminal."""
     bar = None
 
     def advance(done: int, total: int) -> None:
         nonlocal bar
         if not bar and done < total and sys.stderr.isatty():
+            # Rich is slow to import, so it is loaded only once there is something to show.
             from rich.console import Console
             from rich.progress import Progress
 
@@ -82,8 +111,9 @@ def progress(label: str) -> Iterator[Callable[[int, int], None]]:
             bar.add_task(label)
             bar.start()
         if bar:
-            bar.update(bar.task_ids[0], completed=done, total=total, refresh=done % (total // 100 + 1) == 0)
-            if done == total:  # a question may follow
+            redraw_every = total // MAX_REDRAWS + 1
+            bar.update(bar.task_ids[0], completed=done, total=total, refresh=done % redraw_every == 0)
+            if done == total:  # clear the bar now, because a question may follow
                 bar.stop()
 
     try:

@@ -1,21 +1,33 @@
-"""Have one agent build a task in its own worktree, and another review it. At a usage limit, the next carries on."""
+"""Have one agent build a task in a separate worktree, and another agent review it.
+
+If the builder reaches its usage limit, the next agent continues the work. The result is left on a branch of its own.
+"""
 
 import argparse
 
 from segue.cli import runs
 from segue.cli.output import Result
-from segue.work.running.start import run as start
+from segue.work.running.start import run as start_run
+
+EXAMPLES = {
+    'segue run "Add CSV export of orders"': "Build, check and review a task",
+    'segue run "Fix the rounding" --scope src/cart/ --with codex,claude --merge': (
+        "Have Codex change only one folder, and merge the work if it passes"
+    ),
+}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("prompt", metavar="PROMPT", help="what is to be done, in quotes")
+    """Add the arguments of `segue run`."""
+    parser.add_argument("prompt", metavar="PROMPT", help="the task, in quotes")
     parser.add_argument(
-        "--scope", metavar="GLOB", action="append", default=[], help="files that it may change (repeatable)"
+        "--scope", metavar="GLOB", action="append", default=[], help="files that the builder may change (repeatable)"
     )
-    parser.add_argument("--no-review", action="store_true", help="leave out the review")
-    parser.add_argument("--merge", action="store_true", help="merge into your branch if it passes")
+    parser.add_argument("--no-review", action="store_true", help="skip the review")
+    parser.add_argument("--merge", action="store_true", help="merge into your branch if the task passes")
     runs.add_options(parser)
 
 
 def run(args: argparse.Namespace) -> Result:
-    return runs.followed(start, args, prompt=args.prompt, scope=args.scope, review=not args.no_review)
+    """Run the task, showing its progress."""
+    return runs.followed(start_run, args, prompt=args.prompt, scope=args.scope, review=not args.no_review)

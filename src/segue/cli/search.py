@@ -1,6 +1,7 @@
-"""Search titles, what was said, tool input and tool output, in every tool's conversations.
+"""Search every tool's conversations: titles, messages, tool input and tool output.
 
-A hit has all the words, in any order. Use "quotes" for a phrase, and a star for a prefix*.
+A result has all the words, in any order. Use "quotes" for a phrase, and a star for a prefix*. The first search builds
+an index, so it takes longer.
 """
 
 import argparse
@@ -13,30 +14,42 @@ from segue.core.errors import SegueError
 from segue.core.terminal import one_line
 from segue.history.searching import Hit, search
 
+EXAMPLES = {
+    "segue search rate limiter": "Find conversations with both words",
+    "segue search '\"connection refused\"' --here --since 2w": "Find a phrase in this workspace's last two weeks",
+}
+MAX_FAILURES_SHOWN = 3
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    """Add the arguments of `segue search`."""
     parser.add_argument("query", metavar="QUERY", nargs="*", help="the words to look for")
     options.add_filters(parser, limit=20)
 
 
 def run(args: argparse.Namespace) -> Result:
+    """Search, and warn of conversations that could not be read."""
     if not args.query:
         raise SegueError("usage", "There is nothing to search for.", "Run segue search WORDS.")
+    query = " ".join(args.query)
     with progress("Indexing") as advance:
-        query = " ".join(args.query)
         found = search(query, tool=args.tool, cwd=args.cwd, since=args.since, limit=args.limit, progress=advance)
-    warnings = [f"Not searched in full: {failure.message}" for failure in found.failures[:3]]
-    if len(found.failures) > 3:
-        warnings.append(f"{len(found.failures) - 3} more could not be read. Run segue index to see them.")
+
+    warnings = [f"Not searched in full: {failure.message}" for failure in found.failures[:MAX_FAILURES_SHOWN]]
+    hidden = len(found.failures) - MAX_FAILURES_SHOWN
+    if hidden > 0:
+        warnings.append(f"{hidden} more could not be read. Run segue index to see them.")
     return Result(found, _lines(found.hits), warnings)
 
 
 def _lines(hits: list[Hit]) -> Iterator[str]:
-    for hit in hits:
-        about = f"{hit.tool}, {age(hit.updated_at)}, {project(hit.workspace)}, score {hit.score:g}"
-        also = "".join(f", also {each.tool} {short_id(each.id)}" for each in hit.copies)
-        yield fitted(one_line(flags(hit) + hit.title))
-        yield fitted(f"  {hit.snippet}")
-        yield "  " + one_line(f"segue show {short_id(hit.id)} --at {hit.message}") + f"  ({one_line(about + also)})\n"
+    """Yield each hit's title, its snippet and the command that shows it."""
     if not hits:
         yield "Nothing found."
+    for hit in hits:
+        facts = [hit.tool, age(hit.updated_at), project(hit.workspace), f"score {hit.score:g}"]
+        facts += [f"also {copy.tool} {short_id(copy.id)}" for copy in hit.copies]
+        command = one_line(f"segue show {short_id(hit.id)} --at {hit.message}")
+        yield fitted(one_line(flags(hit) + hit.title))
+        yield fitted(f"  {hit.snippet}")
+        yield f"  {command}  ({one_line(', '.join(facts))})\n"

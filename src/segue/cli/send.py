@@ -1,4 +1,4 @@
-"""Leave a message for another agent on this repository. Its hooks deliver it, even after a restart."""
+"""Leave a message for another agent on this repository. That agent's hooks deliver it, even after a restart."""
 
 import argparse
 
@@ -7,14 +7,20 @@ from segue.cli.output import Result
 from segue.core.workcopy import WorkCopy
 from segue.mail.mailbox import send
 
+EXAMPLES = {'segue send "I am changing the schema" --to codex': "Leave a message for Codex"}
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    """Add the arguments of `segue send`."""
     parser.add_argument("text", metavar="TEXT", help="the message, in quotes")
-    parser.add_argument("--to", metavar="A", required=True, help="a tool, any other name, or all")
+    parser.add_argument("--to", metavar="AGENT", required=True, help="the recipient: a tool, any other name, or all")
     options.add_sender(parser)
 
 
 def run(args: argparse.Namespace) -> Result:
+    """Send the message, and warn if no hook will deliver it."""
     letter = send(args.text, args.to, sender=args.sender)
-    warnings = [] if WorkCopy.at().is_set_up() else ["Hooks deliver mail only after segue init --apply."]
+    warnings = []
+    if not WorkCopy.at().is_set_up():
+        warnings.append("Hooks deliver mail only after segue init --apply.")
     return Result({"messages": [letter]}, [f"Sent to {letter.to}, from {letter.from_}."], warnings)

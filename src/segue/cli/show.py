@@ -1,4 +1,8 @@
-"""Print a conversation's whole live branch, across compactions. Secrets are redacted unless --raw."""
+"""Print a conversation as text, or export it as Markdown, HTML or JSON.
+
+It includes the messages from before each compaction, and leaves out branches that were rewound. Secrets are redacted
+unless you give --raw.
+"""
 
 import argparse
 
@@ -9,20 +13,36 @@ from segue.conversation.transcript import transcript
 from segue.core.serialize import plain, to_json
 from segue.history.reading import read
 
+EXAMPLES = {
+    "segue show 3f2a91c0 --last 10": "Print the last ten messages",
+    "segue show 3f2a91c0 --format html > chat.html": "Export the conversation as a web page",
+}
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    """Add the arguments of `segue show`."""
     options.add_id(parser)
-    parser.add_argument("--last", metavar="N", type=options.count, help="only the last N messages")
-    parser.add_argument("--at", metavar="N", type=options.count, default=0, help="start at message N, counted from 0")
+    parser.add_argument("--last", metavar="COUNT", type=options.count, help="only this many messages, from the end")
+    parser.add_argument(
+        "--at", metavar="NUMBER", type=options.count, default=0, help="start at this message (the first is 0)"
+    )
     parser.add_argument("--raw", action="store_true", help="do not redact secrets")
-    formats = ["text", "markdown", "html", "transcript"]
-    parser.add_argument("--format", choices=formats, default="text", help="transcript is JSON, for a judge's prompt")
+    parser.add_argument(
+        "--format",
+        metavar="FORMAT",
+        choices=["text", "markdown", "html", "transcript"],
+        default="text",
+        help="text (the default), markdown, html, or transcript: compact JSON for a model that judges the work",
+    )
 
 
 def run(args: argparse.Namespace) -> Result:
+    """Read the conversation, and render it in the chosen format."""
     conversation = read(args.id, tool=args.tool, raw=args.raw, last=args.last, at=args.at)
     if args.json and args.format == "text":
         return Result(conversation, [])
+
+    # In the other formats, the JSON has the rendered form in place of the messages.
     about = {name: getattr(conversation, name) for name in conversation.__struct_fields__ if name != "messages"}
     if args.format == "transcript":
         entries = plain(transcript(conversation))

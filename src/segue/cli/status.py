@@ -1,68 +1,107 @@
-"""Show the lease, the latest run, the agents, unread mail, the last checkpoint, and how open pull requests stand."""
+"""Show the lease, the latest run, the agents, unread mail, open pull requests and the last checkpoint."""
 
 import argparse
 import sys
 import time
 from collections.abc import Iterator
+from typing import NoReturn
 
 from segue.cli import options, runs
 from segue.cli.output import Result, fitted, show, table
-from segue.commands.status import AgentState, Status, status
+from segue.commands.status import AgentState, LastCheckpoint, Status, status
 from segue.conversation.labels import age, short_id
 from segue.core.errors import SegueError
 from segue.core.terminal import one_line
+from segue.work.pulls.merge_check import MergeCheck
 from segue.work.running.outcome import run_status
 
-EVERY_SECONDS = 2
+EXAMPLES = {
+    "segue status": "See what is happening in this working copy",
+    "segue status --wait 90": "Wait up to 90 seconds for the run to end, then report it",
+}
+REFRESH_SECONDS = 2
+CLEAR_SCREEN = "\x1b[H\x1b[2J"
+TITLE_WIDTH = 40
+CHECKPOINT_LINES = 6
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--watch", action="store_true", help="keep it up to date until Ctrl-C")
-    parser.add_argument("--offline", action="store_true", help="leave out pull requests, as --watch and --wait do")
+    """Add the arguments of `segue status`."""
+    parser.add_argument("--watch", action="store_true", help="keep the report up to date until Ctrl-C")
+    parser.add_argument("--offline", action="store_true", help="skip pull requests, as --watch and --wait do")
     parser.add_argument(
         "--wait",
         metavar="SECONDS",
         nargs="?",
         const=float("inf"),
         type=options.seconds,
-        help="first wait for the run to end, for at most so long",
+        help="first wait for the run to end, for at most this long",
     )
 
 
 def run(args: argparse.Namespace) -> Result:
+    """Report the status. With --wait, report the run instead, and exit 1 unless it succeeded."""
     if args.watch and (args.json or not sys.stdout.isatty()):
-        raise SegueError("usage", "--watch needs a terminal.", "Leave it out.")
-    if args.wait is not None:
+        raise SegueError("usage", "--watch needs a terminal.", "Leave out --watch.")
+    waits = args.wait is not None
+    if waits:
         run_status(wait=True, timeout=args.wait)
-    while args.watch:
-        lines = list(_lines(status(offline=True)))
-        print("\x1b[H\x1b[2J", end="")
+    if args.watch:
+        _watch()
+
+    current = status(offline=args.offline or waits)
+    warnings = [f"{failure.tool}: {failure.message}" for failure in current.failures]
+    if not (waits and current.run):
+        return Result(current, _lines(current), warnings)
+    report = runs.result_of(current.run)
+    exit_status = report.status if current.run.status == "done" else 1
+    return Result(current, report.lines, [*warnings, *report.warnings], exit_status)
+
+
+def _watch() -> NoReturn:
+    """Redraw the status until the person interrupts."""
+    while True:
+        lines = list(_lines(status(offline=True)))  # before clearing, so that the screen does not flicker
+        print(CLEAR_SCREEN, end="")
         show(Result(None, lines), as_json=False)
-        time.sleep(EVERY_SECONDS)
-    now = status(offline=args.offline or args.wait is not None)
-    warnings = [f"{each.tool}: {each.message}" for each in now.failures]
-    if not (now.run and args.wait is not None):
-        return Result(now, _lines(now), warnings)
-    ended = runs.result_of(now.run)
-    return Result(now, ended.lines, [*warnings, *ended.warnings], ended.status or int(now.run.status != "done"))
+        time.sleep(REFRESH_SECONDS)
 
 
-def _lines(now: Status) -> Iterator[str]:
-    yield f"Lease: {now.lease.summary}"
-    if now.run:
-        yield from (f"Run: {runs.summary(now.run)}", *runs.rows(now.run))
-    yield f"Unread mail: {one_line(', '.join(f'{count} for {name}' for name, count in now.unread.items())) or 'none'}"
-    rows = [("", each.tool, _state(each), age(each.updated_at), short_id(each.id), each.title) for each in now.agents]
-    yield from ["Agents:", *table(rows)] if rows else ["Agents: none here in the last two weeks"]
-    if now.pull_requests is not None:
-        pulls = [("", f"#{it.number}", it.state, it.title[:40], it.reason) for it in now.pull_requests]
-        yield from ["Pull requests:", *table(pulls)] if pulls else ["Pull requests: none open"]
-    if now.checkpoint:
-        first, *rest = filter(None, now.checkpoint.text.split("\n"))
-        yield from (fitted(one_line(first)), *(fitted(f"  {one_line(line)}") for line in rest[:6]))
-    else:
+def _lines(current: Status) -> Iterator[str]:
+    yield f"Lease: {current.lease.summary}"
+    if current.run:
+        yield f"Run: {runs.summary(current.run)}"
+        yield from runs.rows(current.run)
+    unread = ", ".join(f"{count} for {name}" for name, count in current.unread.items())
+    yield f"Unread mail: {one_line(unread) or 'none'}"
+    yield from _agent_lines(current.agents)
+    if current.pull_requests is not None:
+        yield from _pull_lines(current.pull_requests)
+    yield from _checkpoint_lines(current.checkpoint)
+
+
+def _agent_lines(agents: list[AgentState]) -> list[str]:
+    if not agents:
+        return ["Agents: none here in the last two weeks"]
+    rows = []
+    for agent in agents:
+        until = f" until {agent.until.astimezone():%b %d %H:%M}" if agent.until else ""
+        rows.append(("", agent.tool, agent.state + until, age(agent.updated_at), short_id(agent.id), agent.title))
+    return ["Agents:", *table(rows)]
+
+
+def _pull_lines(pulls: list[MergeCheck]) -> list[str]:
+    if not pulls:
+        return ["Pull requests: none open"]
+    rows = [("", f"#{pull.number}", pull.state, pull.title[:TITLE_WIDTH], pull.reason) for pull in pulls]
+    return ["Pull requests:", *table(rows)]
+
+
+def _checkpoint_lines(checkpoint: LastCheckpoint | None) -> Iterator[str]:
+    if not checkpoint:
         yield "Checkpoint: none"
-
-
-def _state(agent: AgentState) -> str:
-    return agent.state + (f" until {agent.until.astimezone():%b %d %H:%M}" if agent.until else "")
+        return
+    heading, *body = [line for line in checkpoint.text.split("\n") if line]
+    yield fitted(one_line(heading))
+    for line in body[:CHECKPOINT_LINES]:
+        yield fitted(f"  {one_line(line)}")

@@ -1,20 +1,28 @@
-"""Show each tool, whether it is installed, its store, and what Segue can do with it."""
+"""List the supported tools: whether each is installed, where it stores conversations, and what Segue can do with it."""
 
 import argparse
 
 from segue.cli.output import Result, table
 from segue.history.inventory import ToolInfo, list_tools
 
+EXAMPLES = {"segue tools": "See the tools' names, and where Segue looks for conversations"}
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    """It takes no arguments."""
+    """Add nothing: `segue tools` has no arguments."""
 
 
 def run(args: argparse.Namespace) -> Result:
+    """Report one row for each tool."""
     tools = list_tools()
-    rows = [(tool.name, "yes" if tool.installed else "no", _abilities(tool), tool.store) for tool in tools]
-    return Result({"tools": tools}, table([("TOOL", "INSTALLED", "SEGUE CAN", "STORE"), *rows]))
+    rows = [("TOOL", "INSTALLED", "SEGUE CAN", "STORE")]
+    for tool in tools:
+        installed = "yes" if tool.installed else "no"
+        rows.append((tool.name, installed, _abilities(tool), tool.store))
+    return Result({"tools": tools}, table(rows))
 
 
 def _abilities(tool: ToolInfo) -> str:
-    return "read" if not tool.write else "read, write" if tool.verified else "read, write (unverified)"
+    if not tool.write:
+        return "read"
+    return "read, write" if tool.verified else "read, write (unverified)"

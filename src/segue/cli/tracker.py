@@ -1,4 +1,7 @@
-"""Read Jira's queue, and claim, move, comment on or link its issues. A write needs writes = true and --apply."""
+"""List Jira issues, and claim, move, comment on or link them.
+
+A change needs both --apply and writes = true under [tracker] in segue.toml.
+"""
 
 import argparse
 from textwrap import indent
@@ -11,63 +14,75 @@ from segue.tracker.queue import tracker_queue
 from segue.tracker.settings import MILESTONES
 from segue.tracker.updating import tracker_mutate, tracker_pr_sync
 
-EITHER = " or ".join(MILESTONES)
+EXAMPLES = {
+    "segue tracker queue": "List the open issues",
+    "segue tracker mutate ABC-12 --claim --transition in_progress --apply": "Take an issue, and mark it as started",
+    "segue tracker pr-sync ABC-12 --pr 13 --apply": "Link pull request 13 to the issue",
+}
+
+run = options.run_action
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    action = options.actions_of(parser)
-    queue = action("queue", _queue, "list the project's open issues")
-    queue.add_argument("--limit", metavar="N", type=options.count, default=50, help="at most N (50; 0 for all)")
+    """Add the actions of `segue tracker`."""
+    milestones = " or ".join(MILESTONES)
+    actions = options.Actions(parser)
+    queue = actions.add("queue", _queue, "list the project's open issues")
+    options.add_limit(queue, 50)
 
-    mutate = action("mutate", _mutate, "claim an issue, move it or comment on it")
-    mutate.add_argument("--claim", action="store_true", help="assign it to you, if nobody has it")
-    mutate.add_argument("--transition", metavar="M", help=f"take it to a milestone: {EITHER}")
+    mutate = actions.add("mutate", _mutate, "claim an issue, move it or comment on it")
+    mutate.add_argument("--claim", action="store_true", help="assign the issue to you, if it is unassigned")
+    mutate.add_argument("--transition", metavar="MILESTONE", help=f"move the issue to {milestones}")
     comment = mutate.add_mutually_exclusive_group()
-    comment.add_argument("--comment", metavar="TEXT", help="post this, unless you have already")
-    comment.add_argument("--comment-file", metavar="F", help="take the comment from a file")
+    comment.add_argument("--comment", metavar="TEXT", help="post this comment, unless you already have")
+    comment.add_argument("--comment-file", metavar="FILE", help="read the comment from a file")
 
-    sync = action("pr-sync", _sync, "link a pull request, and take the issue to its milestone")
-    sync.add_argument("--pr", metavar="N", type=options.count, help="its number (default: the current branch's)")
-    sync.add_argument("--milestone", metavar="M", help=f"{EITHER} (default: by whether it is a draft)")
+    sync = actions.add("pr-sync", _sync, "link a pull request to an issue, and move the issue to match")
+    sync.add_argument("--pr", metavar="NUMBER", type=options.count, help="the pull request (default: this branch's)")
+    sync.add_argument("--milestone", metavar="MILESTONE", help=f"{milestones} (default: by whether it is a draft)")
 
-    for each in (mutate, sync):
-        each.add_argument("key", metavar="KEY", help="the issue's key, or the address of its page")
-        options.add_apply(each)
-
-
-def run(args: argparse.Namespace) -> Result:
-    result: Result = args.action(args)
-    return result
+    for action in (mutate, sync):
+        action.add_argument("key", metavar="KEY", help="the issue's key, or the address of its page")
+        options.add_apply(action)
 
 
 def _queue(args: argparse.Namespace) -> Result:
     queue = tracker_queue(args.limit)
-    rows = [
-        (item.key, item.status, "you" if item.is_mine else "taken" if item.is_assigned else "-", item.title)
-        for item in queue.items
-    ]
-    lines = table([("KEY", "STATUS", "ASSIGNED", "TITLE"), *rows]) if rows else [f"{queue.project}'s queue is empty."]
-    warnings = ["The list was cut short. Raise --limit, or narrow jql under [tracker]."] * queue.is_cut_short
+    rows = [("KEY", "STATUS", "ASSIGNED", "TITLE")]
+    for issue in queue.items:
+        if issue.is_mine:
+            assigned = "you"
+        elif issue.is_assigned:
+            assigned = "taken"
+        else:
+            assigned = "-"
+        rows.append((issue.key, issue.status, assigned, issue.title))
+    lines = table(rows) if queue.items else [f"{queue.project}'s queue is empty."]
+
+    warnings = []
+    if queue.is_cut_short:
+        warnings.append("The list was cut short. Raise --limit, or narrow jql under [tracker].")
     if queue.foreign:
         warnings.append(f"Issues of other projects were left out ({queue.foreign}). Has the project's key changed?")
     return Result(queue, lines, warnings)
 
 
 def _mutate(args: argparse.Namespace) -> Result:
-    text = args.comment if args.comment_file is None else read_comment(args.comment_file)
-    return _shown(
-        tracker_mutate(args.key, claim=args.claim, transition=args.transition, comment=text, apply=args.apply)
-    )
+    comment = args.comment if args.comment_file is None else read_comment(args.comment_file)
+    update = tracker_mutate(args.key, claim=args.claim, transition=args.transition, comment=comment, apply=args.apply)
+    return _update_result(update)
 
 
 def _sync(args: argparse.Namespace) -> Result:
-    return _shown(tracker_pr_sync(args.key, args.pr, milestone=args.milestone, apply=args.apply))
+    return _update_result(tracker_pr_sync(args.key, args.pr, milestone=args.milestone, apply=args.apply))
 
 
-def _shown(update: TrackerUpdate) -> Result:
+def _update_result(update: TrackerUpdate) -> Result:
     lines = [f"{update.key} ({update.status})  {update.url}"]
-    lines += [f"  {step.state:<9}{indent(step.detail, ' ' * 11).lstrip()}" for step in update.steps]
+    for step in update.steps:
+        label = f"  {step.state:<9}"
+        lines.append(label + indent(step.detail, " " * len(label)).lstrip())
     if any(step.state == "planned" for step in update.steps):
-        needs = "" if update.writes_enabled else ", once [tracker] has writes = true"
-        lines.append(f"Nothing was changed. Add --apply to do it{needs}.")
+        condition = "" if update.writes_enabled else ", once [tracker] has writes = true"
+        lines.append(f"Nothing was changed. Add --apply to do it{condition}.")
     return Result(update, lines)

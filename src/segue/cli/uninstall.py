@@ -1,13 +1,16 @@
-"""Take out what segue install added, and nothing else."""
+"""Remove what segue install added to your tools, and nothing else."""
 
 import argparse
 
-from segue.cli.install import configure, shown
+from segue.cli import install
 from segue.cli.output import Result
 from segue.commands.install import uninstall
 
-__all__ = ["configure", "run"]
+EXAMPLES = {"segue uninstall --apply": "Remove Segue from every tool"}
+
+configure = install.configure
 
 
 def run(args: argparse.Namespace) -> Result:
-    return shown(uninstall(args.tools, project=args.project, apply=args.apply))
+    """Uninstall, or preview uninstalling."""
+    return install.installation_result(uninstall(args.tools, project=args.project, apply=args.apply))

@@ -27,6 +27,7 @@ ErrorCode = Literal[
     "unsafe_path",
     "write_failed",
     "os_error",
+    "internal_error",
     "git_failed",
     "busy",
     "internal_error",
