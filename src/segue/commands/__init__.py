@@ -1,1 +1,1 @@
-"""Uses that span several layers."""
+"""Operations that span several layers, such as init, install, doctor, status and starting a session."""

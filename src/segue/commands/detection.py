@@ -2,7 +2,6 @@
 
 import json
 import re
-from contextlib import suppress
 from pathlib import Path
 
 from segue.session.settings import CHECKS
@@ -11,7 +10,8 @@ SCRIPTS = {"test": ("test",), "lint": ("lint",), "typecheck": ("typecheck", "typ
 NODE_RUNNERS = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn", "bun.lock": "bun", "bun.lockb": "bun"}
 PYTHON_RUNNERS = {"uv.lock": "uv run ", "poetry.lock": "poetry run ", "pdm.lock": "pdm run "}
 PYTHON_FILES = ("pyproject.toml", "setup.cfg", "tox.ini", "requirements.txt", "requirements-dev.txt")
-PYTHON_TOOLS = {  # by check, the command that each word in those files or each file's name points to
+# For each check, the signs of a command: a word in one of PYTHON_FILES, or the name of a file.
+PYTHON_TOOLS = {
     "test": {"pytest": "pytest", "pytest.ini": "pytest", "conftest.py": "pytest"},
     "lint": {"ruff": "ruff check .", "ruff.toml": "ruff check .", "flake8": "flake8", ".flake8": "flake8"},
     "typecheck": {"mypy": "mypy .", "mypy.ini": "mypy .", "pyright": "pyright", "pyrightconfig.json": "pyright"},
@@ -25,46 +25,68 @@ BY_FILE = {
 
 
 def detect_gate(root: Path) -> dict[str, str]:
-    """A Makefile's targets come first, since they are how the project says that it is checked."""
-    found = {
-        check: command
-        for name, commands in BY_FILE.items()
-        if (root / name).exists()
-        for check, command in commands.items()
-    }
-    found |= _python(root) | _node(root) | _make(root)
+    """Return the command for each check that the repository's files point to.
+
+    Later sources win. A Makefile is last, because its targets are how the project itself says it is checked.
+    """
+    found: dict[str, str] = {}
+    for name, commands in BY_FILE.items():
+        if (root / name).exists():
+            found |= commands
+    found |= _python_commands(root)
+    found |= _node_commands(root)
+    found |= _make_commands(root)
     return {check: found[check] for check in CHECKS if check in found}
 
 
-def _make(root: Path) -> dict[str, str]:
+def _make_commands(root: Path) -> dict[str, str]:
     targets = re.findall(r"^([\w-]+) *:(?!=)", _text(root / "Makefile"), re.MULTILINE)
-    return {check: f"make {name}" for check, names in SCRIPTS.items() for name in reversed(names) if name in targets}
+    return {check: f"make {target}" for check, target in _scripts_among(targets).items()}
 
 
-def _node(root: Path) -> dict[str, str]:
-    runner = next((runner for name, runner in NODE_RUNNERS.items() if (root / name).exists()), "npm")
-    with suppress(ValueError, LookupError, TypeError, AttributeError):
+def _node_commands(root: Path) -> dict[str, str]:
+    try:
         scripts = json.loads(_text(root / "package.json"))["scripts"]
-        real = {name for name, command in scripts.items() if "no test specified" not in command}
-        found = {
-            check: f"{runner} run {name}"
-            for check, names in SCRIPTS.items()
-            for name in reversed(names)
-            if name in real
-        }
-        return {check: "npm test" if command == "npm run test" else command for check, command in found.items()}
-    return {}
+        # `npm init` writes a test script that only fails.
+        names = [name for name, command in scripts.items() if "no test specified" not in command]
+    except (ValueError, LookupError, TypeError, AttributeError):
+        return {}
+    runner = _runner(root, NODE_RUNNERS) or "npm"
+    commands = {check: f"{runner} run {name}" for check, name in _scripts_among(names).items()}
+    if commands.get("test") == "npm run test":
+        commands["test"] = "npm test"
+    return commands
 
 
-def _python(root: Path) -> dict[str, str]:
-    runner = next((runner for name, runner in PYTHON_RUNNERS.items() if (root / name).exists()), "")
-    words = set(re.findall(r"[a-z0-9]+", "\n".join(_text(root / name) for name in PYTHON_FILES)))
-    return {
-        check: runner + command
-        for check, signs in PYTHON_TOOLS.items()
-        for sign, command in reversed(signs.items())
-        if sign in words or ("." in sign and (root / sign).exists())
-    }
+def _python_commands(root: Path) -> dict[str, str]:
+    runner = _runner(root, PYTHON_RUNNERS)
+    settings = "\n".join(_text(root / name) for name in PYTHON_FILES)
+    words = set(re.findall(r"[a-z0-9]+", settings))
+    commands: dict[str, str] = {}
+    for check, signs in PYTHON_TOOLS.items():
+        for sign, command in signs.items():
+            is_file_name = "." in sign
+            if sign in words or (is_file_name and (root / sign).exists()):
+                commands.setdefault(check, runner + command)
+    return commands
+
+
+def _scripts_among(available: list[str]) -> dict[str, str]:
+    """Return, for each check, the first of its usual script names that is available."""
+    scripts: dict[str, str] = {}
+    for check, names in SCRIPTS.items():
+        for name in names:
+            if name in available:
+                scripts.setdefault(check, name)
+    return scripts
+
+
+def _runner(root: Path, runners: dict[str, str]) -> str:
+    """Return the runner whose lock file is in the repository, or an empty string."""
+    for lock_file, runner in runners.items():
+        if (root / lock_file).exists():
+            return runner
+    return ""
 
 
 def _text(path: Path) -> str:

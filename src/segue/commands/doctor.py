@@ -4,9 +4,9 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
-from segue.commands.tool_checks import SECONDS, Check, tool_checks
+from segue.commands.tool_checks import TIMEOUT_SECONDS, Check, tool_checks
 from segue.context.readiness import readiness
 from segue.conversation.secrets import Redactor
 from segue.core import git
@@ -14,7 +14,7 @@ from segue.core.errors import SegueError
 from segue.core.settings import project_settings
 from segue.core.workcopy import WorkCopy
 from segue.forge.detect import forge_of
-from segue.guard.judge import GuardPolicy as GuardPolicy
+from segue.guard.judge import GuardPolicy
 from segue.history.archive.setup import suggestion
 from segue.remote.checks import devin_checks
 from segue.remote.devin_access import PARTICIPANT as HOSTED_DEVIN
@@ -27,116 +27,159 @@ from segue.tools.tool import Tool
 from segue.tracker.queue import tracker_queue
 from segue.tracker.settings import tracker_settings
 
+REPOSITORY = "repository"  # the subject of checks that concern no participant
+
 
 class Diagnosis(NamedTuple):
+    """The result of `doctor`. `ok` is false if any check failed; warnings do not count."""
+
     ok: bool
     checks: list[Check]
 
 
 def doctor(participants: Sequence[str] | None = None, *, online: bool = False, devin: bool = False) -> Diagnosis:
-    """For these participants, else the repository's; with `devin`, for hosted Devin too.
+    """Check the repository's settings and each participant's setup. By default, use the repository's participants.
 
-    Only with `online` is anything contacted: the origin, and the services that the repository uses.
+    With `devin`, also check hosted Devin. Only with `online` are the origin and the repository's services contacted.
     """
     workcopy = WorkCopy.at()
     try:
-        settings, tools = session_settings(workcopy), all_tools()
+        settings = session_settings(workcopy)
+        tools = all_tools()
+        # These two are called only to validate the guard's and the archive's settings.
         GuardPolicy.of(project_settings(workcopy))
         suggestion()
-        services = list(_services(workcopy, online))
+        service_checks = [*_context_checks(workcopy, online), *_service_checks(workcopy, online)]
     except SegueError as error:
-        return _diagnosis([Check("repository", "settings", "fail", error.message, error.hint)])
+        return _diagnosis([Check(REPOSITORY, "settings", "fail", error.message, error.hint)])
+
     if participants is not None:
         settings = settings._replace(participants=selection(participants))
-    chosen = dict.fromkeys([*settings.participants, *[participant_named(HOSTED_DEVIN)] * devin])
-    with ThreadPoolExecutor() as pool:  # programs take a second or two to say their versions
-        each = pool.map(lambda who: list(_participant(who, tools, settings, online)), chosen)
-        return _diagnosis(
-            [*_repository(workcopy, settings, online), *services, *(check for checks in each for check in checks)]
-        )
+    chosen = list(settings.participants)
+    if devin:
+        chosen.append(participant_named(HOSTED_DEVIN))
+
+    with ThreadPoolExecutor() as pool:  # programs take a second or two to print their versions
+        results = pool.map(lambda who: list(_participant_checks(who, tools, settings, online)), dict.fromkeys(chosen))
+        checks = [*_repository_checks(workcopy, settings, online), *service_checks]
+        for participant_checks in results:
+            checks += participant_checks
+    return _diagnosis(checks)
 
 
 def _diagnosis(checks: list[Check]) -> Diagnosis:
+    """Sum up the checks, with secrets and personal details redacted so that the report can be shared."""
     redactor = Redactor(os.environ, personal=True)
 
-    def shown(text: str) -> str:
+    def redact(text: str) -> str:
         return redactor.text(text.replace(f"{Path.home()}{os.sep}", f"~{os.sep}"))
 
-    checks = [check._replace(detail=shown(check.detail), fix=check.fix and shown(check.fix)) for check in checks]
-    return Diagnosis(all(check.status != "fail" for check in checks), checks)
+    redacted = [check._replace(detail=redact(check.detail), fix=check.fix and redact(check.fix)) for check in checks]
+    return Diagnosis(ok=all(check.status != "fail" for check in checks), checks=redacted)
 
 
-def _repository(workcopy: WorkCopy, settings: SessionSettings, online: bool) -> Iterator[Check]:
-    def check(
-        name: str, is_ok: object, good: str, bad: str, fix: str, level: Literal["warn", "fail"] = "warn"
-    ) -> Check:
-        return Check("repository", name, "ok", good) if is_ok else Check("repository", name, level, bad, fix)
+def _repository_checks(workcopy: WorkCopy, settings: SessionSettings, online: bool) -> Iterator[Check]:
+    if workcopy.is_set_up():
+        yield Check(REPOSITORY, "settings", "ok", "valid")
+    else:
+        detail = "no segue.toml, so mail delivery, checkpoints and the guard are off"
+        yield Check(REPOSITORY, "settings", "warn", detail, "segue init --apply")
 
-    off = "no segue.toml, so mail delivery, checkpoints and the guard are off"
-    yield check("settings", workcopy.is_set_up(), "valid", off, "segue init --apply")
-    gate = ", ".join(name for name, command in settings.gate.items() if command)
-    yield check("gate", gate, gate, "no test, lint or type-check command", "Set them under [gate] in segue.toml.")
-    able = {
-        role: {
-            who.name
-            for who in settings.participants
-            if decide(who, role, settings.policy, is_bounded=True).code == "eligible"
-        }
-        for role in ROLES
-    }
-    is_paired = any(able["reviewer"] - {builder} for builder in able["builder"])
-    lone = "no builder has another participant to review its work"
-    yield check("roles", is_paired, "work can get an independent review", lone, "Add one: segue init --interactive")
-    leaders, fix = ", ".join(sorted(able["orchestrator"])), "Allow one under [roles] in segue.toml."
-    yield check("leader", leaders, leaders, "no participant may lead a session", fix)
+    gate = [name for name, command in settings.gate.items() if command]
+    if gate:
+        yield Check(REPOSITORY, "gate", "ok", ", ".join(gate))
+    else:
+        detail = "no test, lint or type-check command"
+        yield Check(REPOSITORY, "gate", "warn", detail, "Set them under [gate] in segue.toml.")
+
+    yield from _role_checks(settings)
+
     lease = lease_show()
-    yield check(
-        "lease", lease.state != "damaged", lease.state, "damaged", "segue session lease release --force", "fail"
-    )
-    if online:
-        is_reached = _reaches_origin(workcopy)
-        yield check("origin", is_reached, "reachable", "not reachable", "Run git fetch origin to see why.", "fail")
+    if lease.state == "damaged":
+        yield Check(REPOSITORY, "lease", "fail", "damaged", "segue session lease release --force")
+    else:
+        yield Check(REPOSITORY, "lease", "ok", lease.state)
+
+    if not online:
+        return
+    if _reaches_origin(workcopy):
+        yield Check(REPOSITORY, "origin", "ok", "reachable")
+    else:
+        yield Check(REPOSITORY, "origin", "fail", "not reachable", "Run git fetch origin to see why.")
 
 
-def _services(workcopy: WorkCopy, online: bool) -> Iterator[Check]:
-    """Only of what the repository uses. Offline, only a connection's last known state is read."""
-    if (context := readiness(workcopy, online)).configured:
-        detail = f"{context.readiness}; dependent work: {context.dependent_work}"
+def _role_checks(settings: SessionSettings) -> Iterator[Check]:
+    """Check that work can be reviewed independently, and that some participant may lead."""
+    eligible: dict[str, set[str]] = {role: set() for role in ROLES}
+    for participant in settings.participants:
+        for role in ROLES:
+            if decide(participant, role, settings.policy, is_bounded=True).code == "eligible":
+                eligible[role].add(participant.name)
+
+    if any(eligible["reviewer"] - {builder} for builder in eligible["builder"]):
+        yield Check(REPOSITORY, "roles", "ok", "work can get an independent review")
+    else:
+        detail = "no builder has another participant to review its work"
+        yield Check(REPOSITORY, "roles", "warn", detail, "Add one: segue init --interactive")
+
+    if eligible["orchestrator"]:
+        yield Check(REPOSITORY, "leader", "ok", ", ".join(sorted(eligible["orchestrator"])))
+    else:
+        detail = "no participant may lead a session"
+        yield Check(REPOSITORY, "leader", "warn", detail, "Allow one under [roles] in segue.toml.")
+
+
+def _context_checks(workcopy: WorkCopy, online: bool) -> Iterator[Check]:
+    """Check the context connection, if the repository has one. Offline, only its last known state is read."""
+    context = readiness(workcopy, online)
+    if not context.configured:
+        return
+    detail = f"{context.readiness}; dependent work: {context.dependent_work}"
+    if context.readiness == "ready":
+        yield Check(REPOSITORY, "context", "ok", detail)
+    else:
         is_broken = context.dependent_work == "paused" and (online or context.owner_action)
-        if context.readiness == "ready":
-            yield Check("repository", "context", "ok", detail)
-        else:
-            yield Check("repository", "context", "fail" if is_broken else "warn", detail, context.next_action)
-    asks: dict[str, Callable[[], object]] = {"forge": lambda: forge_of(workcopy).default_branch()}
+        yield Check(REPOSITORY, "context", "fail" if is_broken else "warn", detail, context.next_action)
+
+
+def _service_checks(workcopy: WorkCopy, online: bool) -> Iterator[Check]:
+    """Check that the forge and the tracker answer. Offline, only the tracker's settings are validated."""
+    requests: dict[str, Callable[[], object]] = {"forge": lambda: forge_of(workcopy).default_branch()}
     if tracker_settings(workcopy):
-        asks["tracker"] = lambda: tracker_queue(1, cwd=workcopy.root)
-    for name, ask in asks.items() if online else ():
+        requests["tracker"] = lambda: tracker_queue(1, cwd=workcopy.root)
+    if not online:
+        return
+    for name, request in requests.items():
         try:
-            ask()
-            yield Check("repository", name, "ok", "it answers")
+            request()
+            yield Check(REPOSITORY, name, "ok", "it answers")
         except SegueError as error:
             if error.code != "no_forge":
-                yield Check("repository", name, "warn", error.message, error.hint or "Try again.")
+                yield Check(REPOSITORY, name, "warn", error.message, error.hint or "Try again.")
 
 
 def _reaches_origin(workcopy: WorkCopy) -> bool:
     try:
-        git.git(workcopy.root, "ls-remote", "origin", "HEAD", timeout=SECONDS)
-    except git.GitError:  # whose message may name an account
+        git.git(workcopy.root, "ls-remote", "origin", "HEAD", timeout=TIMEOUT_SECONDS)
+    except git.GitError:  # not shown, because its message may name an account
         return False
     return True
 
 
-def _participant(who: Participant, tools: dict[str, Tool], settings: SessionSettings, online: bool) -> Iterator[Check]:
+def _participant_checks(
+    who: Participant, tools: dict[str, Tool], settings: SessionSettings, online: bool
+) -> Iterator[Check]:
+    """Check a participant's roles, and then its program or its service."""
     roles = [role for role in ROLES if decide(who, role, settings.policy, is_bounded=True).status == "eligible"]
     if roles:
         yield Check(who.name, "roles", "ok", ", ".join(roles))
     else:
         yield Check(who.name, "roles", "fail", "the settings leave it none", f"Change [roles.{who.product}].")
     if who.name == HOSTED_DEVIN:
-        yield from (Check(who.name, *each) for each in devin_checks(online))
+        yield from (Check(who.name, *fields) for fields in devin_checks(online))
         return
-    if not (tool := tools.get(who.name)):
+    tool = tools.get(who.name)
+    if not tool:
         yield Check(who.name, "transport", "warn", f"{who.transport}: unchecked", "Make sure yourself that it answers.")
         return
     yield from tool_checks(tool)

@@ -20,9 +20,10 @@ from segue.session.roles import decide
 from segue.session.settings import SessionSettings, session_settings
 
 TEMPLATE = f"# Agents' mail, checkpoints and the command guard are on wherever this file is.\nversion = {VERSION}\n"
+NEW_FILE_MODE = 0o644
 NEXT_STEPS = [
     f"Commit {PROJECT_FILE}.",
-    "Wire the tools: segue install --apply",
+    "Add Segue to the tools: segue install --apply",
     "Check the set-up: segue doctor",
     "Have an agent lead: segue session start",
 ]
@@ -38,12 +39,14 @@ NO_CONTEXT_STEPS = [
 
 
 class RemovedReviewer(NamedTuple):
+    """A reviewer that is no longer a participant."""
+
     name: str
     merge_authority: bool
 
 
 class Initialized(NamedTuple):
-    """`text` is the file as it is to be. `gate` has the repository's checks, by name."""
+    """The result of `init`. `text` is the file's new content, and `gate` has the repository's checks by name."""
 
     applied: bool
     path: str
@@ -65,52 +68,75 @@ def init(
     apply: bool = False,
     cwd: str | os.PathLike[str] | None = None,
 ) -> Initialized:
-    """Name the participants: these, else the saved ones, else the default. The rest of the file stays as it is.
+    """Write the participants and the detected gate to `segue.toml`. Without `apply`, only return a preview.
 
-    Given a choice about context and no participants, it changes that policy alone.
+    The default participants are the saved ones, or else claude and codex. The rest of the file is kept. Given a
+    context argument and no participants, change only the context policy.
     """
     workcopy = WorkCopy.at(cwd)
     workcopy.require_git()
     saved = session_settings(workcopy)
     chosen = saved.participants if participants is None else selection(participants)
-    before = workcopy.settings_file().read_bytes().decode("utf-8-sig") if workcopy.is_set_up() else None
-    try:
-        document: Any = tomlkit.parse(TEMPLATE if before is None else before)
-    except ParseError as error:
-        raise SegueError(
-            "invalid_settings", f"{workcopy.settings_file()}: {error}", "Save it with LF line ends."
-        ) from None
-    was_chosen = before is not None or "participants" in session_config(workcopy.root)
-    removed = _removed(saved, chosen) if was_chosen and participants is not None else []
+    old_text = workcopy.settings_file().read_bytes().decode("utf-8-sig") if workcopy.is_set_up() else None
+    starting_text = TEMPLATE if old_text is None else old_text
+    document = _parse(starting_text, workcopy)
+    had_participants = old_text is not None or "participants" in session_config(workcopy.root)
+    removed = _removed_reviewers(saved, chosen) if had_participants and participants is not None else []
 
     is_about_context = without_context or context_connection is not None or context_required is not None
-    new, steps = {}, NO_CONTEXT_STEPS if without_context else CONTEXT_STEPS
+    added_checks = {}
+    steps = NO_CONTEXT_STEPS if without_context else CONTEXT_STEPS
     if participants is not None or not is_about_context:
         _keep_only(document.setdefault("participants", tomlkit.array()), chosen, add=True)
         if participants is not None:
             _keep_only(document.get("merge_authority", []), chosen)
-        new, steps = _add_gate(document, workcopy, saved), NEXT_STEPS
+        added_checks = _add_gate(document, workcopy, saved)
+        steps = NEXT_STEPS
     if is_about_context:
         _set_context(document, context_connection, context_required, without_context)
-    text, path = tomlkit.dumps(document), workcopy.root / PROJECT_FILE
+
+    text = tomlkit.dumps(document)
+    path = workcopy.root / PROJECT_FILE
     policy = context_policy(Settings(path, document.unwrap(), source=text))
-    if before and "\r\n" in before:
+    if "\r\n" in starting_text:
         text = text.replace("\r\n", "\n").replace("\n", "\r\n")
-    is_changed = text != (TEMPLATE if before is None else before)
+    is_changed = text != starting_text
     if apply and is_changed:
         _save(path, text)
-    names = [each.name for each in chosen]
-    return Initialized(apply, str(path), is_changed, names, new | saved.gate, removed, text, steps, policy)
+    return Initialized(
+        applied=apply,
+        path=str(path),
+        changed=is_changed,
+        participants=[participant.name for participant in chosen],
+        gate=added_checks | saved.gate,
+        removed_reviewers=removed,
+        text=text,
+        next_steps=steps,
+        context=policy,
+    )
+
+
+def _parse(text: str, workcopy: WorkCopy) -> Any:
+    try:
+        return tomlkit.parse(text)
+    except ParseError as error:
+        message = f"{workcopy.settings_file()}: {error}"
+        raise SegueError("invalid_settings", message, "Save it with LF line ends.") from None
 
 
 def _add_gate(document: Any, workcopy: WorkCopy, saved: SessionSettings) -> dict[str, str]:
-    detected = {} if "gate" in document else detect_gate(workcopy.root)  # once there, that table is the user's
-    if new := {check: command for check, command in detected.items() if check not in saved.gate}:
-        document["gate"] = new
-    return new
+    """Add a [gate] table with the detected commands, and return them. An existing table is the user's to edit."""
+    if "gate" in document:
+        return {}
+    detected = detect_gate(workcopy.root)
+    added = {check: command for check, command in detected.items() if check not in saved.gate}
+    if added:
+        document["gate"] = added
+    return added
 
 
 def _set_context(document: Any, connection: str | None, required: bool | None, without: bool) -> None:
+    """Update the [context] table, or remove it if `without` is set."""
     if without:
         if connection is not None or required is not None:
             raise SegueError("usage", "--without-context goes with no other choice about context.", "Give it alone.")
@@ -126,25 +152,30 @@ def _set_context(document: Any, connection: str | None, required: bool | None, w
 
 
 def _save(path: Path, text: str) -> None:
-    """Through a link, and with the mode that the file had."""
-    mode = path.stat().st_mode if path.exists() else 0o644
-    if path.is_symlink() and not path.exists():  # a clone could have Segue make a file anywhere
+    """Write the file, following a link and keeping the file's mode."""
+    mode = path.stat().st_mode if path.exists() else NEW_FILE_MODE
+    if path.is_symlink() and not path.exists():  # or a cloned link could make Segue create a file anywhere
         raise SegueError("unsafe_path", f"{path} is a link to nothing.", "Remove it.")
-    write_atomically(target := path.resolve(), [text.encode()])
+    target = path.resolve()
+    write_atomically(target, [text.encode()])
     target.chmod(mode)
 
 
 def _keep_only(names: list[str], chosen: list[Participant], add: bool = False) -> None:
-    """Item by item, so that the comments on the others stay."""
+    """Remove the names that are not chosen, one at a time so that comments stay. With `add`, add missing names."""
     for name in [name for name in names if participant_named(name) not in chosen]:
         names.remove(name)
     if add:
-        there = [participant_named(name) for name in names]
-        names.extend(each.name for each in chosen if each not in there)
+        listed = [participant_named(name) for name in names]
+        names.extend(participant.name for participant in chosen if participant not in listed)
 
 
-def _removed(saved: SessionSettings, chosen: list[Participant]) -> list[RemovedReviewer]:
-    gating = map(participant_named, sorted(saved.policy.merge_authority))
-    gone = [each for each in dict.fromkeys([*saved.participants, *gating]) if each not in chosen]
-    decisions = {each.name: decide(each, "reviewer", saved.policy) for each in gone}
-    return [RemovedReviewer(name, it.merge_authority) for name, it in decisions.items() if it.status == "eligible"]
+def _removed_reviewers(saved: SessionSettings, chosen: list[Participant]) -> list[RemovedReviewer]:
+    """Return the eligible reviewers that the new selection leaves out."""
+    with_authority = [participant_named(name) for name in sorted(saved.policy.merge_authority)]
+    removed = []
+    for participant in dict.fromkeys([*saved.participants, *with_authority]):
+        decision = decide(participant, "reviewer", saved.policy)
+        if participant not in chosen and decision.status == "eligible":
+            removed.append(RemovedReviewer(name=participant.name, merge_authority=decision.merge_authority))
+    return removed

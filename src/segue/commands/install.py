@@ -1,4 +1,4 @@
-"""Wire Segue into the tools, and out again."""
+"""Add Segue to the tools' settings, and remove it again."""
 
 import json
 import os
@@ -15,22 +15,28 @@ from segue.core.files import write_atomically
 from segue.core.locks import locked
 from segue.core.paths import state_dir
 from segue.core.workcopy import WorkCopy
-from segue.tools.edits import Hook
+from segue.tools.edits import Edit, Hook
 from segue.tools.registry import all_tools, tool_named
 from segue.tools.tool import Tool
 from segue.tools.wiring import Setup
 
-MARK = "\ufeff"
+BYTE_ORDER_MARK = "\ufeff"
+LOCK_SECONDS = 10
+RECORD_VERSION = 1
+SHARED_MODE = 0o644
+PRIVATE_MODE = 0o600
 
 
 class FileChange(NamedTuple):
+    """A file that an install or an uninstall changes."""
+
     tool: str
     path: str
     action: Literal["create", "change", "remove"]
 
 
 class Installation(NamedTuple):
-    """`notes` say what to type, what is left for the user to do, and what was left alone."""
+    """The result of an install or an uninstall. `notes` say what to type, what is left to do and what was kept."""
 
     applied: bool
     tools: list[str]
@@ -39,20 +45,30 @@ class Installation(NamedTuple):
 
 
 def install(tools: Sequence[str] = (), *, project: bool = False, apply: bool = False) -> Installation:
-    """Add hooks, the plugin and the MCP server to `tools` (by default those installed), for the user or project."""
-    chosen = [tool_named(name) for name in tools] or [tool for tool in all_tools().values() if tool.is_installed()]
+    """Add Segue's hooks, skills and MCP server to `tools`, by default the installed ones.
+
+    With `project`, edit this repository's settings instead of the user's. Without `apply`, only return a preview.
+    """
+    chosen = [tool_named(name) for name in tools]
+    if not chosen:
+        chosen = [tool for tool in all_tools().values() if tool.is_installed()]
     if not chosen:
         raise SegueError("tool_unavailable", "No tool is installed.", "Name one: segue install claude")
     return _run(chosen, project, apply, undo=False)
 
 
 def uninstall(tools: Sequence[str] = (), *, project: bool = False, apply: bool = False) -> Installation:
-    """Take out what `install` added, and nothing else."""
-    return _run([tool_named(name) for name in tools] or list(all_tools().values()), project, apply, undo=True)
+    """Remove what `install` added, and nothing else. Without `apply`, only return a preview."""
+    chosen = [tool_named(name) for name in tools] or list(all_tools().values())
+    return _run(chosen, project, apply, undo=True)
 
 
 def setup_for(project: bool) -> Setup:
-    """A hook's shell may lack the user's PATH. But a project's files are shared, so they cannot name this machine's."""
+    """Return where to install, and the command by which hooks start Segue.
+
+    The user's settings get a full path, because a hook's shell may lack the user's PATH. A project's files are shared,
+    so they cannot name a path on this machine.
+    """
     if project:
         return Setup(["segue"], WorkCopy.at().root)
     script = Path(sys.executable).with_name("segue.exe" if sys.platform == "win32" else "segue")
@@ -60,58 +76,78 @@ def setup_for(project: bool) -> Setup:
 
 
 class Plan:
-    """The files as they are and as they would be. Every one is worked out before any is written."""
+    """The files' texts before and after the edits. Every change is worked out before any file is written."""
 
     def __init__(self, setup: Setup, made: set[str], undo: bool) -> None:
-        self.setup, self.editor, self.undo = setup, Editor(made), undo
+        self.setup = setup
+        self.editor = Editor(made)
+        self.undo = undo
         self.before: dict[Path, str | None] = {}
         self.after: dict[Path, str | None] = {}
         self.owners: dict[Path, str] = {}
 
     def add(self, tool: Tool) -> None:
+        """Work out a tool's edits."""
         edits = [*tool.wiring.edits(self.setup), *tool.wiring.plugin_files(self.setup)]
-        for edit in reversed(edits) if self.undo else edits:
-            path = edit.path
-            if self.setup.project and not path.resolve().is_relative_to(self.setup.project):
-                raise SegueError("unsafe_path", f"{path} leads out of the project.", "Remove that link.")
+        if self.undo:
+            edits.reverse()
+        for edit in edits:
+            if self.setup.project and not edit.path.resolve().is_relative_to(self.setup.project):
+                raise SegueError("unsafe_path", f"{edit.path} leads out of the project.", "Remove that link.")
             try:
-                if path not in self.before:
-                    self.before[path] = self.after[path] = path.read_bytes().decode() if path.exists() else None
-                    self.owners[path] = tool.name
-                text = self.after[path]
-                mark = MARK if text and text.startswith(MARK) else ""
-                text = (self.editor.undo if self.undo else self.editor.apply)(edit, text and text.removeprefix(MARK))
+                self._add_edit(edit, tool)
             except (OSError, ValueError) as error:
-                hint = "Mend it, and save it as UTF-8. Nothing was changed."
-                raise SegueError("invalid_settings", f"Cannot edit {path}: {cause(error)}.", hint) from None
-            self.after[path] = None if text is None else mark + text
+                hint = "Fix the file, and save it as UTF-8. Nothing was changed."
+                raise SegueError("invalid_settings", f"Cannot edit {edit.path}: {cause(error)}.", hint) from None
+
+    def _add_edit(self, edit: Edit, tool: Tool) -> None:
+        path = edit.path
+        if path not in self.before:
+            self.before[path] = path.read_bytes().decode() if path.exists() else None
+            self.after[path] = self.before[path]
+            self.owners[path] = tool.name
+
+        text = self.after[path]
+        mark = ""
+        if text and text.startswith(BYTE_ORDER_MARK):
+            mark = BYTE_ORDER_MARK
+            text = text.removeprefix(mark)
+        text = self.editor.undo(edit, text) if self.undo else self.editor.apply(edit, text)
+        self.after[path] = None if text is None else mark + text
 
     def keep_for(self, others: list[Tool]) -> None:
-        """Two tools may share a project's list of servers. It stays for as long as either has its hooks."""
-        for tool in (each for each in others if each.wiring.name == each.name):
+        """Leave unchanged any file that one of `others` shares, while that tool still has Segue's hooks."""
+        for tool in others:
+            if tool.wiring.name != tool.name:  # it uses another tool's files, so it has no hooks of its own
+                continue
             edits = list(tool.wiring.edits(self.setup))
-            hooks = {edit.path for edit in edits if isinstance(edit, Hook) and edit.path not in self.after}
-            if any(path.is_file() and f"hook {tool.name} ".encode() in path.read_bytes() for path in hooks):
-                self.after |= {edit.path: self.before[edit.path] for edit in edits if edit.path in self.after}
+            hook_files = {edit.path for edit in edits if isinstance(edit, Hook) and edit.path not in self.after}
+            command = f"hook {tool.name} ".encode()
+            if any(path.is_file() and command in path.read_bytes() for path in hook_files):
+                for edit in edits:
+                    if edit.path in self.after:
+                        self.after[edit.path] = self.before[edit.path]
 
     def changes(self) -> list[FileChange]:
-        return [
-            FileChange(
-                self.owners[path], str(path), "remove" if text is None else "change" if path.exists() else "create"
-            )
-            for path, text in self.after.items()
-            if text != self.before[path]
-        ]
+        """Return the files whose text would change."""
+        changes = []
+        for path, text in self.after.items():
+            if text == self.before[path]:
+                continue
+            action: Literal["create", "change", "remove"] = "change" if path.exists() else "create"
+            if text is None:
+                action = "remove"
+            changes.append(FileChange(tool=self.owners[path], path=str(path), action=action))
+        return changes
 
 
 def _run(tools: list[Tool], project: bool, apply: bool, undo: bool) -> Installation:
+    """Plan an install, or with `undo` an uninstall, and carry it out if `apply` is set."""
+    names = [tool.name for tool in tools]
     busy = SegueError("busy", "Another install is under way.", "Run again when it has finished.")
-    receipt = state_dir() / "installed.json"
-    with locked(state_dir() / "locks/install.lock", 10, busy) if apply else nullcontext():
-        made: set[str] = set()
-        with suppress(OSError, ValueError, KeyError):  # without it, uninstalling leaves some empty things behind
-            made = set(json.loads(receipt.read_bytes())["made"])
-        plan = Plan(setup_for(project), made, undo)
+    lock = locked(state_dir() / "locks/install.lock", LOCK_SECONDS, busy) if apply else nullcontext()
+    with lock:
+        plan = Plan(setup_for(project), _read_record(), undo)
         for tool in tools:
             try:
                 plan.add(tool)
@@ -120,41 +156,85 @@ def _run(tools: list[Tool], project: bool, apply: bool, undo: bool) -> Installat
                     raise
                 plan.editor.left_alone.append(f"{error.message} {tool.label} is not fully uninstalled.")
         if undo:
-            plan.keep_for([tool for tool in all_tools().values() if tool.name not in {each.name for each in tools}])
+            plan.keep_for([tool for tool in all_tools().values() if tool.name not in names])
         changes = plan.changes()
         if apply and changes:
-            paths = [Path(change.path) for change in changes]
-            made.update(str(each) for path in paths for each in (path, *path.parents) if not os.path.lexists(each))
-            write_atomically(receipt, [json.dumps({"version": 1, "made": sorted(made)}).encode()])
-            for path in paths:
-                _write(path, plan.after[path], made, is_shared=project)
-            still = [name for name in sorted(made) if not os.path.isabs(name) or os.path.lexists(name.split("#")[0])]
-            write_atomically(receipt, [json.dumps({"version": 1, "made": still}).encode()])
-    notes = [] if undo else [note for tool in tools for note in _notes(tool, plan.setup)]
-    return Installation(
-        apply, [tool.name for tool in tools], changes, list(dict.fromkeys(plan.editor.left_alone + notes))
-    )
+            _apply(plan, [Path(change.path) for change in changes], is_shared=project)
+
+    notes = list(plan.editor.left_alone)
+    if not undo:
+        for tool in tools:
+            notes += _notes(tool, plan.setup)
+    return Installation(applied=apply, tools=names, changes=changes, notes=list(dict.fromkeys(notes)))
+
+
+def _apply(plan: Plan, paths: list[Path], is_shared: bool) -> None:
+    """Write the planned files. The record is saved first, so that an interrupted install can still be undone."""
+    made = plan.editor.made
+    for path in paths:
+        made.update(str(place) for place in (path, *path.parents) if not os.path.lexists(place))
+    _write_record(made)
+    for path in paths:
+        text = plan.after[path]
+        if text is None:
+            _remove(path, made)
+        else:
+            _write(path, text, is_shared)
+    _write_record({name for name in made if not _names_a_removed_file(name)})
+
+
+def _names_a_removed_file(name: str) -> bool:
+    return os.path.isabs(name) and not os.path.lexists(name.split("#")[0])
+
+
+def _record_file() -> Path:
+    return state_dir() / "installed.json"
+
+
+def _read_record() -> set[str]:
+    """Return what earlier installs added. Without the record, uninstalling only leaves some empty things behind."""
+    try:
+        return set(json.loads(_record_file().read_bytes())["made"])
+    except (OSError, ValueError, KeyError):
+        return set()
+
+
+def _write_record(made: set[str]) -> None:
+    record = {"version": RECORD_VERSION, "made": sorted(made)}
+    write_atomically(_record_file(), [json.dumps(record).encode()])
 
 
 def _notes(tool: Tool, setup: Setup) -> list[str]:
-    untried = [] if tool.wiring.is_verified else [f"The set-up for {tool.label} has not been tried in the real tool."]
-    usage = [f"In {tool.label}, type: {', '.join(words)}"] if (words := tool.wiring.to_type()) else []
+    """Return what the user should know after installing into a tool."""
+    notes = []
+    commands = tool.wiring.to_type()
+    if commands:
+        notes.append(f"In {tool.label}, type: {', '.join(commands)}")
     with suppress(OSError, ValueError):
         if tool.wiring.has_plugin():
-            usage.append(
+            notes.append(
                 f"{tool.label} also has Segue as a plugin, so each hook would run twice. Remove one of the two."
             )
-    return usage + tool.wiring.left_to_do(setup) + untried
+    notes += tool.wiring.left_to_do(setup)
+    if not tool.wiring.is_verified:
+        notes.append(f"The set-up for {tool.label} has not been tried in the real tool.")
+    return notes
 
 
-def _write(path: Path, text: str | None, made: set[str], is_shared: bool) -> None:
-    if text is None:
-        path.unlink()
-        with suppress(OSError):
-            for folder in (each for each in path.parents if str(each) in made):
+def _remove(path: Path, made: set[str]) -> None:
+    """Remove a file, and the folders above it that Segue made and that are now empty."""
+    path.unlink()
+    with suppress(OSError):
+        for folder in path.parents:
+            if str(folder) in made:
                 folder.rmdir()
-        return
-    real = path.resolve()  # a link into the user's dotfiles stays a link
-    mode = stat.S_IMODE(real.stat().st_mode) if real.exists() else 0o644 if is_shared else 0o600
-    write_atomically(real, [text.encode()])
-    real.chmod(mode)
+
+
+def _write(path: Path, text: str, is_shared: bool) -> None:
+    """Write a file, keeping its mode. A link into the user's dotfiles stays a link."""
+    target = path.resolve()
+    mode = SHARED_MODE if is_shared else PRIVATE_MODE
+    if target.exists():
+        mode = stat.S_IMODE(target.stat().st_mode)
+    write_atomically(target, [text.encode()])
+    target.chmod(mode)

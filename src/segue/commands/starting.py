@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from segue.context.binding import bind, work_item_of
@@ -40,33 +40,40 @@ def session_start(
     work_item: str | None = None,
     carry_on: bool = False,
     cwd: leases.Folder = None,
-) -> Brief:
-    """The brief, with its `path` and the lease's `expires_at`. Without the lease, it is a read-only one.
+) -> dict[str, Any]:
+    """Start a session: take the lease, and return the saved brief with its `path` and the lease's `expires_at`.
 
-    `work_item` is kept in private state, outside the repository. With `carry_on`, the work of the session whose lease
-    it replaces is this one's, and by default its `type` too. Otherwise that is feature.
+    Without `take_lease`, the brief is read-only. `work_item` is kept in private state, outside the repository. With
+    `carry_on`, the session adopts the work and, by default, the `type` of the unclosed session that it replaces.
+    Otherwise the default type is feature.
     """
     if work_item is not None and not take_lease:
         raise SegueError("usage", "A session without the lease cannot have a work item.", "Leave out one of the two.")
     if carry_on and not take_lease:
         raise SegueError("usage", "A session without the lease cannot carry one on.", "Leave out one of the two.")
-    work_item = work_item if work_item is None else work_item_of(work_item)
+    if work_item is not None:
+        work_item = work_item_of(work_item)
     workcopy = WorkCopy.at(cwd)
     workcopy.require_git()
-    old, old_leader = _unclosed(workcopy) if carry_on else (None, "")
-    kind = session_type(type if type is not None else old.type if old else "feature")
+    previous, previous_leader = _unclosed(workcopy) if carry_on else (None, "")
+    default_type = previous.type if previous else "feature"
+    kind = session_type(default_type if type is None else type)
     settings = session_settings(workcopy)
     if participants is not None:
         settings = settings._replace(participants=selection(participants))
+
     hosting = _leader(_host_name(host, settings.policy), settings.policy)
     leading = _leader(orchestrator, settings.policy) if orchestrator else hosting
     conversation = leases.sole_conversation()
-    process = _process(workcopy, conversation) if leading.product == hosting.product else None  # a host may leave
+    # A host that hands the lead to another tool may exit, so then the lease is not tied to the host's process.
+    process = _process(workcopy, conversation) if leading.product == hosting.product else None
     lease = leases.new_lease(leading.product, _repo(repo, workcopy), settings.lease_hours, conversation, process)
-    take_lease &= not dry_run
-    tracker = (jira := tracker_settings(workcopy)) and brief_section(jira)
-    sections = {"type": kind, "tracker": tracker, "context": _context(workcopy, work_item)}
-    brief = brief_of(lease, hosting.product, settings, take_lease, **sections, carries_on=old and old.session_id)
+
+    take_lease = take_lease and not dry_run
+    jira = tracker_settings(workcopy)
+    sections = {"type": kind, "tracker": jira and brief_section(jira), "context": _context(workcopy, work_item)}
+    carries_on = previous.session_id if previous else None
+    brief = brief_of(lease, hosting.product, settings, take_lease, **sections, carries_on=carries_on)
     if dry_run:
         return brief | {"path": None, "expires_at": None}
 
@@ -79,51 +86,73 @@ def session_start(
             bind(workcopy, lease.session_id, work_item)
         path = save_brief(workcopy, brief)
         if take_lease:
-            save_journal(
-                workcopy, carried_on(old, old_leader, lease, kind) if old else new_journal(workcopy, lease, kind)
+            journal = (
+                carried_on(previous, previous_leader, lease, kind) if previous else new_journal(workcopy, lease, kind)
             )
+            save_journal(workcopy, journal)
             leases.write_lease(workcopy, lease)
-        taken_from = before.orchestrator if take_lease and before.state == "active" else None
-        roles = {
-            each["name"]: {role: it["code"] for role, it in each["roles"].items()} for each in brief["participants"]
-        }
-        facts = {"host": hosting.product, "lease": take_lease, "taken_from": taken_from, "roles": roles}
-        log_event(workcopy, "session_started", lease.orchestrator, lease.session_id, **facts)
+        log_event(
+            workcopy,
+            "session_started",
+            lease.orchestrator,
+            lease.session_id,
+            host=hosting.product,
+            lease=take_lease,
+            taken_from=before.orchestrator if take_lease and before.state == "active" else None,
+            roles=_role_codes(brief),
+        )
     return brief | {"path": str(path), "expires_at": lease.expires_at if take_lease else None}
 
 
+def _role_codes(brief: Mapping[str, Any]) -> dict[str, dict[str, str]]:
+    """Return the code of each role's decision, for each participant in the brief."""
+    codes = {}
+    for participant in brief["participants"]:
+        codes[participant["name"]] = {role: decision["code"] for role, decision in participant["roles"].items()}
+    return codes
+
+
 def _unclosed(workcopy: WorkCopy) -> tuple[Journal, str]:
-    """The session whose lease is still here, and its orchestrator."""
+    """Return the journal and the orchestrator of the unclosed session whose lease is still here."""
     lease = leases.read_lease(workcopy)
-    if not lease or lease.orchestrator == ORCHESTRATOR or (journal := journal_of(workcopy, lease)).closed:
-        raise SegueError("not_found", "No unclosed session has left its lease here.", "Leave out --carry-on.")
-    return journal, lease.orchestrator
+    if lease and lease.orchestrator != ORCHESTRATOR:
+        journal = journal_of(workcopy, lease)
+        if not journal.closed:
+            return journal, lease.orchestrator
+    raise SegueError("not_found", "No unclosed session has left its lease here.", "Leave out --carry-on.")
 
 
 def _context(workcopy: WorkCopy, work_item: str | None) -> dict[str, Any] | None:
+    """Return the brief's context section, or None if the session has no use for context."""
     ready = readiness(workcopy)
     return {**ready._asdict(), "work_item_selected": bool(work_item)} if ready.configured or work_item else None
 
 
 def _host_name(given: str | None, policy: RolePolicy) -> str:
-    if name := given or os.environ.get(HOST_VARIABLE):
+    """Return the agent that runs this command: the given one, SEGUE_HOST, or the calling tool."""
+    name = given or os.environ.get(HOST_VARIABLE)
+    if name:
         return name
     # An IDE and its CLI set the same variables, so either will do only while the same rules apply to both.
     decisions = {decide(participant_named(tool.name), "orchestrator", policy).status for tool in callers()}
-    if (caller := sole_caller()) and len(decisions) == 1:
+    caller = sole_caller()
+    if caller and len(decisions) == 1:
         return caller.name
     hint = f"Give --host, as in --host claude, or set {HOST_VARIABLE}."
     raise SegueError("host_required", "Segue cannot tell which agent is running this.", hint)
 
 
 def _leader(name: str, policy: RolePolicy) -> Participant:
-    decision = decide(who := participant_named(name), "orchestrator", policy)
+    """Return the named participant, or refuse if it may not lead."""
+    participant = participant_named(name)
+    decision = decide(participant, "orchestrator", policy)
     if decision.status != "eligible":
         raise SegueError("role_ineligible", decision.reason, "Have an eligible tool start the session.")
-    return who
+    return participant
 
 
 def _require_free(workcopy: WorkCopy, before: leases.LeaseState, rival: Participant) -> None:
+    """Refuse if another session holds the lease, and log the refusal."""
     try:
         leases.require_free(workcopy)
     except SegueError as error:
@@ -134,18 +163,28 @@ def _require_free(workcopy: WorkCopy, before: leases.LeaseState, rival: Particip
 
 
 def _repo(given: str | None, workcopy: WorkCopy) -> str | None:
+    """Return the repository's name as OWNER/NAME: the given one, or else the origin's."""
     if given is not None and not re.fullmatch(r"\w[\w.-]*(/[\w.-]+)+", given):
         raise SegueError("usage", f"{given} is not a repository's name.", "Give it as OWNER/NAME.")
-    url = None if given else git.try_git(workcopy.root, "config", "--get", "remote.origin.url")
-    return given or (url and re.sub(r"[^\w./-]", "_", git.identity(url, keep_case=True).partition("/")[2]))
+    if given:
+        return given
+    url = git.try_git(workcopy.root, "config", "--get", "remote.origin.url")
+    if not url:
+        return url
+    _host, _, name = git.identity(url, keep_case=True).partition("/")
+    return re.sub(r"[^\w./-]", "_", name)
 
 
 def _process(workcopy: WorkCopy, conversation: str | None) -> str | None:
-    """The agent's own process, as its hooks saw it or as it says. This command's parents may be in a sandbox."""
-    if not (conversation and (tool := sole_caller())):
+    """Identify the agent's process from its hooks or its variables. This command's parents may be in a sandbox."""
+    tool = sole_caller() if conversation else None
+    if not tool:
         return None
-    seen = next(
-        (each.process for each in Presence(workcopy).agents() if f"{each.tool}:{each.id}" == conversation), None
-    )
-    pids = [os.environ.get(name, "") for name in tool.host.variables() if name.endswith("_PID")]
-    return seen or next((known_as(int(pid)) for pid in pids if pid.isdecimal()), None)
+    for agent in Presence(workcopy).agents():
+        if f"{agent.tool}:{agent.id}" == conversation and agent.process:
+            return agent.process
+    for variable in tool.host.variables():
+        pid = os.environ.get(variable, "")
+        if variable.endswith("_PID") and pid.isdecimal():
+            return known_as(int(pid))
+    return None

@@ -19,11 +19,12 @@ from segue.work.pulls.merge_check import MergeCheck, open_pulls
 from segue.work.running.outcome import Run, run_status
 
 RECENT = "14d"
-LOOKED_AT, MAX_PULLS = 30, 30
+MAX_CONVERSATIONS = 30
+MAX_PULLS = 30
 
 
 class AgentState(NamedTuple):
-    """`until` is when a usage limit resets. `killed` is one that began and never ended."""
+    """The state of one conversation. `until` is when a usage limit resets. `killed` means it never ended cleanly."""
 
     tool: str
     id: str
@@ -34,12 +35,14 @@ class AgentState(NamedTuple):
 
 
 class LastCheckpoint(NamedTuple):
+    """The latest checkpoint's time and text."""
+
     at: datetime
     text: str
 
 
 class Status(NamedTuple):
-    """`pull_requests` has the latest open ones. It is null if the forge was not asked, or there is none."""
+    """The result of `status`. `pull_requests` has the latest open ones, or is None if no forge was asked."""
 
     lease: LeaseState
     agents: list[AgentState]
@@ -51,36 +54,62 @@ class Status(NamedTuple):
 
 
 def status(*, offline: bool = False, cwd: Folder = None) -> Status:
-    """The lease, each tool's newest conversation and any other that is running, unread mail, the last checkpoint.
+    """Report the lease, the agents, unread mail, the last checkpoint and the latest run.
 
-    Unless `offline`, the forge is asked how its open pull requests stand.
+    Unless `offline` is set, also ask the forge about its open pull requests.
     """
-    workcopy, catalog = WorkCopy.at(cwd), Catalog(chosen_tools(None))
-    seen = {each[:2]: each for each in Presence(workcopy).agents()}
-    folder, agents = cwd or ".", list[AgentState]()
-    here = {row.key for row in catalog.select(folder, RECENT, subagents=False)}
-    rows = [row for row in catalog.rows.values() if row.key in here or catalog.found[row.key].ref.key in seen]
-    for row in sorted(rows, key=lambda row: -row.updated_at)[:LOOKED_AT]:
-        (tool, ref), about = catalog.found[row.key], catalog.overview(row)
-        agent = seen.get(ref.key)
-        is_running = tool.host.is_running(ref) or bool(agent and agent.is_running())
-        if is_running or ref.tool not in {each.tool for each in agents}:
-            agents.append(_state(about, agent, is_running))
+    workcopy = WorkCopy.at(cwd)
+    catalog = Catalog(chosen_tools(None))
+    agents = _agents(workcopy, catalog, cwd)
+
+    # If one source fails, the rest is still worth seeing.
+    failures = catalog.failures
     try:
-        names = [agent_name(each.product) for each in session_settings(workcopy).participants]
-    except SegueError as error:  # the rest is still worth seeing
+        names = [agent_name(participant.product) for participant in session_settings(workcopy).participants]
+    except SegueError as error:
         names = []
-        catalog.failures.append(Failure("settings", None, error.code, error.message))
+        failures.append(Failure("settings", None, error.code, error.message))
     try:
         run = run_status(cwd=cwd)
     except SegueError as error:
         run = None
-        catalog.failures.append(Failure("run", None, error.code, f"{error.message} {error.hint}"))
-    pulls, unread = None if offline else _pulls(workcopy, catalog.failures), Mailbox(workcopy).counts(names)
-    return Status(lease_show(cwd=cwd), agents, unread, _checkpoint(workcopy), catalog.failures, run, pulls)
+        failures.append(Failure("run", None, error.code, f"{error.message} {error.hint}"))
+    pulls = None if offline else _pulls(workcopy, failures)
+
+    return Status(
+        lease=lease_show(cwd=cwd),
+        agents=agents,
+        unread=Mailbox(workcopy).counts(names),
+        checkpoint=_checkpoint(workcopy),
+        failures=failures,
+        run=run,
+        pull_requests=pulls,
+    )
+
+
+def _agents(workcopy: WorkCopy, catalog: Catalog, cwd: Folder) -> list[AgentState]:
+    """Return each tool's newest conversation here, and any other conversation that is running."""
+    seen_by_hooks = {(agent.tool, agent.id): agent for agent in Presence(workcopy).agents()}
+    recent = {row.key for row in catalog.select(cwd or ".", RECENT, subagents=False)}
+    rows = [
+        row for row in catalog.rows.values() if row.key in recent or catalog.found[row.key].ref.key in seen_by_hooks
+    ]
+    rows.sort(key=lambda row: row.updated_at, reverse=True)
+
+    states: list[AgentState] = []
+    for row in rows[:MAX_CONVERSATIONS]:
+        tool, ref = catalog.found[row.key]
+        about = catalog.overview(row)
+        agent = seen_by_hooks.get(ref.key)
+        is_running = tool.host.is_running(ref) or bool(agent and agent.is_running())
+        is_newest_of_tool = all(state.tool != ref.tool for state in states)
+        if is_running or is_newest_of_tool:
+            states.append(_state(about, agent, is_running))
+    return states
 
 
 def _pulls(workcopy: WorkCopy, failures: list[Failure]) -> list[MergeCheck] | None:
+    """Return the open pull requests, or None. Having no forge or no token is not counted as a failure."""
     try:
         return open_pulls(workcopy, forge_of(workcopy), MAX_PULLS)
     except SegueError as error:
@@ -90,18 +119,24 @@ def _pulls(workcopy: WorkCopy, failures: list[Failure]) -> list[MergeCheck] | No
 
 
 def _state(about: Overview, agent: Agent | None, is_running: bool) -> AgentState:
-    kind, until = about.ending or (None, None)
+    ending, resets_at = about.ending or (None, None)
+    has_reset = resets_at is not None and resets_at < datetime.now(UTC)
     state: Literal["running", "limited", "ended", "killed"] = "running" if is_running else "ended"
-    if kind == "usage_limit" and not (until and until < datetime.now(UTC)):
-        return AgentState(about.tool, about.id, about.title, "limited", until, about.updated_at)
-    if agent and agent.was_killed() and kind == "interrupted":
+    if ending == "usage_limit" and not has_reset:
+        state = "limited"
+    elif ending == "interrupted" and agent and agent.was_killed():
         state = "killed"
-    return AgentState(about.tool, about.id, about.title, state, None, about.updated_at)
+    until = resets_at if state == "limited" else None
+    return AgentState(
+        tool=about.tool, id=about.id, title=about.title, state=state, until=until, updated_at=about.updated_at
+    )
 
 
 def _checkpoint(workcopy: WorkCopy) -> LastCheckpoint | None:
-    if not (path := state_file(workcopy.root, checkpoints.FILE)).is_file():
+    path = state_file(workcopy.root, checkpoints.FILE)
+    if not path.is_file():
         return None
-    latest = next(filter(None, path.read_text(errors="replace").split(checkpoints.NOTED)), "")
+    sections = path.read_text(errors="replace").split(checkpoints.NOTED)
+    latest = next(filter(None, sections), "")
     text = latest.removeprefix("# ").strip()
     return LastCheckpoint(datetime.fromtimestamp(path.stat().st_mtime, UTC), text) if text else None

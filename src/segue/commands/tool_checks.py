@@ -9,15 +9,17 @@ from typing import Literal, NamedTuple
 from segue.commands.config_editor import is_applied
 from segue.commands.install import setup_for
 from segue.core.errors import cause
+from segue.core.wording import counted
 from segue.history.stores import Failure, scan
 from segue.tools.edits import Edit, Member
 from segue.tools.tool import Tool
+from segue.tools.wiring import Setup
 
-SECONDS = 20
+TIMEOUT_SECONDS = 20
 
 
 class Check(NamedTuple):
-    """`subject` is a participant, or the repository. Whatever is not ok has a `fix`."""
+    """One check of a `subject`, which is a participant or the repository. A check that is not ok has a `fix`."""
 
     subject: str
     name: str
@@ -27,21 +29,29 @@ class Check(NamedTuple):
 
 
 def tool_checks(tool: Tool) -> Iterator[Check]:
+    """Check a tool's program, its store, and Segue's installation in the tool."""
     if tool.program:
         yield _program(tool)
     yield _store(tool)
-    yield from _wiring(tool)
+    parts = ("hooks", "mcp") if tool.wiring.events else ("instructions",)
+    for part in parts:
+        yield _installation(tool, part)
 
 
 def _program(tool: Tool) -> Check:
-    if not (path := tool.program_path()):
-        level: Literal["warn", "fail"] = "fail" if tool.tested else "warn"  # an application may do without its command
+    path = tool.program_path()
+    if not path:
+        # A desktop application can work without its command, so only a tested CLI fails here.
+        level: Literal["warn", "fail"] = "fail" if tool.tested else "warn"
         return Check(tool.name, "program", level, f"{tool.program} is not on the PATH", f"Install {tool.label}.")
     try:
-        done = subprocess.run([path, "--version"], input=b"", capture_output=True, timeout=SECONDS, check=True)
+        process = subprocess.run(
+            [path, "--version"], input=b"", capture_output=True, timeout=TIMEOUT_SECONDS, check=True
+        )
     except (OSError, subprocess.SubprocessError):
         return Check(tool.name, "program", "fail", f"{tool.program} --version fails", f"Install {tool.label} again.")
-    version = found[0] if (found := re.search(r"\d+\.\d+(\.\d+)?", done.stdout.decode(errors="replace"))) else "unknown"
+    match = re.search(r"\d+\.\d+(\.\d+)?", process.stdout.decode(errors="replace"))
+    version = match[0] if match else "unknown"
     if version in tool.tested:
         return Check(tool.name, "program", "ok", f"{version}, as tested")
     tested = " and ".join(tool.tested) or "no version"
@@ -56,34 +66,40 @@ def _store(tool: Tool) -> Check:
         return Check(tool.name, "store", "warn", f"nothing at {tool.store.root}", f"Run {tool.label} once.")
     if failures:
         return Check(tool.name, "store", "fail", failures[0].message, "Make it readable.")
-    return Check(tool.name, "store", "ok", f"{count} conversation{'s' * (count != 1)} in {tool.store.root}")
+    return Check(tool.name, "store", "ok", f"{counted(count, 'conversation')} in {tool.store.root}")
 
 
-def _wiring(tool: Tool) -> Iterator[Check]:
-    """Installed for the user, for the project, or as a plugin."""
-    setups, fix = [setup_for(project=False), setup_for(project=True)], f"segue install {tool.name} --apply"
-    for name in ("hooks", "mcp") if tool.wiring.events else ("instructions",):
-        try:
-            edits = [[edit for edit in tool.wiring.edits(setup) if _part(edit) == name] for setup in setups]
-            place = next((each for each, its in zip(setups, edits, strict=True) if all(map(is_applied, its))), None)
-            is_plugin = not place and tool.wiring.has_plugin()
-            obstacle = name == "hooks" and (place or is_plugin) and tool.wiring.obstacle(place)
-        except (OSError, ValueError) as error:
-            yield Check(
-                tool.name, name, "fail", f"its settings cannot be read: {cause(error)}", f"Mend them, then: {fix}"
-            )
-            continue
-        if not (place or is_plugin):
-            yield Check(tool.name, name, "fail", "not installed, or for another Segue program", fix)
-        elif (is_plugin or place == setups[1]) and not shutil.which("segue"):
-            yield Check(tool.name, name, "fail", "it runs segue, which is not on the PATH", fix)
-        elif obstacle:
-            yield Check(tool.name, name, "fail", *obstacle)
-        else:
-            yield Check(tool.name, name, "ok", "installed")
+def _installation(tool: Tool, part: str) -> Check:
+    """Check that one part of Segue is installed: for the user, for the project, or as a plugin."""
+    fix = f"segue install {tool.name} --apply"
+    try:
+        setup = _setup_with(tool, part)
+        is_plugin = not setup and tool.wiring.has_plugin()
+        if not (setup or is_plugin):
+            return Check(tool.name, part, "fail", "not installed, or for another Segue program", fix)
+        obstacle = tool.wiring.obstacle(setup) if part == "hooks" else None
+    except (OSError, ValueError) as error:
+        return Check(tool.name, part, "fail", f"its settings cannot be read: {cause(error)}", f"Fix them, then: {fix}")
+
+    needs_path = is_plugin or setup == setup_for(project=True)
+    if needs_path and not shutil.which("segue"):
+        return Check(tool.name, part, "fail", "it runs segue, which is not on the PATH", fix)
+    if obstacle:
+        return Check(tool.name, part, "fail", *obstacle)
+    return Check(tool.name, part, "ok", "installed")
+
+
+def _setup_with(tool: Tool, part: str) -> Setup | None:
+    """Return the setup, the user's or else the project's, that has all of this part's edits."""
+    for setup in (setup_for(project=False), setup_for(project=True)):
+        edits = [edit for edit in tool.wiring.edits(setup) if _part(edit) == part]
+        if all(is_applied(edit) for edit in edits):
+            return setup
+    return None
 
 
 def _part(edit: Edit) -> str:
+    """Name the part of the installation that an edit belongs to."""
     if isinstance(edit, Member):
         return "hooks" if edit.is_default else "mcp"
     return "instructions" if edit.path.suffix == ".md" else "hooks"

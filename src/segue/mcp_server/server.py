@@ -44,7 +44,7 @@ def build(tool: str | None) -> MCPServer:
     history = tools.Tools(tool)
     add(history, tools.READ_ONLY, read_only=True)
     add(history, tools.WRITING)
-    session = session_tools.Loop(tool)
+    session = session_tools.SessionTools(tool)
     add(session, session_tools.READ_ONLY, read_only=True)
     add(session, session_tools.WRITING)
     add(session, session_tools.REACHING, open_world=True)

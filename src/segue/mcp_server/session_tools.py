@@ -14,23 +14,28 @@ from segue.mail.names import agent_name
 from segue.mcp_server.tools import PAGE, Folder
 
 if TYPE_CHECKING:
-    from segue.work.running.outcome import Run
+    from segue.work.running.outcome import Run, TaskResult
 
 READ_ONLY = ("next", "status", "plan_check", "stats")
 WRITING = ("session_start", "plan_new", "learn")
+# These run the repository's own commands, or contact a service.
 REACHING = ("survey", "go", "task", "close", "review", "merge_check", "discover", "plan_issues", "tracker", "context")
 
-SessionId = Annotated[str | None, Field(description="From the brief, or from next")]
-Apply = Annotated[bool, Field(description="Do it. Without this, it is only shown")]
+MAX_LISTED = 30
+
+SessionId = Annotated[str | None, Field(description="The session's id, as given by session_start or next")]
+Apply = Annotated[bool, Field(description="Make the changes. Without this, you get only a preview")]
 Type = Literal["housekeeping", "feature", "deep"]
 Ids = tuple[str, ...]
 
 
-class Loop:
-    """A server's environment does not tell it the conversation, so it remembers the session that it started."""
+class SessionTools:
+    """A session's steps, for one host. Each public method is an MCP tool of the same name."""
 
     def __init__(self, tool: str | None) -> None:
-        self._tool, self._started = tool, dict[WorkCopy, str]()
+        self._tool = tool
+        # A server's environment does not name the conversation, so the server remembers the sessions that it started.
+        self._started: dict[WorkCopy, str] = {}
 
     def session_start(
         self,
@@ -40,18 +45,18 @@ class Loop:
         carry_on: bool = False,
         cwd: Folder = None,
     ) -> object:
-        """Take the lease of this working copy, and get the brief to work by. carry_on takes over unclosed work."""
+        """Start a session: take the lease and get your brief. Set carry_on to adopt an unclosed session's work."""
         host = host or self._tool
         brief = segue.session_start(type=type, work_item=work_item, host=host, carry_on=carry_on, cwd=cwd)
         self._started[WorkCopy.at(cwd)] = brief["session_id"]
         return {name: brief[name] for name in ("session_id", "text", "expires_at")}
 
     def survey(self, run_gate: bool = True, cwd: Folder = None) -> object:
-        """Where the repository stands: git, issues, pull requests, CI, tests, plans, mail and learnings."""
+        """Report on the repository: git, issues, pull requests, CI, tests, plans, mail and learnings."""
         return segue.survey(run_gate=run_gate, agent=agent_name(None, self._tool), cwd=cwd)
 
     def next(self, cwd: Folder = None) -> object:
-        """The session's one next step. Its command is also a tool of this server."""
+        """Get the session's next step. The command that it names is also a tool of this server."""
         return segue.next_step(cwd=cwd)
 
     def plan_new(self, type: Type | None = None, replace: bool = False, cwd: Folder = None) -> object:
@@ -59,11 +64,11 @@ class Loop:
         return segue.plan_new(type, replace=replace, cwd=cwd)
 
     def plan_check(self, plan: str | None = None, cwd: Folder = None) -> object:
-        """Check a plan, and give its waves."""
+        """Check a plan, and list its waves: the groups of tasks that can run together."""
         return {"waves": [[task.id for task in wave] for wave in segue.plan_check(plan, cwd=cwd).waves]}
 
     def plan_issues(self, file: str, apply: Apply = False, cwd: Folder = None) -> object:
-        """File each ### heading under a Markdown file's ## Issues, once."""
+        """File one issue for each ### heading under a Markdown file's ## Issues. Nothing is filed twice."""
         return segue.plan_issues(file, apply=apply, cwd=cwd)
 
     def go(
@@ -71,17 +76,20 @@ class Loop:
         plan: str | None = None,
         session_id: SessionId = None,
         stop: bool = False,
-        apply: Annotated[bool, Field(description="Let a hosted builder be given work, which costs money")] = False,
+        apply: Annotated[bool, Field(description="Allow work to go to a hosted builder, which costs money")] = False,
         cwd: Folder = None,
     ) -> object:
-        """Start or take up the plan's run in the background, or stop it. Follow it with status."""
+        """Start or resume the plan's run in the background, or stop it. Follow the run with status."""
         if stop:
-            return _brief(segue.stop_run(cwd=cwd))
-        return _brief(segue.go(plan, detach=True, session_id=self._session(session_id, cwd), apply=apply, cwd=cwd))
+            return _run_summary(segue.stop_run(cwd=cwd))
+        return _run_summary(
+            segue.go(plan, detach=True, session_id=self._session(session_id, cwd), apply=apply, cwd=cwd)
+        )
 
     def status(self, wait: Annotated[float, Field(ge=0, le=600)] = 50, cwd: Folder = None) -> object:
-        """The latest run, once it has ended or after wait seconds."""
-        return (run := segue.run_status(wait=True, timeout=wait, cwd=cwd)) and _brief(run)
+        """Report the latest run. First wait for it to end, for at most wait seconds."""
+        run = segue.run_status(wait=True, timeout=wait, cwd=cwd)
+        return _run_summary(run) if run else None
 
     def task(
         self,
@@ -103,10 +111,17 @@ class Loop:
         self,
         session_id: SessionId = None,
         apply: Apply = False,
-        message: Annotated[str | None, Field(description="For uncommitted work: type(scope): summary")] = None,
+        message: Annotated[
+            str | None, Field(description="The commit message for uncommitted work, as type(scope): summary")
+        ] = None,
         solves: Ids = (),
         include: Ids = (),
-        allow_secrets: Annotated[bool, Field(description="Only if the user says that a find is none")] = False,
+        allow_secrets: Annotated[
+            bool,
+            Field(
+                description="Continue despite a suspected secret. Set this only if the user confirms it is a false positive."
+            ),
+        ] = False,
         cwd: Folder = None,
     ) -> object:
         """Run the gate, commit, push, open the pull request, update the issues and release the lease."""
@@ -133,14 +148,15 @@ class Loop:
         scope: str | None = None,
         since: str | None = None,
         add: Annotated[
-            list[dict[str, Any]] | None, Field(description="Your findings: file, line, severity, title")
+            list[dict[str, Any]] | None,
+            Field(description="Findings of your own to record, each with file, line, severity, title"),
         ] = None,
         dismiss: Ids = (),
         confirm: Ids = (),
         apply: Apply = False,
         cwd: Folder = None,
     ) -> object:
-        """Probe for forgotten TODOs, leftovers, secrets and stale things. Confirmed findings become issues."""
+        """Find forgotten TODOs, debug code, secrets and stale work. Confirmed findings become issues."""
         return segue.discover(scope, since=since, add=add, dismiss=dismiss, confirm=confirm, apply=apply, cwd=cwd)
 
     def learn(
@@ -152,17 +168,19 @@ class Loop:
         insight: str = "",
         cwd: Folder = None,
     ) -> object:
-        """Keep what later builders should know. add takes type, subject and insight; confirm and contradict an id."""
+        """Record lessons for later builders. add needs type, subject and insight; confirm and contradict need id."""
         if action == "add":
             return segue.learn_add(type, subject, insight, cwd=cwd)
         if action == "list":
-            return segue.learn_list(cwd=cwd)[:30]
+            return segue.learn_list(cwd=cwd)[:MAX_LISTED]
         if not id:
             raise SegueError("usage", "No id was given.", "List the learnings to find it.")
-        return (segue.learn_confirm if action == "confirm" else segue.learn_contradict)(id, cwd=cwd)
+        if action == "confirm":
+            return segue.learn_confirm(id, cwd=cwd)
+        return segue.learn_contradict(id, cwd=cwd)
 
     def stats(self, cwd: Folder = None) -> object:
-        """Sessions, tasks, first-time gate passes, failovers and tokens, for each tool."""
+        """Count sessions, tasks, first-time gate passes, failovers and tokens, for each tool."""
         return segue.stats(cwd=cwd)
 
     def tracker(
@@ -176,9 +194,9 @@ class Loop:
         apply: Apply = False,
         cwd: Folder = None,
     ) -> object:
-        """Jira: list the queue; claim, move or comment on the issue key; or link a pull request to it."""
+        """Use Jira. queue lists issues; mutate claims, moves or comments on one; pr_sync links a pull request."""
         if action == "queue":
-            return segue.tracker_queue(30, cwd=cwd)
+            return segue.tracker_queue(MAX_LISTED, cwd=cwd)
         if action == "mutate":
             return segue.tracker_mutate(key, claim=claim, transition=milestone, comment=comment, apply=apply, cwd=cwd)
         return segue.tracker_pr_sync(key, pr, milestone=milestone, apply=apply, cwd=cwd)
@@ -192,7 +210,7 @@ class Loop:
         apply: Apply = False,
         cwd: Folder = None,
     ) -> object:
-        """The work item's private context: its stage; fetch it for go and review; or bind it to a pull request."""
+        """Use the work item's private context: see its status, prepare (fetch) it, or attach it to a pull request."""
         session = self._session(None, cwd)
         if action == "prepare":
             return segue.context_prepare(session, refresh=refresh, cwd=cwd)
@@ -201,24 +219,28 @@ class Loop:
         return segue.context_status(session, cwd=cwd)
 
     def _session(self, given: str | None, cwd: Folder) -> str | None:
-        started = self._started.get(workcopy := WorkCopy.at(cwd).owner())
-        return given or (started if started == segue.lease_show(cwd=workcopy.root).session_id else None)
+        """Return the given session, or else the one that this server started, if that one still holds the lease."""
+        workcopy = WorkCopy.at(cwd).owner()
+        if given:
+            return given
+        started = self._started.get(workcopy)
+        holder = segue.lease_show(cwd=workcopy.root).session_id
+        return started if started == holder else None
 
 
-def _brief(run: "Run") -> object:
+def _run_summary(run: "Run") -> object:
+    """Return a run with each task shortened, so that all the tasks fit in one answer."""
     room = PAGE // len(run.tasks)
-
-    def told(*texts: str | None) -> str:
-        return "\n".join(filter(None, texts))[:room]
-
-    tasks = [
-        {
-            "id": it.id,
-            "stage": it.stage,
-            "detail": told(
-                it.reason, it.verdict and it.verdict.text(), it.gate and it.gate.failures()[-room // 2 :], it.answer
-            ),
-        }
-        for it in run.tasks
-    ]
+    tasks = [{"id": task.id, "stage": task.stage, "detail": _task_detail(task, room)} for task in run.tasks]
     return run._asdict() | {"tasks": tasks}
+
+
+def _task_detail(task: "TaskResult", room: int) -> str:
+    """Describe a task in at most `room` characters, of which the end of the gate's output gets at most half."""
+    parts = [task.reason]
+    if task.verdict:
+        parts.append(task.verdict.text())
+    if task.gate:
+        parts.append(task.gate.failures()[-room // 2 :])
+    parts.append(task.answer)
+    return "\n".join(part for part in parts if part)[:room]

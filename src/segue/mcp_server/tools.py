@@ -1,6 +1,5 @@
-"""The tools. Their docstrings are what a model reads, and every answer is small enough for its window."""
+"""The MCP tools for conversations and mail. A model reads their docstrings, and each answer fits in its window."""
 
-from itertools import accumulate
 from typing import Annotated
 
 from pydantic import Field
@@ -17,29 +16,37 @@ from segue.session.handoff import checkpoint
 
 READ_ONLY = ("list", "search", "show")
 WRITING = ("copy", "send", "inbox", "checkpoint")
-PAGE = 16_000  # characters
 
-Limit = Annotated[int, Field(ge=1, le=50)]
-Offset = Annotated[int, Field(ge=0, description="The next_offset of the page before")]
+PAGE = 16_000  # characters in one answer
+LETTER_OVERHEAD = 100  # characters of JSON around a message's text
+MAX_FAILURES = 5
+MAX_FILES = 100
+
+Limit = Annotated[int, Field(ge=1, le=50, description="The most results to return")]
+Offset = Annotated[int, Field(ge=0, description="For the next page, the next_offset of the previous answer")]
 Count = Annotated[int, Field(ge=0)]
-ToolName = Annotated[str | None, Field(description="Only this tool: claude, codex, gemini, ...")]
-Folder = Annotated[str | None, Field(description="A full path")]
-Since = Annotated[str | None, Field(description="An age such as 2d, or a date")]
+ToolName = Annotated[str | None, Field(description="Look only in this tool: claude, codex, gemini, ...")]
+Folder = Annotated[str | None, Field(description="The project's folder, as a full path")]
+Since = Annotated[str | None, Field(description="Only conversations updated since an age, such as 2d, or a date")]
+Sender = Annotated[str | None, Field(description="Your name. The default is your tool's name")]
 
 
 class Tools:
+    """The tools, for one host. Each public method is an MCP tool of the same name."""
+
     def __init__(self, tool: str | None) -> None:
         self._tool = tool
 
     def list(
         self, tool: ToolName = None, cwd: Folder = None, since: Since = None, limit: Limit = 20, offset: Offset = 0
     ) -> object:
-        """List every coding agent's conversations, newest first. With cwd, only that workspace's."""
-        rows, failures = list_conversations(tool=tool, cwd=cwd, since=since, limit=offset + limit + 1)
+        """List every coding agent's conversations, newest first. With cwd, list only that workspace's."""
+        end = offset + limit
+        listing = list_conversations(tool=tool, cwd=cwd, since=since, limit=end + 1)  # one more reveals a next page
         return {
-            "conversations": rows[offset : offset + limit],
-            **_next(len(rows), offset + limit),
-            "failures": failures[:5],
+            "conversations": listing.conversations[offset:end],
+            "next_offset": _next_offset(len(listing.conversations), end),
+            "failures": listing.failures[:MAX_FAILURES],
         }
 
     def search(
@@ -53,44 +60,61 @@ class Tools:
     ) -> object:
         """Search what any agent said, ran or saw. All words must match; "phrases" and prefix* work.
 
-        Give a hit's id and message to show, as id and at.
+        To read a hit, call show with the hit's id as id, and its message as at.
         """
-        hits, failures = search(query, tool=tool, cwd=cwd, since=since, limit=offset + limit + 1)
-        return {"hits": hits[offset : offset + limit], **_next(len(hits), offset + limit), "failures": failures[:5]}
+        end = offset + limit
+        found = search(query, tool=tool, cwd=cwd, since=since, limit=end + 1)
+        return {
+            "hits": found.hits[offset:end],
+            "next_offset": _next_offset(len(found.hits), end),
+            "failures": found.failures[:MAX_FAILURES],
+        }
 
     def show(
         self, id: str, tool: ToolName = None, at: Count = 0, last: Count | None = None, offset: Offset = 0
     ) -> object:
-        """Read a conversation a page at a time: from message number at, or only its last messages."""
+        """Read a conversation, one page at a time. Set at to start at that message, or last to read the last few."""
         text = render(read(id, tool=tool, at=at, last=last))
-        return {"text": text[offset : offset + PAGE], **_next(len(text), offset + PAGE)}
+        end = offset + PAGE
+        return {"text": text[offset:end], "next_offset": _next_offset(len(text), end)}
 
     def copy(self, to: str, id: str | None = None, cwd: Folder = None, scrub: bool = False) -> object:
-        """Copy a conversation into the tool named by to. Give the user the resume_command.
+        """Copy a conversation into the tool named by to. Then give the user the resume_command.
 
-        With no id it is your own newest in this workspace. cwd is the copy's workspace, if not the source's.
+        Without id, this copies your own newest conversation in this workspace. Set cwd to give the copy a different
+        workspace, and scrub to redact secrets.
         """
         return carry(to, id, tool=None if id else self._tool, cwd=cwd, scrub=scrub)
 
-    def send(self, text: str, to: str, sender: str | None = None, cwd: Folder = None) -> object:
-        """Leave a message for another agent on this repository. to is a tool such as claude, another name, or all."""
-        return {"messages": [send(text, to, sender=agent_name(sender, self._tool), cwd=cwd)]}
+    def send(self, text: str, to: str, sender: Sender = None, cwd: Folder = None) -> object:
+        """Leave a message for another agent on this repository. Set to to a tool's name, any other name, or all."""
+        letter = send(text, to, sender=agent_name(sender, self._tool), cwd=cwd)
+        return {"messages": [letter]}
 
     def inbox(self, agent: str | None = None, clear: bool = False, offset: Offset = 0, cwd: Folder = None) -> object:
-        """Read your unread mail. With clear, what is returned is marked as read: call again while more is unread."""
-        mailbox, name = Mailbox(WorkCopy.at(cwd)), agent_name(agent, self._tool)
+        """Read your unread mail. With clear, the messages returned are marked as read: repeat until unread is 0."""
+        mailbox = Mailbox(WorkCopy.at(cwd))
+        name = agent_name(agent, self._tool)
         if clear:
-            return {"messages": mailbox.take(name, PAGE, at_least=1), "unread": len(mailbox.unread(name))}
+            taken = mailbox.take(name, PAGE, at_least=1)
+            return {"messages": taken, "unread": len(mailbox.unread(name))}
+
         letters = mailbox.unread(name)
-        sizes = accumulate(len(letter.text) + 100 for letter in letters[offset:])
-        end = offset + max(sum(size <= PAGE for size in sizes), 1)
-        return {"messages": letters[offset:end], **_next(len(letters), end)}
+        end = offset
+        size = 0
+        for letter in letters[offset:]:
+            size += len(letter.text) + LETTER_OVERHEAD
+            if size > PAGE and end > offset:  # a page has at least one message, however long
+                break
+            end += 1
+        return {"messages": letters[offset:end], "next_offset": _next_offset(len(letters), end)}
 
-    def checkpoint(self, note: str | None = None, sender: str | None = None, cwd: Folder = None) -> object:
+    def checkpoint(self, note: str | None = None, sender: Sender = None, cwd: Folder = None) -> object:
         """Save uncommitted work to a private git ref, and tell the other agents where the work stands."""
-        made = checkpoint(note, sender=agent_name(sender, self._tool), cwd=cwd)
-        return made._replace(files=made.files[:100])
+        saved = checkpoint(note, sender=agent_name(sender, self._tool), cwd=cwd)
+        return saved._replace(files=saved.files[:MAX_FILES])
 
 
-def _next(total: int, end: int) -> dict[str, int | None]:
-    return {"next_offset": end if total > end else None}
+def _next_offset(total: int, end: int) -> int | None:
+    """Return where the next page starts, or None after the last page."""
+    return end if total > end else None

@@ -1,5 +1,6 @@
 """The screen. Reading and searching run in threads, so typing never waits for them."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from typing import ClassVar
 
@@ -19,9 +20,11 @@ from segue.history.live_search import Browser, Cancelled, Item
 from segue.picker import views
 from segue.picker.chooser import Chooser
 
+CONVERSATIONS_PER_UPDATE = 20  # of the indexing count
+
 
 class Picker(App[tuple[Item, str]]):
-    """Ends with the chosen conversation and the tool to carry it on in."""
+    """The search screen. It exits with the chosen conversation and the tool to continue it in."""
 
     ENABLE_COMMAND_PALETTE = False
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (140, "-wide")]  # noqa: RUF012
@@ -50,8 +53,10 @@ class Picker(App[tuple[Item, str]]):
         self.browser = browser
         self.items: list[Item] = []
         self.terms: list[Term] = []
-        self.tool = self.workspace = ""
-        self.is_searching = self.resumes_when_found = False
+        self.tool = ""
+        self.workspace = ""
+        self.is_searching = False
+        self.resumes_when_found = False
         self.field = Input(placeholder="Search every conversation", select_on_focus=False)
         self.status = Static(id="status")
         self.rows = OptionList(id="rows")
@@ -60,66 +65,94 @@ class Picker(App[tuple[Item, str]]):
         self.rows.can_focus = False
 
     def compose(self) -> ComposeResult:
+        """Lay out the search field, the status line, the list and the preview."""
         yield from (self.field, self.status, Container(self.rows, self.scroll, id="panes"), Footer())
 
     def on_mount(self) -> None:
+        """List the newest conversations, and bring the index up to date."""
         self.find()
         self.build_index()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return not isinstance(self.screen, Chooser)  # which has its own use for the keys
+        """Turn off this screen's keys while a chooser is open, because the chooser needs them."""
+        return not isinstance(self.screen, Chooser)
 
     def on_input_changed(self) -> None:
+        """Search again as the person types."""
         self.find()
 
     def on_option_list_option_highlighted(self, event: OptionList.OptionHighlighted) -> None:
-        if event.option_list is self.rows and (item := self.chosen()):
+        """Preview the highlighted conversation."""
+        item = self.chosen()
+        if item and event.option_list is self.rows:
             self.load_preview(item, self.terms)
 
     def chosen(self) -> Item | None:
-        """None while the rows are still those of an earlier query."""
-        place = self.rows.highlighted
-        return self.items[place] if self.items and place is not None and not self.is_searching else None
+        """Return the highlighted conversation, or None while the rows still belong to an earlier query."""
+        position = self.rows.highlighted
+        if self.is_searching or position is None or not self.items:
+            return None
+        return self.items[position]
 
     def action_move(self, step: int) -> None:
-        self.rows.action_cursor_down() if step > 0 else self.rows.action_cursor_up()
+        """Highlight the next or the previous row."""
+        if step > 0:
+            self.rows.action_cursor_down()
+        else:
+            self.rows.action_cursor_up()
 
     def action_page(self, step: int) -> None:
+        """Scroll the preview by a page."""
         self.scroll.scroll_relative(y=step * self.scroll.size.height, animate=False)
 
     def action_leave(self) -> None:
+        """Exit without a choice."""
         self.exit()
 
     def action_resume(self) -> None:
+        """Choose the highlighted conversation in its own tool. During a search, wait for the results first."""
         self.resumes_when_found = self.is_searching
-        if item := self.chosen():
+        item = self.chosen()
+        if item:
             self.exit((item, item.about.tool))
 
     @work
     async def action_open_in(self) -> None:
-        if item := self.chosen():
-            if not (targets := self.browser.targets(item.about)):
-                self.notify("No other tool that Segue can write is installed.")
-            elif tool := await self.push_screen_wait(Chooser("Carry on in", targets)):
-                self.exit((item, tool))
+        item = self.chosen()
+        if not item:
+            return
+        targets = self.browser.targets(item.about)
+        if not targets:
+            self.notify("No other tool that Segue can write is installed.")
+            return
+        tool = await self.push_screen_wait(Chooser("Carry on in", targets))
+        if tool:
+            self.exit((item, tool))
 
     @work
     async def action_filter_tool(self) -> None:
         tool = await self.push_screen_wait(Chooser("Tool", {"": "All tools"} | self.browser.tools()))
-        self.tool = self.tool if tool is None else tool
+        if tool is not None:
+            self.tool = tool
         self.find()
 
     @work
     async def action_filter_workspace(self) -> None:
-        choices = {"": "All workspaces"} | {each: each for each in self.browser.workspaces()}
+        choices = {"": "All workspaces"} | {folder: folder for folder in self.browser.workspaces()}
         workspace = await self.push_screen_wait(Chooser("Workspace", choices))
-        self.workspace = self.workspace if workspace is None else workspace
+        if workspace is not None:
+            self.workspace = workspace
         self.find()
 
     def find(self) -> None:
-        query, self.is_searching, self.resumes_when_found = self.field.value, True, False
-        is_typing = query[-2:].isalnum() and len(query) > 1 and query.count('"') % 2 == 0
-        self.search(query + "*" * is_typing, self.tool or None, self.workspace or None)
+        self.is_searching = True
+        self.resumes_when_found = False
+        query = self.field.value
+        ends_in_word = len(query) > 1 and query[-2:].isalnum()
+        is_in_quotes = query.count('"') % 2 == 1
+        if ends_in_word and not is_in_quotes:
+            query += "*"  # the person may still be typing the last word
+        self.search(query, self.tool or None, self.workspace or None)
 
     @work(thread=True)
     def build_index(self) -> None:
@@ -128,7 +161,7 @@ class Picker(App[tuple[Item, str]]):
         def progress(done: int, total: int) -> None:
             if worker.is_cancelled:
                 raise Cancelled
-            if done % 20 == 0:
+            if done % CONVERSATIONS_PER_UPDATE == 0:
                 self.call_from_thread(self.status.update, f"Indexing {done} of {total}…")
 
         with suppress(Cancelled):
@@ -140,7 +173,7 @@ class Picker(App[tuple[Item, str]]):
         worker = get_current_worker()
         with suppress(Cancelled):
             items = self.browser.items(query, tool, workspace, lambda: worker.is_cancelled)
-            self.call_from_thread(lambda: worker.is_cancelled or self.show_items(items, parse(query)))
+            self.show_unless_cancelled(lambda: self.show_items(items, parse(query)))
 
     @work(thread=True, exclusive=True, group="preview")
     def load_preview(self, item: Item, terms: list[Term]) -> None:
@@ -151,24 +184,35 @@ class Picker(App[tuple[Item, str]]):
             text = Text(inert(error.message))
         except Cancelled:
             return
-        self.call_from_thread(lambda: worker.is_cancelled or self.show_preview(text))
+        self.show_unless_cancelled(lambda: self.show_preview(text))
 
-    def show_items(self, items: list[Item], terms: list[Term]) -> bool:
-        self.items, self.terms, self.is_searching = items, terms, False
+    def show_unless_cancelled(self, show: Callable[[], None]) -> None:
+        """Call `show` on the screen's thread, unless newer work has replaced the calling worker by then."""
+        worker = get_current_worker()
+
+        def show_if_current() -> None:
+            if not worker.is_cancelled:
+                show()
+
+        self.call_from_thread(show_if_current)
+
+    def show_items(self, items: list[Item], terms: list[Term]) -> None:
+        self.items = items
+        self.terms = terms
+        self.is_searching = False
         self.rows.set_options([views.row(item.about, terms) for item in items])
         self.rows.highlighted = 0 if items else None
         self.show_preview(Text())
         self.show_status()
         if self.resumes_when_found:
             self.action_resume()
-        return True
 
-    def show_preview(self, text: Text) -> bool:
+    def show_preview(self, text: Text) -> None:
         self.preview.update(text)
         self.scroll.scroll_home(animate=False)
-        return True
 
     def show_status(self) -> None:
         place = project(self.workspace) if self.workspace else "all workspaces"
-        count = f"{len(self.items)}{'+' * (len(self.items) == self.browser.LIMIT)} found"
+        more = "+" if len(self.items) == self.browser.LIMIT else ""
+        count = f"{len(self.items)}{more} found"
         self.status.update(Text(one_line(f"{count} · {self.tool or 'all tools'} · {place}")))

@@ -12,7 +12,7 @@ from segue.core.terminal import one_line
 
 
 class Chooser(ModalScreen[str | None]):
-    """Gives the chosen key of `choices`, or None."""
+    """A list of the labels in `choices`. It closes with the chosen label's key, or with None."""
 
     BINDINGS: ClassVar[list[BindingType]] = [("escape", "dismiss", "Back")]
     DEFAULT_CSS = """
@@ -22,13 +22,16 @@ class Chooser(ModalScreen[str | None]):
 
     def __init__(self, question: str, choices: dict[str, str]) -> None:
         super().__init__()
-        self.question, self.choices = question, choices
+        self.question = question
+        self.choices = choices
 
     def compose(self) -> ComposeResult:
+        """Build the list, titled with the question."""
         options = OptionList(*(Text(one_line(label)) for label in self.choices.values()))
         options.border_title = self.question
         yield options
 
     def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
+        """Close with the chosen key."""
         event.stop()
         self.dismiss(list(self.choices)[event.option_index])

@@ -2,7 +2,7 @@
 
 import sys
 
-from segue.core.errors import SegueError
+from segue.commands.crash_report import explain_failure
 from segue.core.terminal import inert
 from segue.history.live_search import Browser
 from segue.history.resuming import resume
@@ -10,14 +10,17 @@ from segue.picker.app import Picker
 
 
 def pick() -> int:
+    """Show the picker, then replace this process with the chosen tool. Otherwise return the exit status."""
     try:
         browser = Browser()
-        if choice := Picker(browser).run():
+        choice = Picker(browser).run()
+        if choice:
             found, workspace, warnings = browser.ready(*choice)
             for warning in warnings:
                 print(inert(f"warning: {warning}"), file=sys.stderr)
             resume(found, workspace)
-    except SegueError as error:
+    except Exception as exception:
+        error = explain_failure(exception)
         print(inert(f"segue: {error.message}\n{error.hint or ''}".rstrip()), file=sys.stderr)
         return 1
     return 0

@@ -13,16 +13,22 @@ from segue.history.index.snippets import first_match, spans
 from segue.history.index.tokens import Term
 
 MATCH = "bold black on yellow"
-LINES, WIDTH = 12, 600  # of one part in the preview
+PROJECT_WIDTH = 12
+# The most that the preview shows of one part of a message.
+MAX_LINES = 12
+MAX_CHARACTERS = 600
 
 
 def row(about: Overview, terms: list[Term]) -> Text:
-    facts = f"{labels.age(about.updated_at):>4} {labels.size(about.size) if about.size else '':>7} "
+    """Return a conversation's line in the list."""
+    size = labels.size(about.size) if about.size else ""
+    project = one_line(labels.project(about.workspace))[:PROJECT_WIDTH]
+    flags = labels.flags(about)
     return Text.assemble(
         (f"{about.tool:<9} ", "cyan"),
-        (facts, "dim"),
-        (f" {one_line(labels.project(about.workspace))[:12]:<12} ", "green"),
-        (one_line(labels.flags(about)) + " " if labels.flags(about) else "", "magenta"),
+        (f"{labels.age(about.updated_at):>4} {size:>7} ", "dim"),
+        (f" {project:<{PROJECT_WIDTH}} ", "green"),
+        (one_line(flags) + " " if flags else "", "magenta"),
         _marked(one_line(about.title), terms),
         no_wrap=True,
         overflow="ellipsis",
@@ -30,22 +36,33 @@ def row(about: Overview, terms: list[Term]) -> Text:
 
 
 def preview(about: Overview, messages: list[Message], terms: list[Term]) -> Text:
-    folder, home = Path(about.workspace or "workspace unknown"), Path.home()
-    facts = [f"{about.tool} {about.id}", str("~" / folder.relative_to(home) if home in folder.parents else folder)]
-    if about.copied_from:
-        facts.append(f"copied from {about.copied_from.tool} {labels.short_id(about.copied_from.id)}")
-    if about.ending and about.ending.kind == "usage_limit":
-        resets = about.ending.resets_at
-        facts.append("ended on a usage limit" + (f", resets {resets.astimezone():%b %d %H:%M}" if resets else ""))
-    text = Text.assemble((one_line(" · ".join(facts)), "dim"))
+    """Return the preview of a conversation's messages, with the search terms highlighted."""
+    text = Text.assemble((_heading(about), "dim"))
     for message in messages:
-        for label, body, _ in blocks(Message(message.role, [p for p in message.parts if not isinstance(p, Context)])):
+        parts = [part for part in message.parts if not isinstance(part, Context)]
+        for label, body, _ in blocks(Message(message.role, parts)):
             text.append(f"\n{label or message.role}: ", "dim" if label else "bold cyan")
             text.append(_marked(_window(inert(body).strip(), terms), terms))
     return text
 
 
+def _heading(about: Overview) -> str:
+    """Say where a conversation is, where it came from, and whether it ended on a limit."""
+    folder = Path(about.workspace or "workspace unknown")
+    if Path.home() in folder.parents:
+        folder = "~" / folder.relative_to(Path.home())
+    facts = [f"{about.tool} {about.id}", str(folder)]
+    if about.copied_from:
+        facts.append(f"copied from {about.copied_from.tool} {labels.short_id(about.copied_from.id)}")
+    if about.ending and about.ending.kind == "usage_limit":
+        resets_at = about.ending.resets_at
+        reset = f", resets {resets_at.astimezone():%b %d %H:%M}" if resets_at else ""
+        facts.append(f"ended on a usage limit{reset}")
+    return one_line(" · ".join(facts))
+
+
 def _marked(plain: str, terms: list[Term]) -> Text:
+    """Highlight the search terms in `plain`."""
     text = Text(plain)
     for start, end in spans(plain, terms):
         text.stylize(MATCH, start, end)
@@ -53,8 +70,14 @@ def _marked(plain: str, terms: list[Term]) -> Text:
 
 
 def _window(body: str, terms: list[Term]) -> str:
-    """A few lines, starting just before the first match."""
-    at = first_match(body, terms)
-    start = max(body.rfind("\n", 0, max(body.rfind("\n", 0, at), 0)) + 1, at - WIDTH // 4, 0)
-    shown = "\n".join(body[start : start + WIDTH].split("\n")[:LINES])
-    return "…" * bool(start) + shown + "…" * (start + len(shown) < len(body))
+    """Return a few lines of `body`, starting just before the first match."""
+    match = first_match(body, terms)
+    end_of_previous_line = max(body.rfind("\n", 0, match), 0)
+    start_of_previous_line = body.rfind("\n", 0, end_of_previous_line) + 1
+    start = max(start_of_previous_line, match - MAX_CHARACTERS // 4)
+    lines = body[start : start + MAX_CHARACTERS].split("\n")
+    shown = "\n".join(lines[:MAX_LINES])
+
+    before = "…" if start > 0 else ""
+    after = "…" if start + len(shown) < len(body) else ""
+    return before + shown + after
