@@ -8,8 +8,6 @@ from typing import Any
 
 from segue.cli import options
 from segue.cli.output import Result
-from segue.remote.collecting import remote_collect
-from segue.remote.dispatching import remote_dispatch
 from segue.remote.inputs import DEFAULT_ACUS, MAX_ACUS
 from segue.remote.jobs import remote_collect, remote_dispatch, remote_simulate, remote_status
 from segue.remote.providers import DEFAULT, PROVIDERS

@@ -5,8 +5,6 @@ Any eligible agent can lead a session. The lease makes sure that only one agent 
 
 import argparse
 import sys
-from collections.abc import Mapping
-from typing import Any
 
 from segue.cli import options
 from segue.cli.output import Result
@@ -101,7 +99,7 @@ def _lease_result(state: LeaseState) -> Result:
     return Result(state, [state.summary])
 
 
-def _brief_lines(brief: Mapping[str, Any]) -> list[str]:
+def _brief_lines(brief: Brief) -> list[str]:
     expiry = brief["expires_at"]
     if not expiry:
         return [brief["text"], "\nIt holds no lease."]

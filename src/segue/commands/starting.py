@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from segue.context.binding import bind, work_item_of
@@ -40,7 +40,7 @@ def session_start(
     work_item: str | None = None,
     carry_on: bool = False,
     cwd: leases.Folder = None,
-) -> dict[str, Any]:
+) -> Brief:
     """Start a session: take the lease, and return the saved brief with its `path` and the lease's `expires_at`.
 
     Without `take_lease`, the brief is read-only. `work_item` is kept in private state, outside the repository. With
@@ -104,7 +104,7 @@ def session_start(
     return brief | {"path": str(path), "expires_at": lease.expires_at if take_lease else None}
 
 
-def _role_codes(brief: Mapping[str, Any]) -> dict[str, dict[str, str]]:
+def _role_codes(brief: Brief) -> dict[str, dict[str, str]]:
     """Return the code of each role's decision, for each participant in the brief."""
     codes = {}
     for participant in brief["participants"]:

@@ -25,6 +25,10 @@ MAX_LISTED = 30
 
 SessionId = Annotated[str | None, Field(description="The session's id, as given by session_start or next")]
 Apply = Annotated[bool, Field(description="Make the changes. Without this, you get only a preview")]
+AllowSecrets = Annotated[
+    bool,
+    Field(description="Continue despite a suspected secret. Set this only if the user confirms it is a false positive"),
+]
 Type = Literal["housekeeping", "feature", "deep"]
 Ids = tuple[str, ...]
 
@@ -116,12 +120,7 @@ class SessionTools:
         ] = None,
         solves: Ids = (),
         include: Ids = (),
-        allow_secrets: Annotated[
-            bool,
-            Field(
-                description="Continue despite a suspected secret. Set this only if the user confirms it is a false positive."
-            ),
-        ] = False,
+        allow_secrets: AllowSecrets = False,
         cwd: Folder = None,
     ) -> object:
         """Run the gate, commit, push, open the pull request, update the issues and release the lease."""

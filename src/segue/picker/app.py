@@ -118,6 +118,7 @@ class Picker(App[tuple[Item, str]]):
 
     @work
     async def action_open_in(self) -> None:
+        """Ask which other tool to continue the highlighted conversation in."""
         item = self.chosen()
         if not item:
             return
@@ -131,6 +132,7 @@ class Picker(App[tuple[Item, str]]):
 
     @work
     async def action_filter_tool(self) -> None:
+        """Ask which tool's conversations to list."""
         tool = await self.push_screen_wait(Chooser("Tool", {"": "All tools"} | self.browser.tools()))
         if tool is not None:
             self.tool = tool
@@ -138,6 +140,7 @@ class Picker(App[tuple[Item, str]]):
 
     @work
     async def action_filter_workspace(self) -> None:
+        """Ask which workspace's conversations to list."""
         choices = {"": "All workspaces"} | {folder: folder for folder in self.browser.workspaces()}
         workspace = await self.push_screen_wait(Chooser("Workspace", choices))
         if workspace is not None:
@@ -145,6 +148,7 @@ class Picker(App[tuple[Item, str]]):
         self.find()
 
     def find(self) -> None:
+        """Start a search for the current query and filters."""
         self.is_searching = True
         self.resumes_when_found = False
         query = self.field.value
@@ -156,6 +160,7 @@ class Picker(App[tuple[Item, str]]):
 
     @work(thread=True)
     def build_index(self) -> None:
+        """Update the index in a thread, showing progress in the status line."""
         worker = get_current_worker()
 
         def progress(done: int, total: int) -> None:
@@ -170,6 +175,7 @@ class Picker(App[tuple[Item, str]]):
 
     @work(thread=True, exclusive=True, group="search")
     def search(self, query: str, tool: str | None, workspace: str | None) -> None:
+        """Search in a thread. A newer search cancels this one."""
         worker = get_current_worker()
         with suppress(Cancelled):
             items = self.browser.items(query, tool, workspace, lambda: worker.is_cancelled)
@@ -177,6 +183,7 @@ class Picker(App[tuple[Item, str]]):
 
     @work(thread=True, exclusive=True, group="preview")
     def load_preview(self, item: Item, terms: list[Term]) -> None:
+        """Read a conversation's excerpt in a thread, and show it."""
         worker = get_current_worker()
         try:
             text = views.preview(item.about, self.browser.excerpt(item, lambda: worker.is_cancelled), terms)
@@ -197,6 +204,7 @@ class Picker(App[tuple[Item, str]]):
         self.call_from_thread(show_if_current)
 
     def show_items(self, items: list[Item], terms: list[Term]) -> None:
+        """Replace the list with a search's results."""
         self.items = items
         self.terms = terms
         self.is_searching = False
@@ -208,10 +216,12 @@ class Picker(App[tuple[Item, str]]):
             self.action_resume()
 
     def show_preview(self, text: Text) -> None:
+        """Replace the preview, and scroll to its top."""
         self.preview.update(text)
         self.scroll.scroll_home(animate=False)
 
     def show_status(self) -> None:
+        """Show the number of results and the filters."""
         place = project(self.workspace) if self.workspace else "all workspaces"
         more = "+" if len(self.items) == self.browser.LIMIT else ""
         count = f"{len(self.items)}{more} found"

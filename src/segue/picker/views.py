@@ -5,7 +5,7 @@ from pathlib import Path
 from rich.text import Text
 
 from segue.conversation import labels
-from segue.conversation.model import Context, Message
+from segue.conversation.model import Context, Message, Part
 from segue.conversation.overview import Overview
 from segue.conversation.render import blocks
 from segue.core.terminal import inert, one_line
@@ -39,7 +39,7 @@ def preview(about: Overview, messages: list[Message], terms: list[Term]) -> Text
     """Return the preview of a conversation's messages, with the search terms highlighted."""
     text = Text.assemble((_heading(about), "dim"))
     for message in messages:
-        parts = [part for part in message.parts if not isinstance(part, Context)]
+        parts: list[Part] = [part for part in message.parts if not isinstance(part, Context)]
         for label, body, _ in blocks(Message(message.role, parts)):
             text.append(f"\n{label or message.role}: ", "dim" if label else "bold cyan")
             text.append(_marked(_window(inert(body).strip(), terms), terms))
