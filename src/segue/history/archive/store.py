@@ -77,7 +77,7 @@ class Archive(Tool):
     def __init__(self) -> None:
         super().__init__(Entry(NAME, "archived", None, "none"))
 
-    def _part(self, part: str) -> Any:
+    def _part_class(self, part: str) -> Any:
         if part == "store":
             return ArchiveStore
         from segue.history.archive import reader

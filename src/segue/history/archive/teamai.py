@@ -59,7 +59,7 @@ class _TeamAi(Tool):
     def __init__(self, root: Path) -> None:
         super().__init__(Entry("teamai", "TeamAI", None, "none"), root)
 
-    def _part(self, part: str) -> Any:
+    def _part_class(self, part: str) -> Any:
         return {"store": _Store, "reader": _Reader}[part]
 
 
