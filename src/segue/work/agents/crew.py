@@ -1,23 +1,15 @@
 """Which participants Segue can run now, and which have hit a usage limit or are signed out."""
 
-import json
-import os
-from datetime import UTC, datetime, timedelta
-from pathlib import Path
+from datetime import datetime
 
 from segue.core.errors import SegueError
-from segue.core.files import write_atomically
-from segue.core.paths import state_dir
-from segue.core.serialize import to_json
-from segue.core.times import parse_time
+from segue.history.usage.limits import current_limit, record_limit
 from segue.session.participants import Participant, Role
 from segue.session.roles import RolePolicy, decide
 from segue.tools.registry import all_tools
 from segue.tools.runner import Report
 
-VERSION = 1
 NO_AGENT_HINT = "Run segue doctor, or choose others with --with."
-UNKNOWN_RESET = timedelta(minutes=30)  # how long a limit is assumed to last if the tool gives no time
 
 
 class AllLimited(SegueError):
@@ -61,10 +53,11 @@ class Crew:
         """
         resets = []
         for candidate in candidates:
-            until = limited_until(candidate.name)
-            if until is None:
+            is_local_tool = candidate.name in self.tools
+            limit = current_limit(candidate.name) if is_local_tool else None
+            if limit is None:
                 return candidate
-            resets.append(until)
+            resets.append(limit.until)
         if resets:
             raise AllLimited(min(resets))
         raise SegueError("no_agent", " ".join(["No agent can do this.", *objections]), NO_AGENT_HINT)
@@ -74,36 +67,4 @@ class Crew:
         if report.outcome == "authentication":
             self.signed_out.add(name)
         elif report.outcome == "usage_limit":
-            _save_limit(name, report.resets_at)
-
-
-def limited_until(name: str) -> datetime | None:
-    """Return when a tool's usage limit resets, or None if the tool is not known to be limited."""
-    try:
-        stored = json.loads(_limit_file(name).read_bytes())
-        until = parse_time(stored["until"])
-        return until if until and until > datetime.now(UTC) else None
-    except (OSError, ValueError, LookupError, TypeError):
-        return None
-
-
-def forget_limit(name: str) -> None:
-    """Forget that a tool is limited, so that it is tried again."""
-    _limit_file(name).unlink(missing_ok=True)
-
-
-def _save_limit(name: str, resets_at: datetime | None) -> None:
-    now = datetime.now(UTC)
-    until = resets_at if resets_at and resets_at > now else now + UNKNOWN_RESET
-    text = to_json({"version": VERSION, "until": until})
-    write_atomically(_limit_file(name), [text.encode()], _draft_file(name))
-
-
-def _limit_file(name: str) -> Path:
-    """Return the path of a tool's limit. It is in the user's state folder, since a limit holds in every repository."""
-    return state_dir() / "limits" / f"{name}.json"
-
-
-def _draft_file(name: str) -> Path:
-    """Return a unique temporary path, because runs in different repositories may write this file at once."""
-    return _limit_file(name).with_suffix(f".{os.urandom(4).hex()}")
+            record_limit(name, report.resets_at)

@@ -14,9 +14,9 @@ from segue.core.coerce import well_formed
 from segue.core.errors import SegueError
 from segue.core.workcopy import WorkCopy, state_file
 from segue.guard.scope import EVERYTHING, Bounds
+from segue.history.usage.limits import forget_limit
 from segue.session.lease import Folder
 from segue.session.participants import participant_named
-from segue.work.agents.crew import forget_limit
 from segue.work.plan import Plan, Task, scope_of
 from segue.work.running import state
 from segue.work.running.lease import callers_lease
@@ -181,7 +181,8 @@ def start(
         _warn_of_unfinished_run(context)
         if ignore_limits:
             for participant in context.crew.participants:
-                forget_limit(participant.name)
+                if participant.name in context.crew.tools:
+                    forget_limit(participant.name)
 
         def report_progress() -> None:
             if on_progress:
