@@ -3,53 +3,92 @@
 import os
 import shlex
 import sys
-from typing import NoReturn
+from collections.abc import Sequence
+from typing import NamedTuple, NoReturn
 
 from segue.core.errors import SegueError, cause
 from segue.history.stores import Found
 from segue.tools.registry import all_tools
+from segue.tools.store import Ref
 from segue.tools.tool import Tool
 
 
-def resume_command(found: Found) -> str | None:
+class Launch(NamedTuple):
+    """How to start a tool for a person to work in. `program` is an absolute path, and is not among the `arguments`."""
+
+    program: str
+    arguments: list[str]
+    environment: dict[str, str]
+    folder: str
+
+
+def resume_command(
+    found: Found, *, prompt: str | None = None, plan_mode: bool = False, flags: Sequence[str] = ()
+) -> str | None:
     """Return the shell command that opens a conversation, to be run in the conversation's workspace.
 
     Returns None if the tool opens conversations only from its own list.
     """
-    arguments = found.tool.host.resume_arguments(found.ref)
+    arguments = found.tool.host.launch_arguments(found.ref, prompt, plan_mode, flags)
     if arguments is None or not found.tool.program:
         return None
-    settings = [f"{name}={value}" for name, value in found.tool.store.environment().items()]
-    command = [found.tool.program, *arguments]
-    if settings:
-        command = ["env", *settings, *command]
-    return shlex.join(command)
+    return _shell_command(found.tool, [found.tool.program, *arguments])
 
 
-def resume(found: Found, workspace: str) -> NoReturn:
-    """Open a conversation in `workspace`, replacing this process with the conversation's tool."""
-    tool = found.tool
-    program = tool.program_path()
-    arguments = tool.host.resume_arguments(found.ref)
-    hint = f"In {workspace}, run: {resume_command(found)}"
-    if arguments is None:
+def build_launch(
+    tool: Tool,
+    ref: Ref | None,
+    workspace: str,
+    *,
+    prompt: str | None = None,
+    plan_mode: bool = False,
+    flags: Sequence[str] = (),
+) -> Launch:
+    """Return how to open the conversation `ref` in `workspace`, or a new conversation if `ref` is None.
+
+    Nothing is started. Raises `tool_unavailable` if the program is missing, or no command opens the conversation.
+    """
+    arguments = tool.host.launch_arguments(ref, prompt, plan_mode, flags)
+    if arguments is None or not tool.program:
         message = f"{tool.label} has no command that opens a conversation."
         raise SegueError("tool_unavailable", message, f"Open {workspace} in it, and pick the conversation there.")
+    program = tool.program_path()
     if not program:
+        hint = f"In {workspace}, run: {_shell_command(tool, [tool.program, *arguments])}"
         raise SegueError("tool_unavailable", f"The {tool.program} program is not on the PATH.", hint)
+    return Launch(
+        program=os.path.abspath(program),
+        arguments=arguments,
+        environment=_environment_for(tool, workspace),
+        folder=workspace,
+    )
 
-    environment = _environment_for(tool, workspace)
+
+def resume(
+    found: Found, workspace: str, *, prompt: str | None = None, plan_mode: bool = False, flags: Sequence[str] = ()
+) -> NoReturn:
+    """Open a conversation in `workspace`, replacing this process with the conversation's tool."""
+    launch = build_launch(found.tool, found.ref, workspace, prompt=prompt, plan_mode=plan_mode, flags=flags)
+    command = [launch.program, *launch.arguments]
     sys.stdout.flush()
     try:
-        program = os.path.abspath(program)
-        os.chdir(workspace)
+        os.chdir(launch.folder)
         if sys.platform == "win32":  # there, exec would leave two programs sharing the terminal
             import subprocess
 
-            sys.exit(subprocess.call([program, *arguments], env=environment))
-        os.execve(program, [program, *arguments], environment)
+            sys.exit(subprocess.call(command, env=launch.environment))
+        os.execve(launch.program, command, launch.environment)
     except OSError as error:
-        raise SegueError("tool_unavailable", f"Cannot start {tool.label}: {cause(error)}", hint) from None
+        hint = f"In {workspace}, run: {resume_command(found, prompt=prompt, plan_mode=plan_mode, flags=flags)}"
+        raise SegueError("tool_unavailable", f"Cannot start {found.tool.label}: {cause(error)}", hint) from None
+
+
+def _shell_command(tool: Tool, command: list[str]) -> str:
+    """Quote a command for a shell, with the variables that point the tool at its store."""
+    settings = [f"{name}={value}" for name, value in tool.store.environment().items()]
+    if settings:
+        command = ["env", *settings, *command]
+    return shlex.join(command)
 
 
 def _environment_for(tool: Tool, workspace: str) -> dict[str, str]:

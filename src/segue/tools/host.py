@@ -3,7 +3,7 @@
 import os
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import ClassVar
 
@@ -22,12 +22,61 @@ class Host(ABC):
     other_variables: ClassVar[tuple[str, ...]] = ()
     """The other variables that the agent sets. Another agent must not inherit them."""
 
+    plan_flags: ClassVar[tuple[str, ...]] = ()
+    """The flags that start the program in its plan or read-only mode, if it has such a mode."""
+
+    other_mode_flags: ClassVar[tuple[str, ...]] = ()
+    """The other flags that choose a mode, and so cannot be combined with `plan_flags`."""
+
+    prompt_flag: ClassVar[str | None] = None
+    """The flag that takes a first prompt. It is "--" if the prompt is a plain argument, and None if there is no way."""
+
     def __init__(self, store: Store) -> None:
         self.store = store
 
     @abstractmethod
     def resume_arguments(self, ref: Ref) -> list[str] | None:
         """Return the program's arguments that open the conversation, or None if the user picks it in an application."""
+
+    def launch_arguments(
+        self, ref: Ref | None, prompt: str | None = None, plan_mode: bool = False, flags: Sequence[str] = ()
+    ) -> list[str] | None:
+        """Return the program's arguments that open the conversation `ref`, or a new conversation if `ref` is None.
+
+        `prompt` is sent first, and `flags` are the person's own flags for the program. The prompt is left out if the
+        tool cannot take it: see `takes_prompt_on_resume`. Returns None if no command opens the conversation.
+        """
+        opening = self.resume_arguments(ref) if ref else []
+        if opening is None:
+            return None
+        arguments = list(opening)
+        if plan_mode and not self.sets_mode(flags):
+            arguments += self.plan_arguments()
+        arguments += flags
+        if prompt and (ref is None or self.takes_prompt_on_resume()):
+            arguments += self.prompt_arguments(prompt)
+        return arguments
+
+    def takes_prompt_on_resume(self) -> bool:
+        """Say whether the program can resume a conversation and send a prompt, with the history, in one command."""
+        return self.prompt_flag is not None
+
+    def plan_arguments(self) -> list[str]:
+        """Return the arguments that start the program in its plan or read-only mode. Empty if there are none."""
+        return list(self.plan_flags)
+
+    def sets_mode(self, flags: Sequence[str]) -> bool:
+        """Say whether the person's flags choose a mode themselves. Some programs refuse a flag that is given twice."""
+        names = {flag.partition("=")[0] for flag in flags}
+        return any(flag in names for flag in (*self.plan_flags[:1], *self.other_mode_flags))
+
+    def prompt_arguments(self, prompt: str) -> list[str]:
+        """Return the last arguments of a command that sends `prompt`. A leading dash does not make it a flag."""
+        if self.prompt_flag is None:
+            return []
+        if self.prompt_flag == "--":
+            return ["--", prompt]
+        return [f"{self.prompt_flag}={prompt}"]
 
     def is_caller(self, environ: Mapping[str, str]) -> bool:
         """Say whether the environment shows that this tool's agent started the current command."""
@@ -53,6 +102,11 @@ class Host(ABC):
         """Return the names of all the variables that the agent sets."""
         names = (self.id_variable, self.marker, *self.other_variables)
         return [name for name in names if name]
+
+
+def unlike_a_command(prompt: str) -> str:
+    """Add a space to a prompt of one word, such as "update", which a program could take for one of its commands."""
+    return prompt if " " in prompt else f"{prompt} "
 
 
 def has_live_session(root: Path, conversation_id: str) -> bool:

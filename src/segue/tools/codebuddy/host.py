@@ -1,6 +1,6 @@
 """Recognise CodeBuddy Code as the caller, and resume its conversations."""
 
-from segue.tools.host import Host, has_live_session
+from segue.tools.host import Host, has_live_session, unlike_a_command
 from segue.tools.store import Ref
 
 
@@ -20,6 +20,9 @@ class CodeBuddyHost(Host):
         "CLAUDE_SESSION_ID",
         "CLAUDE_PROJECT_DIR",
     )
+    plan_flags = ("--permission-mode", "plan")
+    other_mode_flags = ("--dangerously-skip-permissions", "-y")
+    prompt_flag = "--"
 
     def resume_arguments(self, ref: Ref) -> list[str] | None:
         """Return the arguments that open a conversation."""
@@ -28,6 +31,10 @@ class CodeBuddyHost(Host):
     def is_running(self, ref: Ref) -> bool:
         """Say whether a live process has the conversation open."""
         return has_live_session(self.store.root, ref.id)
+
+    def prompt_arguments(self, prompt: str) -> list[str]:
+        """Return the arguments that send a prompt. The program looks for its own commands even after `--`."""
+        return super().prompt_arguments(unlike_a_command(prompt))
 
 
 HOST = CodeBuddyHost

@@ -17,6 +17,9 @@ class CodexHost(Host):
         "CODEX_SANDBOX",
         "CODEX_SANDBOX_NETWORK_DISABLED",
     )
+    plan_flags = ("--sandbox", "read-only")  # no flag starts its plan mode
+    other_mode_flags = ("-s", "--approve-for-me", "--yolo", "--dangerously-bypass-approvals-and-sandbox")
+    prompt_flag = "--"
 
     def resume_arguments(self, ref: Ref) -> list[str]:
         """Return the arguments that resume the conversation."""

@@ -11,6 +11,9 @@ class CopilotHost(Host):
     id_variable = "COPILOT_AGENT_SESSION_ID"
     marker = "COPILOT_CLI"
     other_variables = ("COPILOT_CLI_BINARY_VERSION", "COPILOT_CLI_RESOLVED_DIST_DIR", "COPILOT_PROJECT_DIR")
+    plan_flags = ("--plan",)
+    other_mode_flags = ("--mode", "--autopilot")
+    prompt_flag = "--interactive"
 
     def resume_arguments(self, ref: Ref) -> list[str]:
         """Return the arguments that open a conversation."""

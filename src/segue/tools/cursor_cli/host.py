@@ -11,6 +11,7 @@ class CursorCliHost(Host):
     id_variable = "CURSOR_CONVERSATION_ID"
     marker = "CURSOR_AGENT"
     other_variables = ("CURSOR_PROJECT_DIR", "CURSOR_VERSION", "CURSOR_REQUEST_ID")
+    plan_flags = ("--mode", "plan")
 
     def resume_arguments(self, ref: Ref) -> list[str] | None:
         """Return the arguments that open a chat, or None for a chat that an editor drove.

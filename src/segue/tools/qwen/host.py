@@ -23,6 +23,9 @@ class QwenHost(Host):
         "QWEN_CODE_PROMPT_ID",
         "QWEN_PROJECT_DIR",
     )
+    plan_flags = ("--approval-mode", "plan")
+    other_mode_flags = ("--yolo", "-y")
+    prompt_flag = "--prompt-interactive"
 
     def resume_arguments(self, ref: Ref) -> list[str]:
         """Return the arguments that open a conversation."""
