@@ -50,6 +50,7 @@ if TYPE_CHECKING:
     from segue.history.batch import copy_all
     from segue.history.carry import carry
     from segue.history.copying import Copy, copy
+    from segue.history.handover import HandoverNote, handover_note
     from segue.history.index.state import IndexState, index_state
     from segue.history.inventory import ToolInfo, list_tools
     from segue.history.listing import Listing as ConversationListing
@@ -119,6 +120,7 @@ __all__ = [
     "ErrorCode",
     "Fidelity",
     "GateResult",
+    "HandoverNote",
     "Hit",
     "Hits",
     "IndexState",
@@ -180,6 +182,7 @@ __all__ = [
     "doctor",
     "gate",
     "go",
+    "handover_note",
     "inbox",
     "index_state",
     "init",

@@ -12,14 +12,16 @@ from PIL import Image as Pillow
 from segue.conversation.calls import tool_call
 from segue.conversation.dialect import Dialect, Form
 from segue.conversation.fidelity import Ledger
+from segue.conversation.handover.state import Change
 from segue.conversation.marks import UNFINISHED, unmark
 from segue.conversation.model import Context, Image, Message, Reasoning, Summary, Text, ToolCall, ToolResult
 from segue.conversation.prepare import Limits, Origin, prepare
+from segue.conversation.shortening import estimated_tokens
 from tests.conversation.requests import BODIES
 from tests.rig.pictures import png
 from tests.support import PICTURE, outline, texts
 
-ORIGIN = Origin("/work", datetime(2026, 1, 1, tzinfo=UTC), "segue show 42")
+ORIGIN = Origin("/work", datetime(2026, 1, 1, tzinfo=UTC), Change("Old", "New", "of a test", "segue show 42"))
 DIALECT = Dialect(
     shell=Form("run", ("line",)), write=Form("put", ("path", "text")), edit=Form("swap", ("path", "old", "new"))
 )
@@ -28,7 +30,7 @@ PATCH = "*** Begin Patch\n*** Add File: a\n+1\n*** Update File: b\n@@\n x\n-y\n+
 
 def prepared(messages, window=200_000):
     ledger = Ledger()
-    return prepare(messages, Limits(window, DIALECT), ORIGIN, ledger), ledger.fidelity()
+    return prepare(messages, Limits(window, DIALECT), ORIGIN, ledger).messages, ledger.fidelity()
 
 
 def user(*parts):
@@ -92,7 +94,7 @@ def test_every_part_is_accounted_for_once(messages, window):
 def test_copying_a_copy_changes_nothing(messages):
     once, _ = prepared(messages)
     twice, _ = prepared(map(unmark, once))
-    assert outline(twice) == outline(once)
+    assert outline(map(unmark, twice)) == outline(map(unmark, once))
 
 
 def test_the_rules_do_refuse_an_unrepaired_history():
@@ -102,7 +104,7 @@ def test_the_rules_do_refuse_an_unrepaired_history():
 
 def test_an_open_call_is_closed_and_a_stray_result_becomes_text():
     result, _ = prepared([user("Go"), assistant(ToolCall("a", "x", {}), "After"), user(ToolResult("z", "stray"))])
-    assert outline(result)[1:] == [
+    assert outline(result)[2:] == [
         ("assistant", "text", "After"),
         ("assistant", "tool_call", {}),
         ("user", "tool_result", UNFINISHED),
@@ -112,7 +114,7 @@ def test_an_open_call_is_closed_and_a_stray_result_becomes_text():
 
 def test_a_prompt_typed_during_a_call_waits_for_the_result():
     result, _ = prepared([user("Go"), assistant(ToolCall("a", "x", {})), user("Also"), user(ToolResult("a", "out"))])
-    assert [content for _, _, content in outline(result)] == ["Go", {}, "out", "Also"]
+    assert [content for _, _, content in outline(result[1:])] == ["Go", {}, "out", "Also"]
 
 
 def test_old_output_is_shortened_before_any_turn_is_cut():
@@ -126,13 +128,20 @@ def test_old_output_is_shortened_before_any_turn_is_cut():
     assert "segue show 42" in texts(result)[0]
 
 
-def test_cuts_fall_between_turns():
+def test_the_oldest_steps_are_cut_and_a_turn_loses_its_prompt_last():
     result, fidelity = prepared(
         [message for number in range(50) for message in turn(number, reply="r" * 900)], window=8000
     )
-    cut = fidelity.dropped["tool_call"]
+    cut = fidelity.dropped["text"] // 2
     assert 0 < cut < 50
     assert texts(result)[1::2] == [f"Prompt {number}" for number in range(cut, 50)]
+
+
+def test_a_long_turn_is_cut_only_as_far_as_it_must_be():
+    steps = [message for number in range(500) for message in turn(number, "x" * 500)[1:3]]
+    result, _ = prepared([user("The task"), *steps, assistant("Done."), *turn(999)], window=20_000)
+    assert "The task" in texts(result)
+    assert 0.7 * 12_000 < estimated_tokens(result) <= 12_000
 
 
 def test_one_endless_turn_keeps_its_prompt_and_its_end():
@@ -150,7 +159,7 @@ def test_only_the_newest_images_are_kept():
 
 def test_an_image_gets_its_true_type_and_a_size_that_is_accepted():
     result, fidelity = prepared([user(Image("image/jpeg", PICTURE), Image("image/png", encoded(png(9000, 90))))])
-    small, large = result[0].parts
+    small, large = result[1].parts
     assert small == Image("image/png", PICTURE)
     assert Pillow.open(io.BytesIO(base64.b64decode(large.data))).size == (2000, 20)
     assert fidelity.shortened == {"image": 1}
@@ -176,13 +185,13 @@ def test_an_image_gets_its_true_type_and_a_size_that_is_accepted():
 )
 def test_calls_take_the_target_s_form(name, arguments, expected):
     result, _ = prepared([user("Go"), assistant(tool_call("c", name, arguments))])
-    assert [part.input for part in result[1].parts] == expected
+    assert [part.input for part in result[2].parts] == expected
 
 
 def test_what_a_writer_loses_is_counted():
     ledger = Ledger()
     meant = prepare([user("Kept", Image("image/png", PICTURE)), assistant("Lost")], Limits(9000), ORIGIN, ledger)
-    ledger.compare(meant, [user("Kept")])
+    ledger.compare(meant.messages, [user("Kept")])
     assert (ledger.fidelity().kept, ledger.fidelity().dropped) == ({"text": 1}, {"text": 1, "image": 1})
 
 

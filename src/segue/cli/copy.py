@@ -46,6 +46,8 @@ def _copy(args: argparse.Namespace) -> "Copy | Batch":
         "scrub": args.scrub,
         "dry_run": args.dry_run,
         "refresh": args.refresh,
+        "rules": args.rules,
+        "max_tokens": args.max_tokens,
     }
     if not args.all:
         return copy(args.id, args.to, **settings)

@@ -22,6 +22,12 @@ def describe(copy: Copy) -> Iterator[str]:
         yield "  kept: " + ", ".join(f"{count} {name}" for name, count in copy.fidelity.kept.items())
         for change in copy.fidelity.changes:
             yield f"  {change.outcome}: {change.count} {change.type} ({change.reason})"
+    if copy.estimated_tokens:
+        yield f"  size: about {copy.estimated_tokens:,} tokens"
+    if copy.rules:
+        yield f"  rules passed on: {', '.join(copy.rules)}"
+    if copy.plan_mode:
+        yield "  The conversation stopped in plan mode, and the copy says so."
 
 
 def headline(copy: Copy) -> str:

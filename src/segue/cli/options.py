@@ -82,6 +82,16 @@ def add_copy_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--from", dest="tool", metavar="TOOL", help="look for the source only in this tool")
     parser.add_argument("--cwd", metavar="DIR", help="the copy's workspace, as a full path (default: the source's)")
     parser.add_argument("--scrub", action="store_true", help="redact secrets in the copy")
+    add_no_rules(parser)
+    parser.add_argument(
+        "--max-tokens", metavar="COUNT", type=count, help="keep the copy within about this many tokens, to save quota"
+    )
+
+
+def add_no_rules(parser: argparse.ArgumentParser) -> None:
+    """Add --no-rules, which sets `rules` to False."""
+    summary = "leave instruction files, such as CLAUDE.md, out of the handover note"
+    parser.add_argument("--no-rules", dest="rules", action="store_false", help=summary)
 
 
 def add_repeat_options(parser: argparse.ArgumentParser) -> None:

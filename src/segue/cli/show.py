@@ -6,15 +6,21 @@ unless you give --raw.
 
 import argparse
 
+from msgspec.structs import replace
+
 from segue.cli import options
 from segue.cli.output import Result
+from segue.conversation.excerpts import MAX_MATCHES, Excerpt, find_text, outline
 from segue.conversation.render import render
 from segue.conversation.transcript import transcript
+from segue.core.errors import SegueError
 from segue.core.serialize import plain, to_json
 from segue.history.reading import read
 
 EXAMPLES = {
     "segue show 3f2a91c0 --last 10": "Print the last ten messages",
+    "segue show 3f2a91c0 --outline": "List the prompts, with the numbers that --at takes",
+    "segue show 3f2a91c0 --handover": "Print what Segue would tell the next agent",
     "segue show 3f2a91c0 --format html > chat.html": "Export the conversation as a web page",
 }
 
@@ -26,6 +32,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--at", metavar="NUMBER", type=options.count, default=0, help="start at this message (the first is 0)"
     )
+    parser.add_argument("--count", metavar="COUNT", type=options.count, help="only this many messages, from --at on")
+    view = parser.add_mutually_exclusive_group()
+    view.add_argument("--outline", action="store_true", help="list the prompts, with their message numbers")
+    view.add_argument("--find", metavar="TEXT", help="list the messages that contain this text, with their numbers")
+    view.add_argument("--handover", action="store_true", help="print the handover note for the next agent")
+    parser.add_argument("--to", metavar="TOOL", help="with --handover: print the note that a copy in this tool gets")
+    options.add_no_rules(parser)
     parser.add_argument("--raw", action="store_true", help="do not redact secrets")
     parser.add_argument(
         "--format",
@@ -38,7 +51,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> Result:
     """Read the conversation, and render it in the chosen format."""
+    _check_flags(args)
+    if args.handover:
+        return _handover(args)
     conversation = read(args.id, tool=args.tool, raw=args.raw, last=args.last, at=args.at)
+    conversation = replace(conversation, messages=conversation.messages[: args.count])
+    if args.outline:
+        excerpts = outline(conversation.messages, first_number=args.at)
+        return Result({"excerpts": excerpts}, _excerpt_lines(excerpts))
+    if args.find is not None:
+        return _matches(find_text(conversation.messages, args.find, first_number=args.at))
     if args.json and args.format == "text":
         return Result(conversation, [])
 
@@ -49,3 +71,32 @@ def run(args: argparse.Namespace) -> Result:
         return Result(about | {"transcript": entries}, [to_json(entries, indent=1)])
     content = render(conversation, args.format)
     return Result(about | {"content": content}, [content.removesuffix("\n")])
+
+
+def _check_flags(args: argparse.Namespace) -> None:
+    if not args.handover and (args.to or not args.rules):
+        raise SegueError("usage", "--to and --no-rules go with --handover.", "Add --handover.")
+    if args.last is not None and (args.outline or args.find is not None):
+        raise SegueError("usage", "--last does not go with --outline or --find.", "Use --at to skip earlier messages.")
+    if args.find is not None and not args.find.strip():
+        raise SegueError("usage", "--find was given no text.", "Give the words to look for.")
+
+
+def _handover(args: argparse.Namespace) -> Result:
+    from segue.history.handover import handover_note
+
+    note = handover_note(args.id, tool=args.tool, to=args.to, raw=args.raw, rules=args.rules)
+    return Result(note, [note.text])
+
+
+def _matches(excerpts: list[Excerpt]) -> Result:
+    """Report the first matches, and say how to see the rest."""
+    shown = excerpts[:MAX_MATCHES]
+    lines = _excerpt_lines(shown) or ["No message contains that text."]
+    if hidden := excerpts[MAX_MATCHES:]:
+        lines.append(f"For the other {len(hidden):,}, add: --at {hidden[0].number}")
+    return Result({"excerpts": excerpts}, lines)
+
+
+def _excerpt_lines(excerpts: list[Excerpt]) -> list[str]:
+    return [f"{excerpt.number:>5}  {excerpt.kind:<7}  {excerpt.text}" for excerpt in excerpts]

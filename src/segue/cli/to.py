@@ -29,8 +29,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> Result:
     """Copy the conversation. In a terminal, then replace this process with the tool."""
-    copy = carry(args.to, args.id, tool=args.tool, cwd=args.cwd, scrub=args.scrub)
+    copy = carry(
+        args.to, args.id, tool=args.tool, cwd=args.cwd, scrub=args.scrub, rules=args.rules, max_tokens=args.max_tokens
+    )
     if can_prompt(args) and sys.stdout.isatty() and copy.resume_command:
         show(Result(copy, describe(copy), copy.warnings), as_json=False)
-        resume(find(copy.id, copy.tool), copy.workspace)
+        resume(find(copy.id, copy.tool), copy.workspace, plan_mode=copy.plan_mode)
     return copy_result(copy)

@@ -19,7 +19,7 @@ NAMES: dict[CallKind, str] = {
     " codebase_search glob_file_search ripgrep_raw_search find_by_name find_file_by_name",
     "web": "webfetch websearch web_fetch web_search google_web_search search_web read_url_content",
     "agent": "agent task subagent spawn_agent invoke_agent invoke_subagent run_subagent",
-    "plan": "todowrite todo_write write_todos update_plan taskcreate taskupdate",
+    "plan": "todowrite todo_write write_todos update_plan update_todo taskcreate taskupdate",
 }
 KINDS = {name: kind for kind, names in NAMES.items() for name in names.split()}
 
@@ -37,6 +37,7 @@ PATH_KEYS = (
     "AbsolutePath",
     "relativeWorkspacePath",
     "Path",
+    "notebook_path",
 )
 CONTENT_KEYS = ("content", "contents", "file_text", "CodeContent", "Content")
 OLD_KEYS = ("old_string", "oldString", "oldText", "old_str", "TargetContent", "Target")
@@ -104,7 +105,7 @@ def actions(call: ToolCall) -> list[Action]:
         patch = patch_of(call)
         return _patch_actions(patch) if patch else _edit_actions(call.input)
 
-    path = _first_text(call.input, PATH_KEYS)
+    path = path_of(call)
     if path and call.kind == "read":
         return [Read(path)]
     if path and call.kind == "write":
@@ -112,6 +113,11 @@ def actions(call: ToolCall) -> list[Action]:
         if content is not None:
             return [Write(path, content)]
     return []
+
+
+def path_of(call: ToolCall) -> str | None:
+    """Return the path that a call names, if any."""
+    return _first_text(call.input, PATH_KEYS)
 
 
 def patch_of(call: ToolCall) -> str | None:

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from segue.conversation.calls import Action, Edit, Read, Shell, Write, actions
 from segue.conversation.model import ToolCall
+from segue.conversation.todos import Todo, whole_list
 
 MAX_SPLIT = 40  # a call that would become more calls than this is not translated
 MAX_NAME_LENGTH = 64
@@ -35,10 +36,14 @@ class Dialect(NamedTuple):
     read: Form | None = None  # path
     write: Form | None = None  # path, content
     edit: Form | None = None  # path, old, new
+    todos: Form | None = None  # the whole list
 
 
 def translate(call: ToolCall, dialect: Dialect, workspace: str) -> list[ToolCall]:
     """Rewrite a call in `dialect`. A patch becomes one call for each hunk, so the caller must give them unique ids."""
+    if dialect.todos and call.name != dialect.todos.name and (todos := whole_list(call)) is not None:
+        return [todo_call(call.id, todos, dialect.todos)]
+
     translated = _native_calls(call, dialect, workspace)
     if not translated or len(translated) > MAX_SPLIT:
         return [replace(call, name=safe_name(call.name))]
@@ -48,6 +53,11 @@ def translate(call: ToolCall, dialect: Dialect, workspace: str) -> list[ToolCall
     if len(translated) == 1 and has_same_form:
         return [call]  # already native, so all of its arguments are kept
     return translated
+
+
+def todo_call(call_id: str, todos: list[Todo], form: Form) -> ToolCall:
+    """Return the call with which a tool writes a whole todo list."""
+    return ToolCall(id=call_id, name=form.name, input=_arguments(form, (todos,)), kind="plan")
 
 
 def safe_name(name: str) -> str:
@@ -72,10 +82,16 @@ def _native_calls(call: ToolCall, dialect: Dialect, workspace: str) -> list[Tool
 
 def _native_call(call: ToolCall, action: Action, form: Form, workspace: str) -> ToolCall:
     values = (_command_from(workspace, action),) if isinstance(action, Shell) else action
-    arguments = form.keys(*values) if callable(form.keys) else dict(zip(form.keys, values, strict=True))
+    arguments = _arguments(form, values)
     kept = {key: call.input[key] for key in ALWAYS_KEPT if key in call.input}
     kind = "write" if isinstance(action, Write) else call.kind
     return ToolCall(id=call.id, name=form.name, input=arguments | kept, kind=kind)
+
+
+def _arguments(form: Form, values: tuple[Any, ...]) -> dict[str, Any]:
+    if callable(form.keys):
+        return form.keys(*values)
+    return dict(zip(form.keys, values, strict=True))
 
 
 def _command_from(workspace: str, shell: Shell) -> str:

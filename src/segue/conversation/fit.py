@@ -1,29 +1,28 @@
 """Fit a history into a model's window, while holding no more than a window of it in memory.
 
-Steps are added oldest first. When they no longer fit, old tool output is shortened first, and then old turns are
-dropped. A turn is a prompt and every step up to the next prompt. All sizes are in bytes.
+Steps are added oldest first. When they no longer fit, old tool output is shortened first, and then the oldest steps
+are dropped. A turn is a prompt and every step up to the next prompt, and it loses its prompt last.
+All sizes are in bytes.
 """
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from segue.conversation import marks
 from segue.conversation.fidelity import Ledger
-from segue.conversation.model import Context, Image, Part, Summary, Text, ToolResult, images_in, is_prompt
+from segue.conversation.model import Image, Message, Part, Summary, Text, ToolResult, images_in, is_prompt
 from segue.conversation.repair import Step
-from segue.conversation.shortening import BYTES_PER_TOKEN, part_size, shorten, shorten_part, text_size
+from segue.conversation.shortening import part_size, shorten, shorten_part, text_size
 
-SHARE_OF_WINDOW = 0.6  # the rest is for the target's own prompt and the work to come
 OLD_OUTPUT_SIZE = 600  # what is left of old tool output
 MIN_PART_SIZE = 16  # no part is shortened further than this
 MIN_PART_OVERHEAD = 60  # the JSON around a part
 MAX_IMAGES = 20
 MAX_IMAGE_DATA = 20 * 1024 * 1024  # Anthropic takes 32 MB a request
 MAX_PARTS = 8000  # OpenAI takes 16,384 items
-MAX_REMEMBERED_PROMPTS = 200
 TOO_LONG = "too long for the target's window"
 SUMMARISED = "a later summary stands for it"
 
@@ -32,32 +31,39 @@ _Place = tuple[int, int]
 
 
 class Fitted(NamedTuple):
-    """The part of a history that fits.
-
-    `is_whole` is false if there is more to read in the source. `note` is the note that an earlier copy left.
-    """
+    """The part of a history that fits. `is_whole` is false if there is more to read in the source."""
 
     steps: list[Step]
     summary: str | None
-    note: str | None
     is_whole: bool
 
+    def messages(self) -> Iterator[Message]:
+        """Yield the messages of all the steps."""
+        for step in self.steps:
+            yield from step
 
-def fit(steps: Iterable[Step], window: int, ledger: Ledger) -> Fitted:
-    """Keep the newest steps that fit well inside `window` tokens, and record in `ledger` what was cut."""
-    budget = int(window * SHARE_OF_WINDOW * BYTES_PER_TOKEN)
-    kept = _Window(budget, ledger)
+
+def fit(
+    steps: Iterable[Step], budget: int, max_image_data: int, added_size: Callable[[Fitted], int], ledger: Ledger
+) -> Fitted:
+    """Keep the newest steps that fit in `budget` bytes, and record in `ledger` what was cut.
+
+    `added_size` says how many bytes the caller will add to what is kept. It is called after the last step.
+    """
+    kept = _Window(budget, max_image_data, ledger)
     for message, *results in steps:
         parts: list[Part] = []
         for part in message.parts:
             if isinstance(part, Summary):
                 kept.restart_from(part)
-            elif isinstance(part, Context) and not part.is_output:
-                kept.note = part.text
             else:
                 parts.append(part)
         if parts:
             kept.add([replace(message, parts=parts), *results])
+
+    # Making room for the handover note drops prompts, which the note then holds. So repeat until both fit.
+    while (needed := added_size(kept.contents())) > budget - kept.budget:
+        kept.lower_budget(budget - needed)
     return kept.finish()
 
 
@@ -109,8 +115,9 @@ class _HeldStep:
 class _Window:
     """The steps that are kept so far, and the summary that comes before them."""
 
-    def __init__(self, budget: int, ledger: Ledger) -> None:
+    def __init__(self, budget: int, max_image_data: int, ledger: Ledger) -> None:
         self.budget = budget
+        self.max_image_data = max_image_data
         self.ledger = ledger
         self.part_overhead = max(MIN_PART_OVERHEAD, budget // MAX_PARTS)  # so the budget limits the count of parts too
         self.turns: deque[deque[_HeldStep]] = deque()
@@ -118,10 +125,8 @@ class _Window:
         self.recent: deque[_HeldStep] = deque()  # the newest steps, whose output is still whole
         self.recent_size = 0
         self.images: deque[tuple[_HeldStep, Image]] = deque()
-        self.prompts: deque[str] = deque(maxlen=MAX_REMEMBERED_PROMPTS)  # for a summary that keeps some prompts
         self.summary: Summary | None = None
         self.summary_text: str | None = None
-        self.note: str | None = None
         self.is_whole = True
 
     def add(self, step: Step) -> None:
@@ -129,11 +134,7 @@ class _Window:
         held = _HeldStep(step, self.part_overhead)
         self._shrink_if_huge(held)
 
-        starts_turn = is_prompt(step[0])
-        if starts_turn:
-            texts = [part.text for part in held.messages[0].parts if isinstance(part, Text)]
-            self.prompts.append("\n".join(texts))
-        if starts_turn or not self.turns:
+        if is_prompt(step[0]) or not self.turns:
             self.turns.append(deque())
         self.turns[-1].append(held)
         self.size += held.size
@@ -141,10 +142,13 @@ class _Window:
         self.recent_size += held.size
 
         self._limit_images(held)
-        while self.size > self.budget:
-            made_room = self._shorten_oldest() or self._drop_oldest()
-            if not made_room:
-                break
+        self._make_room()
+
+    def lower_budget(self, budget: int) -> None:
+        """Cut what is kept to a smaller budget."""
+        self.budget = budget
+        self._make_room()
+        self._squeeze()
 
     def restart_from(self, summary: Summary) -> None:
         """Replace everything so far with a summary, as the source tool did for its own model."""
@@ -154,43 +158,53 @@ class _Window:
             self.ledger.drop(self.summary, SUMMARISED)
             self.is_whole = False
 
-        prompts = list(self.prompts)[-summary.kept_prompts :] if summary.kept_prompts > 0 else []
-        quoted = "".join(f"The user had said: {prompt}\n\n" for prompt in prompts)
         self.summary = summary
-        self.summary_text = shorten(quoted, self.budget // 8) + shorten(summary.text, self.budget // 4)
+        self.summary_text = shorten(summary.text, self.budget // 4)
         self.size = text_size(self.summary_text)
 
-    def finish(self) -> Fitted:
-        """Make the last cuts, record what was shortened, and return what is left."""
-        held_steps = [held for turn in self.turns for held in turn]
-
-        # If the window is still too full, only one prompt and one reply are left. Halve their parts until they fit.
-        limit = self.budget // 4
-        while self.size > self.budget and limit > MIN_PART_SIZE:
-            limit //= 2
-            for held in held_steps:
-                self.size -= held.shrink(limit, limit)
-        if self.size > self.budget:  # the reply has too many parts, however short they are
-            self._drop([self.turns[-1].pop()], TOO_LONG)
-            held_steps.pop()
-
-        shortened = self._shortened_parts(held_steps)
-        for part in shortened:
-            self.ledger.shorten(part, TOO_LONG)
+    def contents(self) -> Fitted:
+        """Return what is kept so far."""
         return Fitted(
-            steps=[held.messages for held in held_steps],
+            steps=[held.messages for held in self._held_steps()],
             summary=self.summary_text,
-            note=self.note,
-            is_whole=self.is_whole and not shortened,
+            is_whole=self.is_whole and not self._shortened_parts(),
         )
 
-    def _shortened_parts(self, held_steps: list[_HeldStep]) -> list[Part]:
+    def finish(self) -> Fitted:
+        """Record what was shortened, and return what is left."""
+        for part in self._shortened_parts():
+            self.ledger.shorten(part, TOO_LONG)
+        return self.contents()
+
+    def _held_steps(self) -> list[_HeldStep]:
+        return [held for turn in self.turns for held in turn]
+
+    def _shortened_parts(self) -> list[Part]:
         parts = []
-        for held in held_steps:
-            parts += [part for place, part in held.parts() if place in held.shortened]
-        if self.summary and self.summary_text and not self.summary_text.endswith(self.summary.text):
+        for held in self._held_steps():
+            if held.shortened:
+                parts += [part for place, part in held.parts() if place in held.shortened]
+        if self.summary and self.summary_text != self.summary.text:
             parts.append(self.summary)
         return parts
+
+    def _make_room(self) -> None:
+        while self.size > self.budget:
+            made_room = self._shorten_oldest() or self._drop_oldest()
+            if not made_room:
+                break
+
+    def _squeeze(self) -> None:
+        """Halve the parts of the last prompt and reply until they fit, if dropping all other steps was not enough."""
+        limit = self.budget
+        while self.size > self.budget and limit > MIN_PART_SIZE:
+            limit //= 2
+            for held in self._held_steps():
+                self.size -= held.shrink(limit, limit)
+        if self.size > self.budget and self.turns:  # the last step has too many parts, however short they are
+            self._drop([self.turns[-1].pop()], TOO_LONG)
+            if not self.turns[-1]:
+                self.turns.pop()
 
     def _shrink_if_huge(self, held: _HeldStep) -> None:
         """Limit each output in a new step to a quarter of the budget, and each text to half."""
@@ -216,14 +230,17 @@ class _Window:
         return True
 
     def _drop_oldest(self) -> bool:
-        """Drop the oldest turn or step. Return False if only one prompt and one reply are left."""
+        """Drop the oldest step but a prompt, or a turn that is down to its last reply. Return False if none may go."""
+        if not self.turns:
+            return False
+        turn = self.turns[0]
+        prompt_count = 1 if is_prompt(turn[0].messages[0]) else 0  # after a summary, a turn may have no prompt
+        if len(turn) > prompt_count + 1:
+            self._drop([turn[prompt_count]], TOO_LONG)
+            del turn[prompt_count]
+            return True
         if len(self.turns) > 1:
             self._drop(self.turns.popleft(), TOO_LONG)
-            return True
-        turn = self.turns[0]
-        if len(turn) > 2:  # one turn fills the window, so keep its prompt and drop the step after it
-            self._drop([turn[1]], TOO_LONG)
-            del turn[1]
             return True
         return False
 
@@ -257,4 +274,4 @@ class _Window:
     def _has_too_many_images(self) -> bool:
         if len(self.images) > MAX_IMAGES:
             return True
-        return sum(len(image.data) for _, image in self.images) > MAX_IMAGE_DATA
+        return sum(len(image.data) for _, image in self.images) > self.max_image_data

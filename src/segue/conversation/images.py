@@ -27,10 +27,11 @@ def to_url(image: Image) -> str:
     return f"data:{image.media_type};base64,{image.data}"
 
 
-def valid_image(image: Image) -> tuple[Image, bool] | None:
-    """Return the image in a form that every provider accepts, and whether it had to be redrawn.
+def valid_image(image: Image, refused_types: tuple[str, ...] = ()) -> tuple[Image, bool] | None:
+    """Return the image in a form that the target accepts, and whether it had to be redrawn.
 
-    The media type is corrected to match the data. Returns None if the data is not an image.
+    The media type is corrected to match the data, and an image of the `refused_types` is redrawn.
+    Returns None if the data is not an image.
     """
     from PIL import Image as Pillow
 
@@ -43,7 +44,7 @@ def valid_image(image: Image) -> tuple[Image, bool] | None:
         return None
 
     is_small_enough = max(picture.size) <= MAX_SIDE and len(original) <= MAX_BYTES
-    if picture.format in FORMATS and is_small_enough:
+    if picture.format in FORMATS and FORMATS[picture.format] not in refused_types and is_small_enough:
         return _encoded(original, picture.format), False
 
     picture.thumbnail((MAX_SIDE, MAX_SIDE))

@@ -1,4 +1,9 @@
-"""Tag the text that Segue itself puts into a copy, so that reading the copy never mistakes it for a prompt."""
+"""Tag the text that Segue itself puts into a copy, so that reading the copy never mistakes it for a prompt.
+
+There are four tags: the handover `note`, its `rules`, a compaction's `summary`, and a `result` that has no call.
+Reading skips the rules. They come from this machine's files, so they must never be shown, indexed or archived as
+part of a conversation.
+"""
 
 import re
 
@@ -7,13 +12,15 @@ from msgspec.structs import replace
 from segue.conversation.model import Context, Message, Part, Summary, Text, ToolResult
 
 OPENING = "<segue-"
-MARK = re.compile(r"\s*<segue-(?P<tag>note|summary|result)>\n(?P<text>.*?)\n</segue-(?P=tag)>", re.DOTALL)
+RULES_OPENING = "<segue-rules>\n"
+MARK = re.compile(r"\s*<segue-(?P<tag>note|rules|summary|result)>\n(?P<text>.*?)\n</segue-(?P=tag)>", re.DOTALL)
+LEFT_OUT = re.compile(r"\[\.\.\. (?P<count>\d[\d,]{0,15}) characters left out \.\.\.\]")
 UNFINISHED = "[This call did not finish.]"
 NO_IMAGE = "[An image was left out here.]"
 
 
 def mark(tag: str, text: str) -> Text:
-    """Wrap text in a `note`, `summary` or `result` tag. A closing tag inside the text is made harmless."""
+    """Wrap text in one of the four tags. A closing tag inside the text is made harmless."""
     escaped = text.replace(f"</segue-{tag}>", f"</segue-{tag} >")
     return Text(f"<segue-{tag}>\n{escaped}\n</segue-{tag}>")
 
@@ -23,12 +30,27 @@ def is_note(part: Part) -> bool:
     return isinstance(part, Context) and part.text.startswith("<segue-note>")
 
 
+def is_marked(part: Part) -> bool:
+    """Say whether a part of a draft is text that `mark` wrapped."""
+    return isinstance(part, Text) and MARK.fullmatch(part.text) is not None
+
+
+def is_from_segue(message: Message) -> bool:
+    """Say whether a user message of a draft is Segue's own. A writer must not draw it as the person's prompt."""
+    return message.role == "user" and all(map(is_marked, message.parts))
+
+
+def is_shortened(text: str) -> bool:
+    """Say whether Segue cut the middle out of a text."""
+    return LEFT_OUT.search(text) is not None
+
+
 def unmark(message: Message) -> Message:
     """Turn the marked text in a message back into the parts that it stands for."""
     if message.role != "user":
         return message
     for part in message.parts:
-        if isinstance(part, Text) and part.text.startswith(OPENING):
+        if isinstance(part, Text | Context) and part.text.startswith(OPENING):
             return replace(message, parts=_unmarked(message.parts))
     return message
 
@@ -36,25 +58,29 @@ def unmark(message: Message) -> Message:
 def _unmarked(parts: list[Part]) -> list[Part]:
     unmarked: list[Part] = []
     for part in parts:
-        if isinstance(part, Text):
+        if isinstance(part, Text | Context):  # a reader gives Context for text that is hidden from the screen
             unmarked += _split_marks(part)
         else:
             unmarked.append(part)
     return unmarked
 
 
-def _split_marks(part: Text) -> list[Part]:
+def _split_marks(part: Text | Context) -> list[Part]:
     """Split the leading marks off a text, since a tool may have joined them to the prompt that follows."""
     parts: list[Part] = []
     position = 0
     while match := MARK.match(part.text, position):
-        parts.append(_marked_part(match))
+        if match["tag"] != "rules":
+            parts.append(_marked_part(match))
         position = match.end()
-    if not parts:
+
+    rest = part.text[position:].strip()
+    if rest.startswith(RULES_OPENING):  # a tool cut the rules short, and their closing tag with them
+        return parts
+    if position == 0:
         return [part]
-    prompt = part.text[position:].strip()
-    if prompt:
-        parts.append(Text(prompt))
+    if rest:
+        parts.append(replace(part, text=rest))
     return parts
 
 

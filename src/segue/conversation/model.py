@@ -70,12 +70,16 @@ Part = Text | Context | Reasoning | Image | ToolCall | ToolResult | Summary
 
 
 class Message(Struct, frozen=True):
-    """One message of the user or the assistant. `at` is its time, if the tool recorded that."""
+    """One message of the user or the assistant. `at` is its time, if the tool recorded that.
+
+    `plan_mode` says whether the tool is in plan mode from this message on. It is None where the tool records no mode.
+    """
 
     role: Role
     parts: list[Part]
     at: datetime | None = None
     model: str | None = None
+    plan_mode: bool | None = None
 
 
 class Usage(Struct, frozen=True):

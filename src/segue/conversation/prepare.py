@@ -9,74 +9,117 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 
 from segue.conversation import marks
-from segue.conversation.dialect import Dialect, translate
+from segue.conversation.calls import patch_of
+from segue.conversation.dialect import Dialect, todo_call, translate
 from segue.conversation.fidelity import Ledger
-from segue.conversation.fit import Fitted, fit
+from segue.conversation.fit import MAX_IMAGE_DATA, Fitted, fit
+from segue.conversation.handover.collect import Collector
+from segue.conversation.handover.compose import Note, compose
+from segue.conversation.handover.state import Change
 from segue.conversation.images import valid_image
-from segue.conversation.model import Context, Image, Message, Part, Text, ToolCall, ToolResult
+from segue.conversation.model import Context, Image, Message, Part, Text, ToolCall, ToolResult, is_prompt
 from segue.conversation.repair import Step, repair
+from segue.conversation.shortening import BYTES_PER_TOKEN, part_size
+from segue.conversation.todos import Todo, whole_list
 from segue.core.coerce import well_formed
 
+SHARE_OF_WINDOW = 0.6  # the rest is for the target's own prompt and the work to come
+NOTE_SHARE = 0.5  # of a copy, at most
 SAFE_ID = re.compile(r"[A-Za-z0-9_-]{1,40}")
-CARRIED_OVER = "This conversation was carried over from another coding agent."
 SEE_FIRST_CALL = "[See the first call of this patch.]"
 NO_OUTPUT = "[No output.]"
 MIN_TIME_STEP = timedelta(milliseconds=1)
 
 
 class Limits(NamedTuple):
-    """What a target tool accepts: its model's window in tokens, and its own calls."""
+    """What a target tool accepts: its model's window in tokens, its own calls, and images.
+
+    `max_tokens` is the user's own limit on a copy. `max_image_data` is for all images together, in base64.
+    """
 
     window: int
     dialect: Dialect = Dialect()
+    max_tokens: int | None = None
+    max_image_data: int = MAX_IMAGE_DATA
+    refused_image_types: tuple[str, ...] = ()
+
+    @property
+    def budget(self) -> int:
+        """The bytes that a copy may take."""
+        tokens = int(self.window * SHARE_OF_WINDOW)
+        if self.max_tokens is not None:
+            tokens = min(tokens, self.max_tokens)
+        return tokens * BYTES_PER_TOKEN
 
 
 class Origin(NamedTuple):
-    """Where the history was made, when it began, and the command that prints all of it."""
+    """Where the history was made, when it began, and the change of agent that the handover note explains."""
 
     workspace: str
     started_at: datetime
-    show_command: str
+    change: Change
 
 
-def prepare(messages: Iterable[Message], limits: Limits, origin: Origin, ledger: Ledger) -> list[Message]:
-    """Repair `messages`, fit them into the target's window, and translate their calls.
+class Prepared(NamedTuple):
+    """A copy's messages, the handover note that opens them, and whether the conversation stopped in plan mode."""
 
-    In the result:
+    messages: list[Message]
+    note: Note
+    plan_mode: bool
 
-    - the first message is the user's, and every message has a time that is later than the one before;
-    - a user message is text and images, or only the results of the calls just before it, in their order;
+
+def prepare(messages: Iterable[Message], limits: Limits, origin: Origin, ledger: Ledger) -> Prepared:
+    """Repair `messages`, fit them into the target's window, translate their calls, and add the handover note.
+
+    A history with nothing to copy gives no messages. Otherwise:
+
+    - the first message is the note, and every message has a time that is later than the one before;
+    - a user message is Segue's marked text, or the person's text and images, or the results of the calls just before
+      it, in their order;
     - an assistant message is text, then calls, and never follows another;
     - ids and names are safe, ids unique, images valid, and no text is blank.
     """
-    steps = repair(ledger.count(messages), ledger)
-    fitted = fit(steps, limits.window, ledger)
+    collector = Collector(limits.budget)
 
-    finisher = _Finisher(limits.dialect, origin.workspace, ledger)
-    body: list[Message] = []
-    for step in fitted.steps:
-        body += finisher.finish(step)
+    def note_for(fitted: Fitted) -> Note:
+        handover = collector.beside(fitted.messages())
+        kept_prompts = sum(map(is_prompt, fitted.messages()))
+        is_whole = fitted.is_whole and not collector.was_cut_before
+        return compose(handover, origin.change, int(limits.budget * NOTE_SHARE), kept_prompts, is_whole)
 
-    opening = _opening(fitted, body, origin)
-    return list(_with_rising_times(opening + body, origin.started_at))
+    def finisher_for(fitted: Fitted) -> _Finisher:
+        todos = list(collector.handover.todos.values())
+        return _Finisher(limits, origin.workspace, _last_todo_call(fitted), todos, ledger)
 
+    def added_size(fitted: Fitted) -> int:
+        note_size = sum(map(part_size, note_for(fitted).parts()))
+        return note_size + finisher_for(fitted).growth(fitted)
 
-def _opening(fitted: Fitted, body: list[Message], origin: Origin) -> list[Message]:
-    """Build the message that opens a copy, if it needs one, from a note and the summary.
+    steps = repair(ledger.count(collector.watch(messages)), ledger)
+    fitted = fit(steps, limits.budget, limits.max_image_data, added_size, ledger)
+    note = note_for(fitted)
+    plan_mode = collector.handover.plan_mode
+    if not (fitted.steps or fitted.summary or collector.handover.said):
+        return Prepared(messages=[], note=note, plan_mode=plan_mode)
 
-    There is at most one note, however often the conversation has been copied.
-    """
-    parts: list[Part] = []
-    if not fitted.is_whole:
-        advice = f"Some earlier turns or long output are left out. To read them, run: {origin.show_command}"
-        parts.append(marks.mark("note", f"{CARRIED_OVER} {advice}"))
-    elif fitted.note:
-        parts.append(Text(well_formed(fitted.note)))
+    opening: list[Part] = [*note.parts()]
     if fitted.summary:
-        parts.append(marks.mark("summary", well_formed(fitted.summary)))
-    if not parts and body and body[0].role == "assistant":  # a history must open with the user
-        parts.append(marks.mark("note", CARRIED_OVER))
-    return [Message(role="user", parts=parts)] if parts else []
+        opening.append(marks.mark("summary", well_formed(fitted.summary)))
+    finished = [Message(role="user", parts=opening)]
+    finisher = finisher_for(fitted)
+    for step in fitted.steps:
+        finished += finisher.finish(step)
+    timed = list(_with_rising_times(finished, origin.started_at - MIN_TIME_STEP))
+    return Prepared(messages=timed, note=note, plan_mode=plan_mode)
+
+
+def _last_todo_call(fitted: Fitted) -> ToolCall | None:
+    """Return the last call that changes the todo list."""
+    for step in reversed(fitted.steps):
+        for part in reversed(step[0].parts):
+            if isinstance(part, ToolCall) and part.kind == "plan":
+                return part
+    return None
 
 
 def _with_rising_times(messages: list[Message], start: datetime) -> Iterator[Message]:
@@ -93,11 +136,26 @@ def _with_rising_times(messages: list[Message], start: datetime) -> Iterator[Mes
 class _Finisher:
     """Makes the parts of each step acceptable to the target: native calls, unique ids, valid images and text."""
 
-    def __init__(self, dialect: Dialect, workspace: str, ledger: Ledger) -> None:
-        self._dialect = dialect
+    def __init__(
+        self, limits: Limits, workspace: str, last_todo_call: ToolCall | None, todos: list[Todo], ledger: Ledger
+    ) -> None:
+        self._limits = limits
         self._workspace = workspace
+        self._last_todo_call = last_todo_call
+        self._todos = todos
         self._ledger = ledger
         self._used_ids: set[str] = set()
+
+    def growth(self, fitted: Fitted) -> int:
+        """Return the bytes that translation will add. A patch's edits repeat its context, and a todo list grows."""
+        growth = 0
+        for step in fitted.steps:
+            for part in step[0].parts:
+                if isinstance(part, ToolCall) and (part.kind == "plan" or patch_of(part)):
+                    native_calls = self._native_calls(part)
+                    added_results = len(SEE_FIRST_CALL) * (len(native_calls) - 1)
+                    growth += sum(map(part_size, native_calls)) + added_results - part_size(part)
+        return max(growth, 0)
 
     def finish(self, step: Step) -> list[Message]:
         """Return the step's messages, ready to write."""
@@ -109,6 +167,10 @@ class _Finisher:
                 calls.append(part)
             else:
                 parts += self._content(part)
+        if message.role == "user":  # Segue's own text gets a message of its own, which a writer keeps off the screen
+            own_parts = [part for part in parts if marks.is_marked(part)]
+            persons_parts = [part for part in parts if not marks.is_marked(part)]
+            return [replace(message, parts=group) for group in (own_parts, persons_parts) if group]
         if len(step) == 1:
             return [replace(message, parts=parts)]
 
@@ -123,11 +185,20 @@ class _Finisher:
 
     def _translated(self, call: ToolCall, result: ToolResult) -> Iterator[tuple[ToolCall, ToolResult]]:
         """Yield the native calls for one call, each with a result. Only the first gets the real output."""
-        call = replace(call, input=_json_safe(call.input))
-        for native_call in translate(call, self._dialect, self._workspace):
+        for native_call in self._native_calls(call):
             call_id = self._unique_id(native_call.id)
-            yield replace(native_call, id=call_id), replace(result, call_id=call_id)
+            yield (
+                replace(native_call, id=call_id, input=_json_safe(native_call.input)),
+                replace(result, call_id=call_id),
+            )
             result = ToolResult(call_id="", output=SEE_FIRST_CALL, is_error=result.is_error)
+
+    def _native_calls(self, call: ToolCall) -> list[ToolCall]:
+        """Translate a call. If the source changed its todo list an item at a time, the last change writes the list."""
+        dialect = self._limits.dialect
+        if call is self._last_todo_call and dialect.todos and self._todos and whole_list(call) is None:
+            return [todo_call(call.id, self._todos, dialect.todos)]
+        return translate(call, dialect, self._workspace)
 
     def _unique_id(self, call_id: str) -> str:
         """Keep an id that is safe and unused, and replace any other. Cutting ids short would make them collide."""
@@ -168,7 +239,7 @@ class _Finisher:
         return ToolResult(call_id="", output=output, is_error=is_error, images=images)
 
     def _valid_image(self, image: Image) -> Image | None:
-        checked = valid_image(image)
+        checked = valid_image(image, self._limits.refused_image_types)
         if not checked:
             self._ledger.drop(image, "it is not a valid image")
             return None

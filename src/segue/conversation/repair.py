@@ -41,7 +41,9 @@ def repair(messages: Iterable[Message], ledger: Ledger) -> Iterator[Step]:
 def _reason_to_drop(part: Part, message: Message) -> str | None:
     if isinstance(part, Reasoning):
         return "providers refuse reasoning that they did not sign"
-    if isinstance(part, Context) and not (part.is_output or marks.is_note(part)):
+    if marks.is_note(part):
+        return "a new handover note replaces it"
+    if isinstance(part, Context) and not part.is_output:
         return "the source tool injected it, and the target adds its own"
     if isinstance(part, Text | Summary) and not part.text.strip():
         return "providers refuse empty text"

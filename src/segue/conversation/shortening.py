@@ -1,10 +1,13 @@
 """Measure the parts of a message in bytes, and shorten those that are too long."""
 
+import math
+from collections.abc import Iterable
 from typing import Any
 
 from msgspec.structs import replace
 
-from segue.conversation.model import Context, Image, Part, Text, ToolCall, ToolResult
+from segue.conversation.marks import LEFT_OUT
+from segue.conversation.model import Context, Image, Message, Part, Text, ToolCall, ToolResult
 
 BYTES_PER_TOKEN = 3  # low, as for dense code, so that the estimate errs towards fitting
 IMAGE_SIZE = 1600 * BYTES_PER_TOKEN
@@ -27,6 +30,8 @@ def shorten(text: str, limit: int) -> str:
     start = text[: characters // 3]
     end = text[len(text) - characters * 2 // 3 :]
     left_out = len(text) - len(start) - len(end)
+    for earlier_cut in LEFT_OUT.finditer(text, len(start), len(text) - len(end)):
+        left_out += int(earlier_cut["count"].replace(",", ""))
     return f"{start}\n[... {left_out:,} characters left out ...]\n{end}"
 
 
@@ -52,6 +57,12 @@ def part_size(part: Part) -> int:
     if isinstance(part, Image):
         return IMAGE_SIZE
     return text_size(part.text)
+
+
+def estimated_tokens(messages: Iterable[Message]) -> int:
+    """Estimate the tokens that a model is sent for these messages. The estimate errs on the high side."""
+    size = sum(part_size(part) for message in messages for part in message.parts)
+    return math.ceil(size / BYTES_PER_TOKEN)
 
 
 def text_size(text: str) -> int:

@@ -29,6 +29,8 @@ def copy_all(
     scrub: bool = False,
     dry_run: bool = False,
     refresh: bool = False,
+    rules: bool = True,
+    max_tokens: int | None = None,
     progress: Callable[[int, int], None] | None = None,
 ) -> Batch:
     """Copy the conversations of every other tool into the tool `to`, oldest first.
@@ -38,7 +40,7 @@ def copy_all(
     """
     target = writable(to)
     workspace = None if cwd is None else real_workspace(cwd)
-    options = Options(cwd=workspace, scrub=scrub, dry_run=dry_run, refresh=refresh)
+    options = Options(cwd=workspace, scrub=scrub, dry_run=dry_run, refresh=refresh, rules=rules, max_tokens=max_tokens)
 
     listed, failures = list_conversations(tool=tool, cwd=within, limit=0)
     rows = [row for row in reversed(listed) if _may_have_messages(row)]

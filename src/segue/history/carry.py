@@ -30,6 +30,8 @@ def carry(
     tool: str | None = None,
     cwd: str | os.PathLike[str] | None = None,
     scrub: bool = False,
+    rules: bool = True,
+    max_tokens: int | None = None,
 ) -> Copy:
     """Copy a conversation into the tool `to`, ready to resume.
 
@@ -51,7 +53,7 @@ def carry(
             if original:
                 return original
 
-    copy = copy_found(source, target, Options(cwd=cwd, scrub=scrub, refresh=True))
+    copy = copy_found(source, target, Options(cwd=cwd, scrub=scrub, refresh=True, rules=rules, max_tokens=max_tokens))
     if source.tool.host.is_running(source.ref):
         warnings.append(
             f"{source.tool.label} still has this conversation open. Quit it: the agent may resume by itself "

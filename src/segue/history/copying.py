@@ -22,7 +22,7 @@ from segue.core.locks import locked
 from segue.core.paths import real_workspace, state_dir, workspace_key
 from segue.history import lineage
 from segue.history.archive.store import Archive
-from segue.history.drafting import DraftRequest, build_draft
+from segue.history.drafting import Contents, DraftRequest, build_draft, contents_of
 from segue.history.reading import Digest, digest_of, messages, overview
 from segue.history.resuming import resume_command
 from segue.history.stores import Found, find
@@ -40,6 +40,7 @@ class Copy(msgspec.Struct, frozen=True):
 
     `reused` says that the copy already existed, and `stale` that the source has changed since it was made.
     `plan_mode` says that the conversation stopped in plan mode, so the target should start without edits allowed.
+    `estimated_tokens` is the copy's size, and `rules` names the instruction files in its handover note.
     """
 
     tool: str
@@ -54,10 +55,12 @@ class Copy(msgspec.Struct, frozen=True):
     dry_run: bool = False
     warnings: list[str] = []
     plan_mode: bool = False
+    estimated_tokens: int = 0
+    rules: list[str] = []
 
 
 class Options(msgspec.Struct, frozen=True):
-    """How to copy. `copy` describes the first four fields.
+    """How to copy. `copy` describes most fields.
 
     `withhold_private` removes private text even if its marks allow the target to read it. `scrub` does that too.
     `reason` tells the next agent why it took over. By default, the source's ending says.
@@ -69,6 +72,8 @@ class Options(msgspec.Struct, frozen=True):
     refresh: bool = False
     withhold_private: bool = False
     reason: str | None = None
+    rules: bool = True
+    max_tokens: int | None = None
 
 
 def copy(
@@ -80,6 +85,8 @@ def copy(
     scrub: bool = False,
     dry_run: bool = False,
     refresh: bool = False,
+    rules: bool = True,
+    max_tokens: int | None = None,
 ) -> Copy:
     """Copy a conversation into the tool `to`. If a copy already exists, return that copy.
 
@@ -88,10 +95,12 @@ def copy(
     - `scrub` redacts secrets in the copy.
     - `dry_run` reports what would be copied, and writes nothing.
     - `refresh` makes a new copy if the source has changed. The earlier copy is kept.
+    - `rules=False` leaves the instruction files out of the handover note.
+    - `max_tokens` limits the copy's estimated size.
     """
     target = writable(to)
     source = find(id, tool)
-    options = Options(cwd=cwd, scrub=scrub, dry_run=dry_run, refresh=refresh)
+    options = Options(cwd=cwd, scrub=scrub, dry_run=dry_run, refresh=refresh, rules=rules, max_tokens=max_tokens)
     return copy_found(source, target, options)
 
 
@@ -196,7 +205,7 @@ class _CopyJob:
 
         if self.options.dry_run:
             unwritten = Ref(tool=self.target.name, id=copy_id, path="", stamp="", modified=0)
-            return self._result(unwritten, ledger.fidelity(), warnings=warnings)
+            return self._result(unwritten, ledger.fidelity(), drafted.contents, warnings=warnings)
         if already_there := self.target.writer.locate(copy_id):
             return self._result(already_there, ledger.fidelity(), reused=True)
 
@@ -212,7 +221,7 @@ class _CopyJob:
             prompts=sum(is_prompt(unmark(message)) for message in drafted.messages),
         )
         written, writer_warnings = self._write_or_undo(draft, record, ledger)
-        return self._result(written, ledger.fidelity(), warnings=warnings + writer_warnings)
+        return self._result(written, ledger.fidelity(), drafted.contents, warnings=warnings + writer_warnings)
 
     def _family(self) -> str:
         """Return the hash that names the family. It is stored, and copies' ids come from it, so it must not change."""
@@ -220,6 +229,10 @@ class _CopyJob:
         key = [source.tool, source.id, self.target.name, workspace_key(self.workspace), self.options.scrub]
         if self.options.withhold_private and not self.options.scrub:
             key.append("withheld")  # otherwise a copy that has the private text would be reused
+        if not self.options.rules:
+            key.append("no rules")
+        if self.options.max_tokens is not None:
+            key.append(f"{self.options.max_tokens} tokens")
         return hashlib.sha256(json.dumps(key).encode()).hexdigest()
 
     def _copy_id(self, source_digest: str = "") -> str:
@@ -254,6 +267,8 @@ class _CopyJob:
             redactor=self.redactor,
             withhold_private=self.options.withhold_private,
             reason=self.options.reason,
+            rules=self.options.rules,
+            max_tokens=self.options.max_tokens,
         )
 
     def _write_or_undo(self, draft: Draft, record: lineage.Record, ledger: Ledger) -> tuple[Ref, list[str]]:
@@ -289,8 +304,17 @@ class _CopyJob:
         return self._result(ref, fidelity, reused=True, stale=stale)
 
     def _result(
-        self, ref: Ref, fidelity: Fidelity, *, reused: bool = False, stale: bool = False, warnings: Iterable[str] = ()
+        self,
+        ref: Ref,
+        fidelity: Fidelity,
+        contents: Contents | None = None,
+        *,
+        reused: bool = False,
+        stale: bool = False,
+        warnings: Iterable[str] = (),
     ) -> Copy:
+        found = Found(self.target, ref)
+        contents = contents or contents_of(found)
         all_warnings = list(warnings)
         if self.target.writing == "unverified":
             label = self.target.label
@@ -302,12 +326,15 @@ class _CopyJob:
             workspace=self.workspace,
             reused=reused,
             stale=stale,
-            resume_command=resume_command(Found(self.target, ref)),
+            resume_command=resume_command(found, plan_mode=contents.plan_mode),
             fidelity=fidelity,
             source=Source(tool=self.about.tool, id=self.about.id),
             title=self.shown_title,
             dry_run=self.options.dry_run,
             warnings=all_warnings,
+            plan_mode=contents.plan_mode,
+            estimated_tokens=contents.tokens,
+            rules=list(contents.rules),
         )
 
 

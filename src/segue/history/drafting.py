@@ -1,22 +1,42 @@
 """Build the messages of a copy from one stream of source messages. Nothing is written here."""
 
+import os
 import shlex
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 import msgspec
 
 from segue.conversation.fidelity import Ledger
-from segue.conversation.model import Message
-from segue.conversation.overview import Overview
+from segue.conversation.handover.collect import Collector
+from segue.conversation.handover.compose import Note
+from segue.conversation.handover.inherit import rule_paths
+from segue.conversation.handover.state import Change
+from segue.conversation.marks import unmark
+from segue.conversation.model import Context, Message, Text
+from segue.conversation.overview import Overview, Source
 from segue.conversation.paths import with_paths_moved
-from segue.conversation.prepare import Origin, prepare
+from segue.conversation.prepare import Limits, Origin, prepare
 from segue.conversation.private import Withholder
 from segue.conversation.redact import redact_message, redact_part
 from segue.conversation.secrets import Redactor
+from segue.conversation.shortening import estimated_tokens
 from segue.core.errors import SegueError
-from segue.tools.reader import Move
+from segue.history import lineage
+from segue.history.reading import stored_messages
+from segue.history.rules import missing_rules
+from segue.history.stores import Found
+from segue.tools.reader import Move, Reading
+from segue.tools.registry import MIN_WINDOW, all_tools
 from segue.tools.tool import Tool
+
+MIN_TOKENS = 1000  # a smaller copy could not hold the note and the last turn
+REASONS = {
+    "usage_limit": "the earlier agent reached its usage limit",
+    "interrupted": "the person switched tools, before the last turn had finished",
+    "finished": "the person switched tools",
+}
 
 
 class DraftRequest(NamedTuple):
@@ -27,6 +47,8 @@ class DraftRequest(NamedTuple):
     - `redactor` is set if the copy is scrubbed.
     - `withhold_private` removes private text even if its marks allow the target to read it.
     - `reason` says why the agent changed, as in "it reached its usage limit". By default, the source's ending says.
+    - `rules` puts the instruction files that the target lacks into the handover note.
+    - `max_tokens` keeps the copy smaller than the target's window requires.
     """
 
     about: Overview
@@ -36,13 +58,34 @@ class DraftRequest(NamedTuple):
     redactor: Redactor | None = None
     withhold_private: bool = False
     reason: str | None = None
+    rules: bool = True
+    max_tokens: int | None = None
+
+
+class Contents(NamedTuple):
+    """What a person should know before opening a copy.
+
+    `tokens` estimates its size. `rules` names the instruction files in its note. `plan_mode` says that the
+    conversation stopped in plan mode.
+    """
+
+    tokens: int = 0
+    rules: tuple[str, ...] = ()
+    plan_mode: bool = False
 
 
 class Drafted(NamedTuple):
-    """The messages that the target's writer takes. `plan_mode` says that the conversation stopped in plan mode."""
+    """The messages that the target's writer takes, and the handover note that opens them."""
 
     messages: list[Message]
-    plan_mode: bool = False
+    note: Note
+    plan_mode: bool
+
+    @property
+    def contents(self) -> Contents:
+        """What the copy will hold."""
+        rules = tuple(rule_paths(self.note.rules))
+        return Contents(tokens=estimated_tokens(self.messages), rules=rules, plan_mode=self.plan_mode)
 
 
 def build_draft(stream: Iterable[Message], request: DraftRequest, ledger: Ledger) -> Drafted:
@@ -57,14 +100,61 @@ def build_draft(stream: Iterable[Message], request: DraftRequest, ledger: Ledger
         # Redact before fitting, which could cut a secret so that it is not recognised.
         stream = (redact_message(message, redactor) for message in stream)
 
-    limits = target.writer.limits
-    if target.window:
-        limits = limits._replace(window=target.window)
-    prepared = prepare(stream, limits, _origin(request), ledger)
-    if not prepared:
+    prepared = prepare(stream, _limits(request), _origin(request), ledger)
+    if not prepared.messages:
         message = f"The conversation {request.about.id} has no messages."
         raise SegueError("unreadable", message, "Choose another conversation.")
-    return Drafted(messages=prepared)
+    return Drafted(messages=prepared.messages, note=prepared.note, plan_mode=prepared.plan_mode)
+
+
+def contents_of(copy: Found) -> Contents:
+    """Describe a copy that already exists, with any turns that it has gained. An unreadable copy gives defaults."""
+    collector = Collector(budget=MIN_TOKENS)  # only the mode is wanted
+    tokens = 0
+    rules: list[str] = []
+    with suppress(SegueError):
+        for number, message in enumerate(stored_messages(copy, Reading())):
+            collector.read(unmark(message))
+            tokens += estimated_tokens([message])
+            if number == 0:
+                texts = [part.text for part in message.parts if isinstance(part, Text | Context)]
+                rules = rule_paths("\n".join(texts))
+    return Contents(tokens=tokens, rules=tuple(rules), plan_mode=collector.handover.plan_mode)
+
+
+def describe_change(
+    about: Overview, target: Tool | None, workspace: str, rules: bool, reason: str | None = None
+) -> Change:
+    """Describe the change of agent for a handover note. Without a `target`, the note is for any agent."""
+    tools = all_tools()
+    earlier_tools = [tools[name] for name in _tools_so_far(about) if name in tools]
+    has_rules = rules and os.path.isabs(workspace)
+    ending = about.ending.kind if about.ending else "finished"
+    return Change(
+        source=tools[about.tool].label if about.tool in tools else about.tool,
+        target=target.label if target else "another agent",
+        reason=reason or REASONS[ending],
+        show_command=shlex.join(["segue", "show", about.id, "--tool", about.tool]),
+        rules=missing_rules(earlier_tools, target, workspace) if has_rules else (),
+    )
+
+
+def _tools_so_far(about: Overview) -> list[str]:
+    """Return the tools that a conversation has been through, oldest first. Each was given the earlier tools' rules."""
+    chain = [Source(tool=about.tool, id=about.id)]
+    while (record := lineage.of_copy(*chain[-1])) and record.source not in chain:
+        chain.append(record.source)
+    return list(dict.fromkeys(source.tool for source in reversed(chain)))
+
+
+def _limits(request: DraftRequest) -> Limits:
+    """Return the target's limits. Segue's settings decide the window, or else the target's own, or else the table."""
+    if request.max_tokens is not None and request.max_tokens < MIN_TOKENS:
+        message = f"A copy cannot be kept to {request.max_tokens} tokens."
+        raise SegueError("usage", message, f"Allow at least {MIN_TOKENS}.")
+    writer = request.target.writer
+    window = request.target.window or writer.stated_window() or writer.limits.window
+    return writer.limits._replace(window=max(window, MIN_WINDOW), max_tokens=request.max_tokens)
 
 
 def _origin(request: DraftRequest) -> Origin:
@@ -74,7 +164,7 @@ def _origin(request: DraftRequest) -> Origin:
     return Origin(
         workspace=recorded_workspace or request.workspace,
         started_at=about.started_at,
-        show_command=shlex.join(["segue", "show", about.id, "--tool", about.tool]),
+        change=describe_change(about, request.target, request.workspace, request.rules, request.reason),
     )
 
 

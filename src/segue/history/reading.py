@@ -133,10 +133,16 @@ def may_pass(error: SegueError) -> bool:
 
 def messages(found: Found, reading: Reading) -> Iterator[Message]:
     """Yield a conversation's messages, not redacted. `reading` collects the usage and what was skipped."""
+    for message in stored_messages(found, reading):
+        yield unmark(message)
+
+
+def stored_messages(found: Found, reading: Reading) -> Iterator[Message]:
+    """Yield the messages with Segue's marks still in them. Never show or save these, since a copy's rules are there."""
     with _as_unreadable(found):
         message = None
         for message in found.tool.reader.read(found.ref, reading):
-            yield unmark(message)
+            yield message
         if message is None and not reading.start:
             found.tool.reader.glance(found.ref)  # raises if the file is not a conversation, rather than merely empty
             if reading.skipped[DAMAGED] or reading.skipped[TORN]:

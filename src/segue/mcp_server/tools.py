@@ -78,13 +78,22 @@ class Tools:
         end = offset + PAGE
         return {"text": text[offset:end], "next_offset": _next_offset(len(text), end)}
 
-    def copy(self, to: str, id: str | None = None, cwd: Folder = None, scrub: bool = False) -> object:
+    def copy(
+        self,
+        to: str,
+        id: str | None = None,
+        cwd: Folder = None,
+        scrub: bool = False,
+        rules: bool = True,
+        max_tokens: Count | None = None,
+    ) -> object:
         """Copy a conversation into the tool named by to. Then give the user the resume_command.
 
         Without id, this copies your own newest conversation in this workspace. Set cwd to give the copy a different
-        workspace, and scrub to redact secrets.
+        workspace, and scrub to redact secrets. Set rules to false to leave out instruction files such as CLAUDE.md,
+        and max_tokens to keep the copy smaller.
         """
-        return carry(to, id, tool=None if id else self._tool, cwd=cwd, scrub=scrub)
+        return carry(to, id, tool=None if id else self._tool, cwd=cwd, scrub=scrub, rules=rules, max_tokens=max_tokens)
 
     def send(self, text: str, to: str, sender: Sender = None, cwd: Folder = None) -> object:
         """Leave a message for another agent on this repository. Set to to a tool's name, any other name, or all."""

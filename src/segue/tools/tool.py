@@ -9,6 +9,7 @@ from segue.core.errors import SegueError
 
 if TYPE_CHECKING:
     from segue.tools.host import Host
+    from segue.tools.instructions import Instructions
     from segue.tools.reader import Reader
     from segue.tools.runner import Runner
     from segue.tools.store import Store
@@ -66,6 +67,17 @@ class Tool:
         return host
 
     @cached_property
+    def instructions(self) -> "Instructions":
+        """The part that names the instruction files that the tool loads. A tool's folder may leave it out."""
+        from importlib.util import find_spec
+
+        from segue.tools.instructions import Instructions
+
+        has_own = find_spec(self._module_name("instructions")) is not None
+        part_class: type[Instructions] = self._part_class("instructions") if has_own else Instructions
+        return part_class(self.store)
+
+    @cached_property
     def wiring(self) -> "Wiring":
         """The part that connects hooks, skills and the MCP server."""
         wiring: Wiring = self._part_class("wiring")(self.store)
@@ -108,6 +120,9 @@ class Tool:
 
     def _part_class(self, part: str) -> Any:
         """Import one module of the tool's folder, and return the class that it exports."""
-        package = self.name.replace("-", "_")
-        module = import_module(f"segue.tools.{package}.{part}")
+        module = import_module(self._module_name(part))
         return getattr(module, part.upper())
+
+    def _module_name(self, part: str) -> str:
+        package = self.name.replace("-", "_")
+        return f"segue.tools.{package}.{part}"

@@ -58,6 +58,10 @@ class Writer(ABC):
         self.tool = tool
         self.store = tool.store
 
+    def stated_window(self) -> int | None:
+        """Return the context window, in tokens, that the tool's own settings or records state. This never raises."""
+        return None
+
     def check(self) -> None:  # noqa: B027
         """Raise a SegueError if no copy can be written now, whatever its content. This changes nothing."""
 

@@ -25,7 +25,7 @@ def test_a_copy_reads_back_as_it_was_written(home, workspace):
     source = ClaudeFile(workspace).user(MENTIONS).assistant(call("a", "Read", file_path="plot.png"))
     source.user([answer("a", [{"type": "text", "text": "A plot"}, picture()])]).shell("false", "No", is_error=True)
     original, copy = segue.read(source.id), segue.read(segue.copy(source.id, "codebuddy").id)
-    assert [message.parts for message in copy.messages] == [message.parts for message in original.messages]
+    assert [message.parts for message in copy.messages[1:]] == [message.parts for message in original.messages]
 
 
 def test_rollback_removes_what_codebuddy_put_beside_the_copy(home, workspace):

@@ -38,10 +38,10 @@ def test_a_copy_has_the_documented_layout(folder, workspace):
     assert (len(made.id), index(folder)["current"], index(folder)["conversations"][0]["id"]) == (32, made.id, made.id)
     copy_index = index(folder / made.id)
     ids = [entry["id"] for entry in copy_index["messages"]]
-    assert [len(request["messages"]) for request in copy_index["requests"]] == [8, 3]
+    assert [len(request["messages"]) for request in copy_index["requests"]] == [1, 8, 3]  # the handover note first
     assert [id for request in copy_index["requests"] for id in request["messages"]] == ids
-    stored = json.loads((folder / made.id / "messages" / f"{ids[2]}.json").read_bytes())
-    assert json.loads(stored["extra"])["requestId"] == copy_index["requests"][0]["id"]
+    stored = json.loads((folder / made.id / "messages" / f"{ids[3]}.json").read_bytes())
+    assert json.loads(stored["extra"])["requestId"] == copy_index["requests"][1]["id"]
     results = [block["result"]["result"]["type"] for block in json.loads(stored["message"])["content"]]
     assert (stored["role"], results) == ("tool", ["execute_command_result", "read_file_result"])
 

@@ -120,7 +120,7 @@ def test_a_summary_is_there_once_and_its_copy_keeps_the_prompts_that_the_model_d
     assert segue.render(conversation).count("both are answered") == 1
     (home / ".claude").mkdir()
     copied = segue.render(segue.read(segue.copy(conversation.id, "claude", cwd=workspace).id))
-    assert "The user had said: Second question" in copied
+    assert "<segue-prompt>\n    Second question" in copied
     assert "Second answer." not in copied
 
 

@@ -72,5 +72,5 @@ def test_the_image_of_a_result_is_reported_as_dropped(conversations, workspace):
 def test_a_result_with_an_image_keeps_its_indentation(conversations, workspace):
     source = ClaudeFile(workspace).user("Look").assistant(call("c", "Shot"))
     source.user([answer("c", [{"type": "text", "text": "  indented"}, picture()])])
-    result = segue.read(segue.copy(source.id, "copilot").id).messages[2].parts[0]
+    result = segue.read(segue.copy(source.id, "copilot").id).messages[3].parts[0]
     assert result.output == f"  indented\n{NO_IMAGE}"

@@ -52,7 +52,7 @@ def test_calls_are_the_editor_s_own_and_every_entry_can_be_drawn(editor, workspa
     assert (read["name"], list(json.loads(read["params"]))) == ("read_file_v2", ["targetFile"])
     assert (edit["name"], json.loads(edit["rawArgs"])["new_string"]) == ("search_replace", "puma")
     assert all(entry["grouping"]["isRenderable"] for entry in order)
-    assert "Fix the heron" in bubbles[0]["richText"]
+    assert "Fix the heron" in bubbles[1]["richText"]  # after the handover note
     assert made.fidelity.dropped["image"] == 2
 
 

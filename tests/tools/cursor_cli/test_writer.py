@@ -57,7 +57,7 @@ def test_the_screen_s_history_is_whole_by_itself(folder, workspace):
         'Called lookup_ticket with {"key": "VOLE-7"}\n\nThe ticket is open',
         "The heron total is fixed.",
     ]
-    assert (len(root.repeated(8)), drawn.messages[3].parts[0].is_error, drawn.skipped) == (2, True, {})
+    assert (len(root.repeated(8)), drawn.messages[4].parts[0].is_error, drawn.skipped) == (3, True, {})
 
 
 def test_a_turn_graph_s_unknown_and_missing_steps_are_counted():

@@ -84,7 +84,7 @@ def test_a_hash_is_matched_with_the_registry_or_with_a_path_in_the_conversation(
 @pytest.mark.parametrize("prompt", ["/etc/hosts", " ?why", "\u200b/x", "\u200bx", *LIKE_SUMMARIES])
 def test_a_prompt_that_would_be_dropped_is_guarded_and_reads_back_as_typed(prompt, root, workspace):
     id, path = copy(workspace, prompt)
-    assert json.loads(path.read_text().split("\n")[1])["content"][0]["text"].startswith("\u200b")
+    assert json.loads(path.read_text().split("\n")[2])["content"][0]["text"].startswith("\u200b")
     assert texts(segue.read(id).messages)[0] == prompt
 
 

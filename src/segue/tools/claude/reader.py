@@ -4,8 +4,11 @@ Claude Code stores a reply as one record for each content block, and the results
 records. This module gathers them into one assistant message, followed by one user message with the results.
 """
 
+import math
 from collections.abc import Iterator
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from segue.conversation.model import GitState, Message, Part, ToolResult
 from segue.core.coerce import as_dict, as_int, as_text
@@ -35,7 +38,9 @@ class ClaudeReader(Reader):
             raise StartOver
 
         project = _project_folder_of(ref.path)
-        for message_nodes, result_nodes in _steps(nodes):
+        steps = list(_steps(nodes))
+        step_ends = [message_nodes[0].offset for message_nodes, _ in steps[1:]] + [math.inf]
+        for (message_nodes, result_nodes), step_end in zip(steps, step_ends, strict=False):
             first = message_nodes[0]
             records = [tree.record(node) for node in message_nodes]
             if first is nodes[0] and (branch := as_text(records[0].git_branch)):
@@ -45,11 +50,17 @@ class ClaudeReader(Reader):
                 reading.position = f"{first.offset}:{first.uuid}"
             else:
                 reading.position = None
-            yield from _messages(records, reading, project)
+            for message in _messages(records, reading, project):
+                yield _with_mode(message, None if result_nodes else tree.modes.take_until(step_end))
 
             reading.position = None
             results = [tree.record(node) for node in result_nodes]
-            yield from _messages(results, reading, project)
+            for message in _messages(results, reading, project):
+                yield _with_mode(message, tree.modes.take_until(step_end))
+
+
+def _with_mode(message: Message, plan_mode: bool | None) -> Message:
+    return message if plan_mode is None else replace(message, plan_mode=plan_mode)
 
 
 def _project_folder_of(path: str) -> Path:

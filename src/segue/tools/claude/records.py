@@ -74,6 +74,7 @@ class Record(Struct, rename="camel", gc=False):
     is_meta: Any = None
     is_compact_summary: Any = None
     is_api_error_message: Any = None
+    permission_mode: Any = None
     origin: Any = None
     message: Any = None
     attachment: Any = None

@@ -16,6 +16,7 @@ from msgspec import Struct
 from segue.core import jsonl
 from segue.core.coerce import as_dict, as_list, as_text
 from segue.tools.chain import HELD, MISSING_PARENT
+from segue.tools.claude.modes import ModeLog
 from segue.tools.claude.records import KNOWN_TYPES, RECORDS, Record
 from segue.tools.reader import Reading, StartOver
 
@@ -48,6 +49,7 @@ class Tree:
         self.start = start
         self.nodes: dict[str, Node] = {}
         self.leaf: Node | None = None
+        self.modes = ModeLog()
         self._load(is_subagent)
 
     def branch(self) -> list[Node]:
@@ -78,6 +80,7 @@ class Tree:
         for offset, record in jsonl.records(self.path, RECORDS, self.reading.skipped, self.start):
             if as_text(record.type) not in KNOWN_TYPES:
                 self.reading.pass_over(record.type)
+            self.modes.note(offset, record)
             if record.explicit and record.type == "last-prompt":  # pins the leaf, as after a rewind
                 self.leaf = self.nodes.get(as_text(record.leaf_uuid), self.leaf)
                 continue

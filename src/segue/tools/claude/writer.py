@@ -15,13 +15,17 @@ from typing import Any
 
 from segue.conversation.calls import Edit, Read, Shell, Write, actions
 from segue.conversation.dialect import Dialect, Form
+from segue.conversation.marks import is_from_segue
 from segue.conversation.model import Image, Message, Part, ToolCall, ToolResult
 from segue.conversation.prepare import Limits
+from segue.conversation.todos import Todo, todo_objects
+from segue.core.coerce import as_text
 from segue.core.files import write_new
 from segue.core.jsonl import encode_lines
 from segue.core.times import iso
 from segue.tools.claude.records import FOREIGN_CALL_PREFIX, SYNTHETIC_MODEL
 from segue.tools.store import Ref
+from segue.tools.windows import read_settings
 from segue.tools.writer import Draft, Writer, base_36, result_parts
 
 BUILT_IN_CALLS = frozenset(
@@ -32,6 +36,13 @@ BUILT_IN_CALLS = frozenset(
 MAX_CALL_NAME = 64
 MAX_FOLDER_NAME = 200
 DIFF_HEADER_LINES = 3  # `---`, `+++` and `@@`
+LONG_CONTEXT_SUFFIX = "[1m]"
+LONG_CONTEXT_WINDOW = 1_000_000
+
+
+def _todo_arguments(todos: list[Todo]) -> dict[str, Any]:
+    items = todo_objects(todos, text_key="content")
+    return {"todos": [item | {"activeForm": item["content"]} for item in items]}
 
 
 class ClaudeWriter(Writer):
@@ -44,8 +55,14 @@ class ClaudeWriter(Writer):
             read=Form("Read", ("file_path",)),
             write=Form("Write", ("file_path", "content")),
             edit=Form("Edit", ("file_path", "old_string", "new_string")),
+            todos=Form("TodoWrite", _todo_arguments),
         ),
     )
+
+    def stated_window(self) -> int | None:
+        """Return a million tokens if the chosen model's name asks for that. Claude Code records no window."""
+        model = os.environ.get("ANTHROPIC_MODEL") or read_settings(self.store.root / "settings.json").get("model")
+        return LONG_CONTEXT_WINDOW if as_text(model).lower().endswith(LONG_CONTEXT_SUFFIX) else None
 
     def write(self, draft: Draft) -> list[str]:
         """Write the copy into its workspace's project folder, which is the folder that the picker lists."""
@@ -115,6 +132,8 @@ def _bodies(message: Message, calls: dict[str, ToolCall]) -> Iterator[dict[str, 
     """Yield the content of a message's records. Each result needs a record of its own, for its display data."""
     if message.role == "assistant":
         yield {"message": _reply(message.parts)}
+    elif is_from_segue(message):
+        yield {"message": _user_message(message.parts), "isMeta": True}  # sent to the model, but not drawn
     elif not isinstance(message.parts[0], ToolResult):
         yield {"message": _user_message(message.parts)}
     else:

@@ -39,7 +39,7 @@ class CodexReader(Reader):
         if not ending and len(spans) > 1:  # a fork with no turns of its own yet
             ending = Ending("finished")
         return Glance(
-            title=self._name(ref) or first_words,
+            title=self._name(ref) or as_text(header.thread_name) or first_words,
             workspace=as_text(header.cwd) or None,
             started_at=parse_time(header.timestamp),
             updated_at=parse_time(last_record.timestamp) if last_record else None,
@@ -98,7 +98,7 @@ def _steps(ref: Ref, spans: list[history.Span], reading: Reading) -> Iterator[St
                 step = Step()
             step.add_output(payload, parse_time(record.timestamp))
         elif payload.role == "user" or payload.type == "agent_message":
-            step.add_user_item(payload, parse_time(record.timestamp))
+            step.add_user_item(payload, parse_time(record.timestamp), bookkeeping.take_mode())
         elif payload.role in (None, "assistant"):
             starts_reply = step.results or step.user_messages or not step.reply
             if starts_reply:
@@ -108,13 +108,14 @@ def _steps(ref: Ref, spans: list[history.Span], reading: Reading) -> Iterator[St
                     at=parse_time(record.timestamp),
                     model=bookkeeping.model,
                     offset=offset if can_seek else None,
+                    plan_mode=bookkeeping.take_mode(),
                 )
             step.add_reply_item(payload, reading)
     yield step
 
 
 class _Bookkeeping:
-    """Tracks the model, the git state and the tokens, from the records that are not messages."""
+    """Tracks the model, the mode, the git state and the tokens, from the records that are not messages."""
 
     def __init__(self, thread: str, reading: Reading) -> None:
         self.thread = thread
@@ -122,6 +123,13 @@ class _Bookkeeping:
         self.model: str | None = None
         self._is_inherited = False  # true while a fork replays its parent's records
         self._last_total: object = None
+        self._plan_mode: bool | None = None
+
+    def take_mode(self) -> bool | None:
+        """Return whether the latest turn is in plan mode. Only the next message is told, and later ones get None."""
+        plan_mode = self._plan_mode
+        self._plan_mode = None
+        return plan_mode
 
     def note(self, kind: str, payload: Payload) -> None:
         """Take in one record. An unknown kind is counted as skipped."""
@@ -129,6 +137,8 @@ class _Bookkeeping:
             self._note_header(payload)
         elif kind == "turn_context":
             self.model = as_text(payload.model) or self.model
+            mode = as_dict(payload.collaboration_mode).get("mode")
+            self._plan_mode = mode == "plan" if mode else None
         elif payload.type == "task_started":
             # Ids are ordered by time, so a turn with a later id than the thread's is the thread's own.
             if as_text(payload.turn_id) >= self.thread:

@@ -55,6 +55,7 @@ class Payload(Struct, gc=False):
     history_base: Any = None
     history_mode: Any = None
     model: Any = None
+    collaboration_mode: Any = None
     thread_name: Any = None
     # What the model is sent
     role: Any = None

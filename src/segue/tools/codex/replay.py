@@ -33,10 +33,17 @@ class Step:
     `offset` is where the reply starts in the live file, if reading could resume there.
     """
 
-    def __init__(self, at: datetime | None = None, model: str | None = None, offset: int | None = None) -> None:
+    def __init__(
+        self,
+        at: datetime | None = None,
+        model: str | None = None,
+        offset: int | None = None,
+        plan_mode: bool | None = None,
+    ) -> None:
         self.at = at
         self.model = model
         self.offset = offset
+        self.plan_mode = plan_mode
         self.reply: list[Part] = []
         self.results: list[Part] = []
         self.results_at = at
@@ -49,7 +56,7 @@ class Step:
         """Yield the step's messages. Call this once, when the step is complete."""
         self._insert_actions(len(self.reply), self._script_actions)  # left by a script that never ended
         if self.reply:
-            yield Message("assistant", self.reply, at=self.at, model=self.model)
+            yield Message("assistant", self.reply, at=self.at, model=self.model, plan_mode=self.plan_mode)
         if self.results:
             yield Message("user", self.results, at=self.results_at)
         yield from self.user_messages
@@ -106,14 +113,14 @@ class Step:
         event = self._events.pop(call_id, {})
         self.results.append(calls.result_of(payload, event))
 
-    def add_user_item(self, payload: Payload, at: datetime | None) -> None:
+    def add_user_item(self, payload: Payload, at: datetime | None, plan_mode: bool | None) -> None:
         """Add a message from the user, or from another agent."""
         if payload.type == "message":
             parts = prompt_parts(payload)
         else:
             parts = [Context(text, is_output=True) for text in texts(payload.content)]
         if parts:
-            self.user_messages.append(Message("user", parts, at=at))
+            self.user_messages.append(Message("user", parts, at=at, plan_mode=plan_mode))
 
     def add_compaction(self, payload: Payload, at: datetime | None, reading: Reading) -> None:
         """Add a compaction's summary. An encrypted summary is counted as skipped."""

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 
 from segue.conversation.calls import Edit, Shell, Write, actions, patch_of
 from segue.conversation.images import to_url
+from segue.conversation.marks import is_from_segue
 from segue.conversation.model import Image, Message, Part, Text, ToolCall, ToolResult
 from segue.core.times import iso
 from segue.tools.writer import Draft, result_parts
@@ -72,6 +73,7 @@ def _header(draft: Draft, provider: str, started_at: datetime) -> Json:
         "timestamp": iso(started_at),
         "cwd": draft.workspace,
         "model_provider": provider,  # an unknown provider fails the resume, and a missing one locks the screen
+        "thread_name": draft.title,  # for Segue's own reader, since the first prompt may not be in the copy
         "originator": "segue",
         "cli_version": "0.1.0",
         "source": "cli",  # the picker hides "exec"
@@ -87,9 +89,10 @@ def _opens_turn(message: Message) -> bool:
 def _items(message: Message, calls: dict[str, ToolCall], workspace: str) -> Iterator[_Item]:
     """Yield a message's items. Those for the model have no ids, because OpenAI accepts only its own."""
     if _opens_turn(message):
+        prompt = {"type": "UserMessage", "content": _content(message.parts, "")}
         yield _Item(
             for_model={"type": "message", "role": "user", "content": _content(message.parts, "input_")},
-            for_screen={"type": "UserMessage", "content": _content(message.parts, "")},
+            for_screen=None if is_from_segue(message) else prompt,
         )
         return
     for part in message.parts:

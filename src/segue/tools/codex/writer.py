@@ -1,11 +1,15 @@
 """Write a copy that Codex can list, draw and resume: a rollout (`rollout.py`), and a row for the picker."""
 
+from collections.abc import Iterator
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
+from typing import Any
 
 from segue.conversation.dialect import Dialect, Form
 from segue.conversation.prepare import Limits
-from segue.core.coerce import as_dict, as_text
+from segue.conversation.todos import todo_objects
+from segue.core.coerce import as_dict, as_int, as_text
 from segue.core.errors import SegueError, cause
 from segue.core.files import write_new
 from segue.core.jsonl import encode_lines
@@ -14,15 +18,30 @@ from segue.tools.codex.config import config_path, read_config
 from segue.tools.codex.rollout import rollout_records
 from segue.tools.codex.store import UUID_LENGTH, base_id, rollouts
 from segue.tools.store import Ref
+from segue.tools.windows import recorded_window
 from segue.tools.writer import Draft, Writer
 
 DEFAULT_PROVIDER = "openai"
+WINDOW_KEY = "model_context_window"
 
 
 class CodexWriter(Writer):
     """Adds copies to Codex's store, and deletes them."""
 
-    limits = Limits(window=258_400, dialect=Dialect(shell=Form("exec_command", ("cmd",))))
+    limits = Limits(
+        window=258_400,
+        dialect=Dialect(
+            shell=Form("exec_command", ("cmd",)),
+            todos=Form("update_plan", lambda todos: {"plan": todo_objects(todos, text_key="step")}),
+        ),
+    )
+
+    def stated_window(self) -> int | None:
+        """Return the window in Codex's settings, or else the window of its latest turn."""
+        with suppress(OSError, ValueError):
+            if configured := as_int(_setting(read_config(self.store.root), WINDOW_KEY)):
+                return configured
+        return recorded_window(_newest_rollouts(self.store.root), WINDOW_KEY)
 
     def check(self) -> None:
         """Raise `tool_unavailable` if Codex's settings cannot be read."""
@@ -68,10 +87,21 @@ class CodexWriter(Writer):
         except (OSError, ValueError) as error:
             message = f"Cannot read Codex's model provider from {config_path(self.store.root)}: {cause(error)}"
             raise SegueError("tool_unavailable", message, "Fix that file. Codex needs it too.") from None
-        profiles = as_dict(config.get("profiles"))
-        profile = as_dict(profiles.get(as_text(config.get("profile"))))
-        provider = profile.get("model_provider") or config.get("model_provider")
-        return as_text(provider) or DEFAULT_PROVIDER
+        return as_text(_setting(config, "model_provider")) or DEFAULT_PROVIDER
+
+
+def _setting(config: dict[str, Any], key: str) -> object:
+    """Return a setting from the chosen profile, or else from the top of the file."""
+    profiles = as_dict(config.get("profiles"))
+    profile = as_dict(profiles.get(as_text(config.get("profile"))))
+    return profile.get(key) or config.get(key)
+
+
+def _newest_rollouts(root: Path) -> Iterator[Path]:
+    """Yield rollouts by the time in their paths, newest first, listing only as many days as the caller needs."""
+    for month in sorted(root.glob("sessions/*/*"), reverse=True):
+        for day in sorted(month.glob("*"), reverse=True):
+            yield from sorted(day.glob("rollout-*.jsonl"), reverse=True)
 
 
 def _base_of(path: str) -> str | None:

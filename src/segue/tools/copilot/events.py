@@ -89,7 +89,9 @@ class Replay:
             parts = self._new_reasoning(data.get("content"))
         else:
             parts = self._user_parts(kind, data)
-            return Message(role="user", parts=parts, at=at) if parts else None
+            mode = data.get("agentMode")
+            plan_mode = mode == "plan" if mode else None
+            return Message(role="user", parts=parts, at=at, plan_mode=plan_mode) if parts else None
         model = as_text(data.get("model")) or self._model or None
         return Message(role="assistant", parts=parts, at=at, model=model) if parts else None
 

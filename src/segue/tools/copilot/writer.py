@@ -4,6 +4,7 @@ Copilot also has a database of conversations. That is only an index, so it is le
 """
 
 import difflib
+import os
 import shutil
 import uuid
 from collections.abc import Iterator
@@ -12,6 +13,7 @@ from typing import Any
 
 from segue.conversation.calls import Edit, Write, actions
 from segue.conversation.dialect import Dialect, Form
+from segue.conversation.marks import is_from_segue
 from segue.conversation.model import Image, Message, Text, ToolCall, ToolResult
 from segue.conversation.prepare import Limits
 from segue.core.files import make_private_dirs, write_new
@@ -35,6 +37,11 @@ class CopilotWriter(Writer):
             edit=Form("edit", ("path", "old_str", "new_str")),
         ),
     )
+
+    def stated_window(self) -> int | None:
+        """Return the prompt limit that the user has set for a provider of their own."""
+        limit = os.environ.get("COPILOT_PROVIDER_MAX_PROMPT_TOKENS", "")
+        return int(limit) if limit.isdecimal() else None
 
     def write(self, draft: Draft) -> list[str]:
         """Write both files in a temporary folder and move it into place, so that they appear together."""
@@ -99,6 +106,8 @@ def _message_events(message: Message, calls: dict[str, ToolCall]) -> Iterator[tu
     elif results:
         for result in results:
             yield "tool.execution_complete", _result_data(calls[result.call_id], result)
+    elif is_from_segue(message):
+        yield "user.message", {"content": text, "source": "system"}  # sent to the model, but not drawn
     else:
         attachments = [_attachment(part) for part in message.parts if isinstance(part, Image)]
         yield "user.message", {"content": text, "attachments": attachments}

@@ -10,8 +10,10 @@ from typing import Any, cast
 
 from segue.conversation.calls import actions
 from segue.conversation.dialect import Dialect, Form
+from segue.conversation.marks import is_from_segue
 from segue.conversation.model import Message, Part, Text, ToolCall, ToolResult
 from segue.conversation.prepare import Limits
+from segue.conversation.todos import todo_objects
 from segue.core.files import write_new
 from segue.core.jsonl import encode_lines
 from segue.core.times import iso
@@ -24,6 +26,7 @@ from segue.tools.writer import Draft, Writer
 
 DISPLAY_NAMES = {SHELL: "Shell", "read_file": "ReadFile", "write_file": "WriteFile", "replace": "Edit"}
 MAX_DESCRIPTION_LENGTH = 200
+NOT_DRAWN = {"displayContent": [{"text": " "}]}  # the screen draws this instead, and skips it for being blank
 
 
 class GeminiWriter(Writer):
@@ -36,7 +39,10 @@ class GeminiWriter(Writer):
             read=Form("read_file", ("file_path",)),
             write=Form("write_file", ("file_path", "content")),
             edit=Form("replace", ("file_path", "old_string", "new_string")),
+            todos=Form("write_todos", lambda todos: {"todos": todo_objects(todos, text_key="description")}),
         ),
+        max_image_data=14_000_000,  # a request may be 20 MB, with its text and the images of the work to come
+        refused_image_types=("image/gif",),
     )
 
     def write(self, draft: Draft) -> list[str]:
@@ -76,7 +82,8 @@ def _records(draft: Draft, now: datetime) -> Iterator[dict[str, Any]]:
             yield envelope | _reply(message, results)
         elif not isinstance(message.parts[0], ToolResult):  # results are stored with their calls
             content = [content_block(_guarded(part)) for part in message.parts]
-            yield envelope | {"type": "user", "content": content}
+            record = envelope | {"type": "user", "content": content}
+            yield record | NOT_DRAWN if is_from_segue(message) else record
 
 
 def _reply(message: Message, results: dict[str, ToolResult]) -> dict[str, Any]:

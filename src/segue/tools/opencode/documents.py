@@ -11,8 +11,9 @@ from typing import Any
 from segue.conversation.calls import Edit, actions
 from segue.conversation.dialect import Dialect, Form, translate
 from segue.conversation.images import to_url
-from segue.conversation.marks import UNFINISHED
+from segue.conversation.marks import UNFINISHED, is_from_segue
 from segue.conversation.model import Image, Message, Text, ToolCall, ToolResult
+from segue.conversation.todos import Todo, todo_objects
 from segue.core.times import milliseconds
 from segue.tools.writer import Draft
 
@@ -28,7 +29,11 @@ def _dialect(shell_call: str, path_key: str) -> Dialect:
     )
 
 
-DIALECT_1 = _dialect(shell_call="bash", path_key="filePath")
+def _todo_arguments(todos: list[Todo]) -> Json:
+    return {"todos": [item | {"priority": "medium"} for item in todo_objects(todos, text_key="content")]}
+
+
+DIALECT_1 = _dialect(shell_call="bash", path_key="filePath")._replace(todos=Form("todowrite", _todo_arguments))
 DIALECT_2 = _dialect(shell_call="shell", path_key="path")
 NO_USAGE = {"cost": 0, "tokens": {"input": 0, "output": 0, "reasoning": 0, "cache": {"read": 0, "write": 0}}}
 PROVIDER = "segue"
@@ -54,7 +59,9 @@ def version_2(draft: Draft, now: int) -> Json:
     rows = []
     for number, (at, message) in enumerate(timed_messages):
         row: Json = {"id": f"msg_{next(ids)}", "type": message.role}
-        if message.role == "user":
+        if is_from_segue(message):  # sent to the model as a user turn, but not drawn
+            row |= {"type": "synthetic", "time": {"created": at}, "text": _text(message)}
+        elif message.role == "user":
             row |= _prompt_2(message, at)
         else:
             row |= _reply_2(message, at, results)
@@ -141,6 +148,8 @@ def version_1(draft: Draft, now: int, model: str) -> Json:
         message_id = f"msg_{next(ids)}"
         info: Json = {"id": message_id, "sessionID": draft.id, "role": message.role, "agent": "build"}
         parts = _text_parts(message)
+        if is_from_segue(message):
+            parts = [part | {"synthetic": True} for part in parts]  # sent to the model, but not drawn
         if message.role == "user":
             prompt_id = message_id
             info["time"] = {"created": at}

@@ -109,11 +109,13 @@ def _message_and_results(row: Row, parts: list[Part]) -> Iterator[Message]:
     at = parse_time(times.get("created"))
     content: list[Part] = [part for part in parts if not isinstance(part, ToolResult)]
     results: list[Part] = [part for part in parts if isinstance(part, ToolResult)]
+    agent = as_text(row.data.get("agent"))
+    plan_mode = agent == "plan" if agent and agent != "compaction" else None
     if content and row.type == "assistant":
         model = row.data.get("modelID") or as_dict(row.data.get("model")).get("id")
-        yield Message("assistant", content, at=at, model=as_text(model) or None)
+        yield Message("assistant", content, at=at, model=as_text(model) or None, plan_mode=plan_mode)
     elif content:
-        yield Message("user", content, at=at)
+        yield Message("user", content, at=at, plan_mode=plan_mode)
     if results:
         yield Message("user", results, at=parse_time(times.get("completed")) or at)
 

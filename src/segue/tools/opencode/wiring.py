@@ -1,11 +1,11 @@
 """Connect Segue to OpenCode. OpenCode has no command hooks, so a plugin (`shim.js`) calls Segue on its events."""
 
-import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import ClassVar
 
 from segue.tools.edits import Edit, Member
+from segue.tools.opencode.settings import settings_folder
 from segue.tools.plugin import Forms
 from segue.tools.wiring import STEP_TIMEOUT, Kind, Setup, Wiring
 
@@ -40,10 +40,7 @@ class OpenCodeWiring(Wiring):
         """Return the folder for settings. The user's is not the store, which is in the data folder."""
         if setup.project:
             return super().folder(setup)
-        if chosen := os.environ.get("OPENCODE_CONFIG_DIR"):
-            return Path(chosen)
-        config_home = os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config"
-        return Path(config_home, "opencode")
+        return settings_folder()
 
     def edits(self, setup: Setup) -> Iterator[Edit]:
         """Yield the plugin and the MCP server to install."""

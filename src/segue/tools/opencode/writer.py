@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from segue.conversation.prepare import Limits
-from segue.core.coerce import as_dict, as_text
+from segue.core.coerce import as_dict, as_int, as_text
 from segue.core.errors import SegueError
 from segue.core.files import make_private_dirs, write_atomically
 from segue.core.jsonl import encode_lines, loads
@@ -17,8 +17,10 @@ from segue.core.times import milliseconds
 from segue.tools.opencode import documents
 from segue.tools.opencode.program import Program
 from segue.tools.opencode.session import Version1, Version2
+from segue.tools.opencode.settings import settings_folder
 from segue.tools.opencode.store import OpenCodeStore, session_id
 from segue.tools.store import Ref
+from segue.tools.windows import read_settings, setting_at
 from segue.tools.writer import Draft, Writer
 
 NO_MODEL = f"{documents.PROVIDER}/unknown"
@@ -33,6 +35,14 @@ class OpenCodeWriter(Writer):
 
     limits = Limits(window=200_000, dialect=documents.DIALECT_2)
     store: OpenCodeStore
+
+    def stated_window(self) -> int | None:
+        """Return the window of the chosen model, if the user's settings describe that model."""
+        folder = settings_folder()
+        settings = read_settings(folder / "opencode.json") | read_settings(folder / "opencode.jsonc")
+        provider, _, model = as_text(settings.get("model")).partition("/")
+        providers = settings.get("provider") or settings.get("providers")
+        return as_int(setting_at(providers, provider, "models", model, "limit", "context")) or None
 
     def check(self) -> None:
         """Raise `tool_unavailable` if the program is not on the PATH."""

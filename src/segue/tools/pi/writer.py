@@ -9,14 +9,17 @@ from typing import Any
 
 from segue.conversation.calls import Edit, actions
 from segue.conversation.dialect import Dialect, Form
+from segue.conversation.marks import is_from_segue
 from segue.conversation.model import Image, Message, Part, Text, ToolCall, ToolResult
 from segue.conversation.prepare import Limits
+from segue.core.coerce import as_int, as_text, dicts
 from segue.core.files import write_new
 from segue.core.jsonl import encode_lines
 from segue.core.times import iso, milliseconds
 from segue.tools.pi.entries import TOKEN_FIELDS, UNKNOWN_MODEL
 from segue.tools.pi.store import FOLDER_VARIABLE, PiStore, folder_setting
 from segue.tools.store import Ref
+from segue.tools.windows import read_settings, setting_at
 from segue.tools.writer import Draft, Writer, result_parts
 
 NO_TOKENS = dict.fromkeys(TOKEN_FIELDS, 0)
@@ -40,6 +43,16 @@ class PiWriter(Writer):
         ),
     )
     store: PiStore
+
+    def stated_window(self) -> int | None:
+        """Return the window of the default model, if the user has described that model in `models.json`."""
+        settings = read_settings(self.store.root / "settings.json")
+        described = read_settings(self.store.root / "models.json")
+        provider = as_text(settings.get("defaultProvider"))
+        for model in dicts(setting_at(described, "providers", provider, "models")):
+            if model.get("id") == settings.get("defaultModel"):
+                return as_int(model.get("contextWindow")) or None
+        return None
 
     def write(self, draft: Draft) -> list[str]:
         """Write the copy. Returns a warning if Pi's picker looks in another folder for this workspace."""
@@ -99,6 +112,8 @@ def _bodies(message: Message, calls: dict[str, ToolCall]) -> list[dict[str, Any]
     """Turn a message into Pi's messages. Each result is a message of its own."""
     if message.role == "assistant":
         return [_reply(message)]
+    if is_from_segue(message):  # sent to the model as a user turn, but not drawn
+        return [{"role": "custom", "customType": "segue", "content": _blocks(message.parts), "display": False}]
     results = [part for part in message.parts if isinstance(part, ToolResult)]
     if results:
         return [_result(calls[result.call_id], result) for result in results]

@@ -9,15 +9,27 @@ from pathlib import Path
 from typing import Any
 
 from segue.conversation.dialect import Dialect, Form
+from segue.conversation.marks import is_from_segue
 from segue.conversation.model import Message, ToolCall, ToolResult
 from segue.conversation.prepare import Limits
+from segue.conversation.todos import Todo, todo_objects
+from segue.core.coerce import as_int
 from segue.core.files import write_new
 from segue.core.jsonl import encode_lines
 from segue.core.times import iso
 from segue.tools.gemini.blocks import content_block, display_fields, response_block
 from segue.tools.gemini.parts import SHELL
 from segue.tools.store import Ref
+from segue.tools.windows import read_settings, recorded_window, setting_at
 from segue.tools.writer import Draft, Writer
+
+WINDOW_KEY = "contextWindowSize"
+NOTICE = "Segue passed on context from the earlier agent."
+
+
+def _todo_arguments(todos: list[Todo]) -> dict[str, Any]:
+    items = todo_objects(todos, text_key="content")
+    return {"todos": [{"id": str(number), **item} for number, item in enumerate(items, 1)]}
 
 
 class QwenWriter(Writer):
@@ -30,8 +42,17 @@ class QwenWriter(Writer):
             read=Form("read_file", ("file_path",)),
             write=Form("write_file", ("file_path", "content")),
             edit=Form("edit", ("file_path", "old_string", "new_string")),
+            todos=Form("todo_write", _todo_arguments),
         ),
     )
+
+    def stated_window(self) -> int | None:
+        """Return the window in Qwen Code's settings, or else the window of its latest reply."""
+        settings = read_settings(self.store.root / "settings.json")
+        if configured := as_int(setting_at(settings, "model", "generationConfig", WINDOW_KEY)):
+            return configured
+        refs = sorted(self.store.scan([]), key=lambda ref: ref.modified, reverse=True)
+        return recorded_window((Path(ref.path) for ref in refs), WINDOW_KEY)
 
     def write(self, draft: Draft) -> list[str]:
         """Write the conversation in its workspace's folder."""
@@ -84,7 +105,10 @@ def _bodies(message: Message, calls: dict[str, ToolCall]) -> list[dict[str, Any]
         return [_result_body(calls[result.call_id], result) for result in results]
     role = "model" if message.role == "assistant" else "user"
     blocks = [content_block(part) for part in message.parts]
-    return [{"type": message.role, "message": {"role": role, "parts": blocks}}]
+    body: dict[str, Any] = {"type": message.role, "message": {"role": role, "parts": blocks}}
+    if is_from_segue(message):  # the model is sent all of it, and the screen draws only the notice
+        body |= {"subtype": "notification", "systemPayload": {"displayText": NOTICE}}
+    return [body]
 
 
 def _result_body(call: ToolCall, result: ToolResult) -> dict[str, Any]:

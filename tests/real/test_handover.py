@@ -1,0 +1,58 @@
+"""The handover note in the real tools: what their models are sent, and what their screens draw."""
+
+import json
+
+import pytest
+
+import segue
+from tests.rig.model import Reply, assert_in_order
+from tests.support import ClaudeFile, answer, call
+
+pytestmark = pytest.mark.real
+TARGETS = ["claude", "codex", "copilot", "gemini", "opencode", "opencode1", "pi", "qwen"]
+RULE = "Count birds from the left"
+TODOS = [{"content": "Ring the herons", "status": "in_progress", "activeForm": "Ringing"}]
+
+
+def stopped_in_plan_mode(workspace, home):
+    """A compacted conversation, with a rule in the user's own file, which no other tool loads."""
+    source = ClaudeFile(workspace).turn("A title").turn("Never wake the otters")
+    source.user("It was about birds.", isCompactSummary=True)
+    source.user("Plan the heron count", permissionMode="plan")
+    source.assistant(call("toolu_1", "TodoWrite", todos=TODOS)).user([answer("toolu_1", "Saved.")])
+    source.user("<bash-stdout>eleven voles</bash-stdout>").assistant("Still planning.")
+    (home / ".claude/CLAUDE.md").write_text(RULE)
+    return source
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_the_model_is_sent_the_note_and_the_screen_does_not_draw_it(target, cli, terminal, model, workspace, home):
+    agent = cli(target)
+    copy = segue.copy(stopped_in_plan_mode(workspace, home).id, target.rstrip("1"))
+    assert copy.plan_mode
+
+    screen = terminal(agent.resume_argv(copy.id), size=(140, 120))
+    drawn = screen.wait_for("Still planning.")
+    assert "Plan the heron count" in drawn
+    assert [words for words in ("segue-", "Never wake", "eleven voles", RULE) if words in drawn] == []
+
+    model.script(Reply("Carrying on.", when="Go further"))
+    screen.submit("Go further")
+    screen.wait_for("Carrying on.")
+    expected = ["from Claude Code", "stopped in plan mode", "Never wake the otters", "[in_progress] Ring the herons"]
+    if target != "claude":  # which loads the rule by itself
+        expected.append(RULE)
+    expected += ["It was about birds.", "Plan the heron count", "eleven voles", "Go further"]
+    assert_in_order(model.seen(), [("user_text", words) for words in expected])
+    assert json.dumps(model.requests[-1]).count(RULE) <= 1
+
+
+@pytest.mark.parametrize("source", ["claude", "copilot", "opencode", "opencode1"])
+def test_plan_mode_is_read_from_the_real_tool(source, cli):
+    agent = cli(source)
+    if source == "copilot":
+        agent.execute("copilot", "--plan", "-p", "Plan the heron count")
+    else:
+        agent.turn("Plan the heron count", "--permission-mode=plan" if source == "claude" else "--agent=plan")
+    (conversation,) = segue.list_conversations().conversations
+    assert segue.handover_note(conversation.id).plan_mode
