@@ -117,6 +117,7 @@ def test_codex_s_server_is_given_what_every_agent_needs(home, workspace):
     model = SimpleNamespace(url="http://127.0.0.1:1")
     needed = {variable for name in DRIVERS for variable in driver(name)(home, workspace, model).variables}
     needed |= {"GH_TOKEN", "GITLAB_TOKEN", "JIRA_API_TOKEN", "DEVIN_API_KEY", "SSH_AUTH_SOCK", "HTTPS_PROXY"}
+    needed |= {"JIRA_API_EMAIL", "JIRA_SITE", "JIRA_GATEWAY"}
     forwarded = list(plain_tool("codex").wiring.edits(Setup(["segue"])))[-1].value["env_vars"]
     assert needed - set(forwarded) == set()
     markers = {plain_tool(entry.name).host.marker for entry in ENTRIES}

@@ -2,6 +2,7 @@ import pytest
 
 from segue.tracker.updating import tracker_mutate
 from tests.rig.services.jira import GLOBAL, LINEAR
+from tests.rig.services.server import DROP
 from tests.tracker.support import refusal, states, sync
 
 NAMINGS = pytest.mark.parametrize("names", [(21, "31"), ("start WORK", "Ask for review"), ("in progress", "In Review")])
@@ -79,3 +80,22 @@ def test_only_configured_milestones_are_used(jira, project):
     assert refusal(move, key, "ready_for_review").code == "invalid_settings"
     assert states(sync(key)) == ["done", "skipped"]
     assert jira.status(key) == "To Do"
+
+
+@NAMINGS
+@WORKFLOWS
+@pytest.mark.parametrize(("moved_to", "reply"), [("QA", None), ("Done", None), ("QA", DROP)])
+def test_a_transition_is_done_although_an_automation_moves_the_issue_on(
+    jira, project, names, workflow, moved_to, reply
+):
+    jira.configure(project, names)
+    jira.workflow = workflow
+    key = jira.add_issue(status="In Progress")
+
+    def automation(_request):
+        jira.issues[key].status = moved_to
+        return reply
+
+    jira.fail("POST", "transitions$", automation, after=True)
+    assert states(move(key, "ready_for_review")) + states(move(key, "ready_for_review")) == ["done", "already"]
+    assert (jira.status(key), len(jira.writes())) == (moved_to, 1)

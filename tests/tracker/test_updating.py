@@ -145,3 +145,9 @@ def test_pr_sync_reads_the_forge(jira, hub, project):
     assert states(tracker_pr_sync(key, apply=True)) == ["already", "already"]
     assert jira.links(key) == [forge_of(WorkCopy.at()).pull(1).url]
     assert hub.writes() == []
+
+
+def test_a_comment_is_hidden_from_a_service_desks_customers(jira):
+    key = jira.add_issue()
+    tracker_mutate(key, comment="The fault is in our billing code", apply=True)
+    assert [comment["jsdPublic"] for comment in jira.issues[key].comments] == [False]

@@ -121,31 +121,38 @@ class Writer:
             before.send()
         except ServiceError as error:
             self._note(change, is_pending=error.is_uncertain and error.status in UNANSWERED)
-            return self._after_failure(change, before, error)
-        self._confirm(change, status_before)
+            return self._after_failure(change, before, status_before, error)
+        if self._look_after_write(change, status_before).send:
+            raise _uncertain(change, "Jira accepted the write, but does not show it.")
         self._note(change, is_pending=False)
         return Finding("done", before.detail)
 
-    def _confirm(self, change: Change, status_before: str) -> None:
-        """Check that Jira shows the write that it has accepted."""
-        after = self._look(change)
-        if not after.send:
-            return
+    def _look_after_write(self, change: Change, status_before: str) -> Finding:
+        """Say how a change stands after its write. A transition was made if the issue has left `status_before`."""
+        self.issue = self.jira.issue(self.issue.key)
         status_now = self.issue.fields.status.id
-        if change.action == "transition" and status_now != status_before:
+        if change.action == "transition" and status_now != status_before and not self._shows(change):
             # An automation moved the issue further. Remember where, so that a repeat does not pull it back.
             self.notes.moved_on[change.name] = status_now
-        else:
-            raise _uncertain(change, "Jira accepted the write, but does not show it.")
+        return _look(change, self.issue, self.notes)
 
-    def _after_failure(self, change: Change, before: Finding, error: ServiceError) -> Finding:
+    def _shows(self, transition: Change) -> bool:
+        """Say whether the issue is in the status that the transition leads to."""
+        try:
+            return transition.look(self.issue).state == "already"
+        except SegueError as error:
+            if error.code != "transition_unavailable":
+                raise
+            return False
+
+    def _after_failure(self, change: Change, before: Finding, status_before: str, error: ServiceError) -> Finding:
         """Find out whether the change is there despite the error, and raise if it is not.
 
         Perhaps only the reply was lost. Or Jira refused because someone else made the change first.
         """
         if error.is_uncertain or error.code == "service_refused":
             with suppress(ServiceError):
-                after = self._look(change)
+                after = self._look_after_write(change, status_before) if error.is_uncertain else self._look(change)
                 if after.state == "already":
                     self._note(change, is_pending=False)
                     return Finding("done", before.detail) if error.is_uncertain else after

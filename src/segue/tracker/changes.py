@@ -11,6 +11,8 @@ from segue.tracker.applying import Change, Finding
 from segue.tracker.jira import Account, Issue, Jira
 
 MAX_TITLE = 120
+# Without this property, Jira Service Management shows a comment to the customer. Other projects ignore it.
+INTERNAL = {"key": "sd.public.comment", "value": {"internal": True}}
 
 
 def claim_change(jira: Jira) -> Change:
@@ -39,7 +41,7 @@ def comment_change(jira: Jira, text: str) -> Change:
             if comment.author == Account(jira.me) and marker.encode() in bytes(comment.body):
                 return Finding("already", "You have posted this comment.")
         path = f"/issue/{issue.key}/comment"
-        body = {"body": comments.document(text)}
+        body = {"body": comments.document(text), "properties": [INTERNAL]}
         return Finding("planned", f"Post: {text}", send=lambda: jira.call("POST", path, body))
 
     return Change(action="comment", name=marker, look=look)

@@ -59,6 +59,7 @@ class Jira(LoopbackService):
         super().__init__()
         self.issues, self.moved, self.workflow, self.projects = {}, {}, LINEAR, {"ABC"}
         self.page_size, self.is_scoped, self.leaks = 100, False, False
+        self.required_fields = {}  # by transition id: a field that its screen requires
 
     def add_issue(self, title="Mend the total", *, status="To Do", assignee=None, labels=(), project="ABC"):
         key = f"{project}-{len(self.issues) + 1}"
@@ -159,6 +160,9 @@ class Jira(LoopbackService):
     def transition(self, request, issue):
         if not (ways := [each for each in self._offered(issue) if each["id"] == request.body["transition"]["id"]]):
             return problem(400, "The transition is not valid for this issue.")
+        required = self.required_fields.get(ways[0]["id"])
+        if required and required not in request.body.get("fields", {}):
+            return Answer(400, {"errorMessages": [], "errors": {required: f"{required.title()} is required."}})
         issue.status = ways[0]["to"]["name"]
         return Answer(204)
 
@@ -178,6 +182,8 @@ class Jira(LoopbackService):
         if not all(texts) or len("".join(texts)) > 32_767:
             return problem(400, "INVALID_INPUT")
         self.add_comment(issue.key, body)
+        properties = {each["key"]: each["value"] for each in request.body.get("properties", [])}
+        issue.comments[-1]["jsdPublic"] = not properties.get("sd.public.comment", {}).get("internal")
         return Answer(201, issue.comments[-1])
 
     @route("GET", ISSUE + "/remotelink")
