@@ -74,3 +74,20 @@ def test_a_transferred_issue_is_not_followed(hub, forge):
 def test_a_file_that_is_too_large_is_not_taken_for_empty(hub, forge):
     hub.fail("GET", "/contents/", Answer(200, {"type": "file", "encoding": "none", "content": ""}))
     assert "too large" in failure(forge.file, "segue.toml", "main").message
+
+
+def test_a_fine_grained_token_sees_statuses_and_workflows_and_never_guesses_a_pass(hub, forge, push):
+    head = push("topic")
+    hub.add_check(head, "deploy", "failure", is_status=True)
+    hub.add_check(head, "tests", "failure")
+    hub.refused = ["check-runs"]
+    assert forge.ci(head) == Ci("failed", ["deploy", "tests"])
+    hub.refused = ["check-runs", "runs"]
+    assert forge.ci(head) == Ci("failed", ["deploy"])
+    hub.add_check(head, "deploy", "success", is_status=True)
+    assert failure(forge.ci, head).hint == "Give the token read access to Actions."
+
+
+def test_a_rate_limit_on_check_runs_is_not_taken_for_a_missing_permission(hub, forge, push):
+    hub.fail("GET", "check-runs", Answer(403, {}, {"retry-after": "900"}))
+    assert failure(forge.ci, push("topic")).code == "rate_limited"

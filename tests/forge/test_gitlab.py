@@ -3,6 +3,7 @@ import pytest
 from segue.forge.protocol import STATUS, Ci
 from tests.forge.support import failure, only
 from tests.rig.services.server import Answer
+from tests.support import git, run_json
 
 pytestmark = only("gitlab")
 
@@ -25,20 +26,44 @@ def test_a_limit_is_waited_out(hub, forge, pull, pauses, monkeypatch, headers, p
     assert (len(hub.comments[pull.number]), pauses) == (1, [pause])
 
 
-def test_the_status_joins_the_merge_requests_own_pipeline_and_each_new_one(hub, forge, pull):
+def test_the_status_joins_the_merge_requests_own_pipeline_even_if_the_branchs_is_newer(hub, forge, pull):
     own = hub.add_pipeline(pull.head, forge.pull_ref(pull.number))
     hub.add_pipeline(pull.head, "another-branch")
+    hub.add_pipeline(pull.head, "topic")
     assert forge.set_status(pull, "success", "Fine")
-    again = hub.add_pipeline(pull.head, "topic")
+    again = hub.add_pipeline(pull.head, forge.pull_ref(pull.number))
     assert forge.set_status(pull, "success", "Fine")
     assert pipelines_with_the_status(hub, pull.head) == [own["id"], again["id"]]
-    assert len(hub.pipelines) == 3
+    assert len(hub.pipelines) == 4
 
 
-def test_a_forks_status_is_not_put_on_our_branch_of_that_name(hub, forge, push):
-    pull = forge.pull(hub.add_pull("main", fork_head=push("theirs")))
+def test_the_status_joins_a_merged_results_pipeline_of_this_head_only(hub, forge, pull, push, project):
+    merge = git(project, "commit-tree", "HEAD^{tree}", "-p", "HEAD", "-p", pull.head, "-m", "Merge")
+    git(project, "push", "-q", "origin", f"{merge}:refs/merge-requests/{pull.number}/merge")
+    merged = hub.add_pipeline(merge, f"refs/merge-requests/{pull.number}/merge")
     assert [forge.set_status(pull, "failure", "No") for _ in range(2)] == [True, False]
-    assert [each["ref"] for each in hub.pipelines] == [forge.pull_ref(pull.number)]
+    assert (pipelines_with_the_status(hub, merge), len(hub.pipelines)) == ([merged["id"]], 1)
+
+    newer = push("topic")
+    forge.set_status(forge.pull(pull.number), "success", "Fine")
+    assert (hub.statuses[merge], hub.statuses[newer]) == ([("failure", "No")], [("success", "Fine")])
+
+
+@pytest.mark.parametrize("has_pipeline_in_fork", [False, True])
+def test_a_forks_status_is_applied_only_where_it_can_block_the_merge(hub, forge, push, has_pipeline_in_fork):
+    head = push("theirs")
+    number = hub.add_pull("main", fork_head=head)
+    hub.add_pipeline(head, "main")  # our own branch of the same name
+    if has_pipeline_in_fork:
+        hub.add_pipeline(head, forge.pull_ref(number), project_id=8)
+    command = ("merge-check", "--pr", str(number), "--apply")
+    check = run_json(*command, status=1)
+    assert (check["applied"], hub.writes()) == (False, [])
+    assert "would block nothing" in check["warning"]
+
+    ours = hub.add_pipeline(head, forge.pull_ref(number))
+    assert run_json(*command, status=1)["applied"]
+    assert pipelines_with_the_status(hub, head) == [ours["id"]]
 
 
 def test_a_busy_status_is_tried_again_but_not_for_ever(hub, forge, pull, pauses):

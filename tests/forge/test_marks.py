@@ -4,6 +4,7 @@ from msgspec.structs import replace
 from segue.forge import text
 from segue.forge.marks import InputMark, Marks, VerdictMark, base_settings, marks_of
 from tests.forge.support import failure, only
+from tests.rig.services.server import Answer
 from tests.support import git
 
 PASS = VerdictMark(1, "a" * 40, "codex", "pass", False, ["claude"], None, "main")
@@ -94,3 +95,27 @@ def test_broken_rules_are_an_error_and_not_the_defaults(forge, pull, project, co
     commit_settings(project, content)
     error = failure(marks, forge, pull)
     assert (error.code, "main:segue.toml" in error.message) == ("invalid_settings", True)
+
+
+@only("gitlab")
+def test_a_thumbs_up_is_no_edit_and_does_not_hide_an_edit(hub, forge, pull, post):
+    for mark in (PASS, INPUT, BLOCK):
+        post(mark)
+    assert marks(forge, pull) == Marks([PASS, BLOCK], [INPUT], False)
+    assert hub.seen("GET", "graphql") == []
+    notes = hub.comments[pull.number]
+    for note in notes:
+        hub.react(pull.number, note.id)
+    assert marks(forge, pull) == Marks([PASS, BLOCK], [INPUT], False)
+
+    hub.edit_comment(pull.number, notes[-1].id, text.marked("verdict", PASS, "Words."))
+    hub.react(pull.number, notes[-1].id)
+    assert marks(forge, pull).verdicts == []
+
+
+@only("gitlab")
+@pytest.mark.parametrize("body", [{"errors": [{"message": "Timeout"}]}, {"data": {"project": None}}])
+def test_no_verdict_is_guessed_at_if_gitlab_does_not_say_what_was_edited(hub, forge, pull, post, body):
+    post(BLOCK, edited=True)
+    hub.fail("GET", "graphql", Answer(200, body))
+    assert failure(marks, forge, pull).code == "service_unavailable"

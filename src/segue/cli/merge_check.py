@@ -23,5 +23,8 @@ def run(args: argparse.Namespace) -> Result:
     check = merge_check(args.pr, apply=args.apply)
     lines = [f"{check.state} at {check.head[:COMMIT_LENGTH]}: {check.reason}"]
     lines += [f"  {reviewer}: {verdict}" for reviewer, verdict in check.reviewers.items()]
-    lines.append("The commit status is set." if check.applied else "To set the commit status, add --apply.")
+    if check.applied:
+        lines.append("The commit status is set.")
+    else:
+        lines.append(check.warning or "To set the commit status, add --apply.")
     return Result(check, lines, status=0 if check.state == "success" else 1)

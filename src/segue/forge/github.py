@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from segue.core.errors import SegueError
-from segue.core.http import Reply, retry_after
+from segue.core.http import Reply, ServiceError, retry_after
 from segue.forge import github_shapes as shapes
 from segue.forge.labels import STATUS_PREFIX
 from segue.forge.protocol import STATUS, Ci, Comment, Issue, PullRequest, StatusState
@@ -135,13 +135,44 @@ class GitHub(RestForge):
         return self._pages(f"/commits/{segment(commit)}/status", lambda page: page.json(shapes.Statuses).statuses, {})
 
     def _checks(self, commit: str) -> Iterator[tuple[str, str | None]]:
-        """Yield the name and outcome of each status and check run, except Segue's own."""
-        for status in self._statuses(commit):
-            if status.context.lower() != STATUS:
-                yield status.context, OUTCOMES.get(status.state, "pending")
-        path = f"/commits/{segment(commit)}/check-runs"
-        runs = list(self._pages(path, lambda page: page.json(shapes.CheckRuns).check_runs, {}))
+        """Yield the name and outcome of each status and check run, except Segue's own.
+
+        If the token can read only statuses, raise unless they show that CI has failed or is still running.
+        """
+        statuses = [
+            (status.context, OUTCOMES.get(status.state, "pending"))
+            for status in self._statuses(commit)
+            if status.context.lower() != STATUS
+        ]
+        yield from statuses
+
+        runs = self._runs(commit)
+        if runs is None:
+            if any(outcome in ("failed", "pending") for _, outcome in statuses):
+                return
+            message = "No commit status has failed, but the token may read neither check runs nor workflow runs."
+            raise ServiceError("unauthorized", message, "Give the token read access to Actions.", 403)
         newest = {run.name: run.id for run in sorted(runs, key=lambda run: run.id)}
         for run in runs:
-            if run.conclusion != "cancelled" or run.id == newest[run.name]:  # a new run cancels the one before it
-                yield run.name, OUTCOMES.get(run.conclusion or "", "pending")
+            is_superseded = run.conclusion == "cancelled" and run.id != newest[run.name]
+            if not is_superseded:
+                yield run.name or "a workflow", OUTCOMES.get(run.conclusion or "", "pending")
+
+    def _runs(self, commit: str) -> list[shapes.CheckRun] | None:
+        """Return a commit's check runs, or else its workflow runs. Return None if the token may read neither.
+
+        A fine-grained token cannot be given access to check runs, but can be given access to Actions.
+        """
+        check_runs = self._pages(
+            f"/commits/{segment(commit)}/check-runs", lambda page: page.json(shapes.CheckRuns).check_runs, {}
+        )
+        workflow_runs = self._pages(
+            "/actions/runs", lambda page: page.json(shapes.WorkflowRuns).workflow_runs, {"head_sha": commit}
+        )
+        for runs in (check_runs, workflow_runs):  # Nothing is fetched until a list is read.
+            try:
+                return list(runs)
+            except ServiceError as error:
+                if (error.code, error.status) != ("unauthorized", 403):
+                    raise
+        return None

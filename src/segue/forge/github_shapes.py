@@ -123,12 +123,18 @@ class Statuses(Struct):
 
 class CheckRun(Struct):
     id: int
-    name: str
+    name: str | None = None
     conclusion: str | None = None
 
 
 class CheckRuns(Struct):
     check_runs: list[CheckRun]
+
+
+class WorkflowRuns(Struct):
+    """One page of the workflow runs of Actions. They have the fields that Segue reads from a check run."""
+
+    workflow_runs: list[CheckRun]
 
 
 def _login(user: User | None) -> str | None:

@@ -8,8 +8,9 @@ from itertools import islice
 from segue.core import http
 from segue.core.http import Reply, ServiceError, retry_after
 from segue.forge import gitlab_shapes as shapes
+from segue.forge.gitlab_edits import unedited_notes
 from segue.forge.labels import STATUS_PREFIX
-from segue.forge.protocol import STATUS, Ci, Comment, Issue, PullRequest, StatusState
+from segue.forge.protocol import STATUS, Ci, Comment, IneffectiveStatusError, Issue, PullRequest, StatusState
 from segue.forge.rest import RestForge, brief, latest, oldest_first, seconds_until, segment
 from segue.forge.text import BREAK
 from segue.forge.tokens import Token
@@ -90,8 +91,12 @@ class GitLab(RestForge):
         self.call("PUT", f"{self.root}/merge_requests/{number}", {"description": body})
 
     def comments(self, number: int) -> list[Comment]:
-        notes = self._list(f"/merge_requests/{number}/notes", shapes.Note, order_by="created_at", sort="asc")
-        return oldest_first(note.neutral() for note in notes if not note.system)
+        listed = self._list(f"/merge_requests/{number}/notes", shapes.Note, order_by="created_at", sort="asc")
+        notes = [note for note in listed if not note.system]
+        edited = {str(note.id) for note in notes if note.is_touched}
+        if edited:
+            edited -= unedited_notes(self, number)
+        return oldest_first(note.neutral(is_edited=str(note.id) in edited) for note in notes)
 
     def comment(self, number: int, body: str) -> Comment:
         reply = self.call("POST", f"{self.root}/merge_requests/{number}/notes", {"body": body})
@@ -124,31 +129,52 @@ class GitLab(RestForge):
         return self._commit_checks(self._checks(commit))
 
     def set_status(self, pull: PullRequest, state: StatusState, description: str) -> bool:
-        """Add the status to the pull request's newest pipeline. A new pipeline would replace that, and hide its CI."""
+        """Add the status to the pipeline that decides on merging. Without a pipeline, start one on the branch."""
         if not pull.head:
             raise self._unready(pull.number)
-        refs = [self.pull_ref(pull.number)]
-        if not pull.is_from_fork:
-            refs.append(pull.branch)
-        pipelines = self._list("/pipelines", shapes.Pipeline, sha=pull.head, order_by="id", sort="desc")
-        pipeline = next((candidate for candidate in pipelines if candidate.ref in refs), None)
-        place = {"ref": pipeline.ref, "pipeline_id": pipeline.id} if pipeline else {"ref": refs[-1]}
+        pipeline = self._deciding_pipeline(pull)
+        commit = pipeline.sha if pipeline else pull.head
+        place = {"ref": pipeline.ref, "pipeline_id": pipeline.id} if pipeline else {"ref": pull.branch}
 
         wanted = "failed" if state == "failure" else state
         description = brief(description, MAX_DESCRIPTION)
-        now = self._jobs(pull.head, name=STATUS, **place).get(STATUS) if pipeline else None
+        now = self._jobs(commit, name=STATUS, **place).get(STATUS) if pipeline else None
         if now and (now.status, now.description or "") == (wanted, description):
             return False
         fields = {"name": STATUS, "state": wanted, "description": description, **place}
         try:
-            self._post_status(pull.head, fields)
+            self._post_status(commit, fields)
         except ServiceError as error:
             if error.status != 400 or "transition" not in error.message:
                 raise
             # A pending job cannot be reworded, but one that has ended is replaced.
-            self._post_status(pull.head, fields | {"state": "canceled"})
-            self._post_status(pull.head, fields)
+            self._post_status(commit, fields | {"state": "canceled"})
+            self._post_status(commit, fields)
         return True
+
+    def _deciding_pipeline(self, pull: PullRequest) -> shapes.Pipeline | None:
+        """Return the pipeline that GitLab checks before it merges the head, or None if the head has no pipeline.
+
+        Raises `IneffectiveStatusError` for a fork's merge request that has no such pipeline in this project.
+        """
+        request = self._merge_request(pull.number)
+        pipeline = request.head_pipeline
+        if pipeline and pipeline.project_id == request.target_project_id and self._ran_for(pipeline, pull):
+            return pipeline
+        if pull.is_from_fork:
+            message = f"Merge request {pull.number} has no pipeline in {self.repo}, so a status would block nothing."
+            hint = "It comes from a fork. Run a pipeline from its Pipelines tab, and then run this again."
+            raise IneffectiveStatusError("service_refused", message, hint)
+        return None
+
+    def _ran_for(self, pipeline: shapes.Pipeline, pull: PullRequest) -> bool:
+        """Say whether the pipeline is for the head. A merged results pipeline runs on a merge of the head."""
+        if pipeline.sha == pull.head:
+            return True
+        if pipeline.ref not in (f"refs/merge-requests/{pull.number}/{kind}" for kind in ("merge", "train")):
+            return False
+        merge = self._find(f"/repository/commits/{segment(pipeline.sha)}")
+        return merge is not None and pull.head in merge.json(shapes.Parents).parent_ids
 
     def _post_status(self, commit: str, fields: dict[str, object]) -> None:
         """Post a commit status. Retry after a 409, which means that another update held the lock."""

@@ -52,6 +52,15 @@ class DiffRefs(Struct):
     base_sha: str | None = None
 
 
+class Pipeline(Struct):
+    """A run of CI. For a merge request from a fork, `project_id` is usually the fork's."""
+
+    id: int
+    ref: str
+    sha: str
+    project_id: int
+
+
 class MergeRequest(Item, kw_only=True):
     """A merge request. Its state is `locked` while it is being merged."""
 
@@ -62,6 +71,7 @@ class MergeRequest(Item, kw_only=True):
     sha: str | None = None
     diff_refs: DiffRefs | None = None
     draft: bool = False
+    head_pipeline: Pipeline | None = None  # It decides on merging, unless it ran for an older head.
 
     def neutral(self) -> PullRequest:
         """Convert to the form that all forges share."""
@@ -89,10 +99,20 @@ class Note(Struct):
     author: User | None = None
     system: bool = False
 
-    def neutral(self) -> Comment:
+    @property
+    def is_touched(self) -> bool:
+        """Say whether anything happened to the note: an edit, but also an emoji, a reply or a resolve."""
+        return self.updated_at != self.created_at
+
+    def neutral(self, is_edited: bool = False) -> Comment:
         """Convert to the form that all forges share."""
-        is_edited = self.updated_at != self.created_at
         return Comment(id=self.id, author=_login(self.author), body=self.body or "", is_edited=is_edited)
+
+
+class Parents(Struct):
+    """A commit, of which only the parents matter."""
+
+    parent_ids: list[str]
 
 
 class Commit(Struct):
@@ -102,11 +122,6 @@ class Commit(Struct):
 
 class Branch(Struct):
     commit: Commit
-
-
-class Pipeline(Struct):
-    id: int
-    ref: str
 
 
 class Job(Struct):

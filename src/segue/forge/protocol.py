@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import ClassVar, Literal, NamedTuple
 
+from segue.core.errors import SegueError
+
 STATUS = "segue/merge-check"
 StatusState = Literal["success", "pending", "failure"]
 
@@ -53,6 +55,10 @@ class Ci(NamedTuple):
 
     state: Literal["none", "pending", "passed", "failed"]
     failing: list[str]
+
+
+class IneffectiveStatusError(SegueError):
+    """A commit status was not set, because the forge would ignore it when it decides on merging."""
 
 
 class Forge(ABC):
@@ -110,6 +116,10 @@ class Forge(ABC):
         """Post a comment on a pull request."""
 
     @abstractmethod
+    def has_issues(self) -> bool:
+        """Say whether the repository has issues turned on. A fork on GitHub starts with them off."""
+
+    @abstractmethod
     def issue(self, number: int) -> Issue:
         """Return an issue. The number of a pull request raises `not_found`."""
 
@@ -131,4 +141,7 @@ class Forge(ABC):
 
     @abstractmethod
     def set_status(self, pull: PullRequest, state: StatusState, description: str) -> bool:
-        """Set the commit status `STATUS` on the head. Return False, and send nothing, if it is set so already."""
+        """Set the commit status `STATUS` on the head. Return False, and send nothing, if it is set so already.
+
+        Raises `IneffectiveStatusError` if no status that Segue can set would block the merge.
+        """

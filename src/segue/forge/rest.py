@@ -32,6 +32,8 @@ class Named(msgspec.Struct):
 
 class Repository(msgspec.Struct):
     default_branch: str | None = None
+    has_issues: bool = True  # GitHub's name
+    issues_enabled: bool = True  # GitLab's name
 
 
 class Content(msgspec.Struct):
@@ -57,6 +59,10 @@ class RestForge(Service, Forge):
         if branch := self._get("", Repository, "The repository").default_branch:
             return branch
         raise ServiceError("not_found", f"{self.repo} has no branch that the token can see.", "Push one first.")
+
+    def has_issues(self) -> bool:
+        repository = self._get("", Repository, "The repository")
+        return repository.has_issues and repository.issues_enabled
 
     def explain(self, reply: Reply) -> str:
         """Return what the forge said about a failed request, on one line and without the token."""

@@ -8,6 +8,7 @@ from tests.rig.services.server import Answer, route
 
 R = "/api/v3/(?:repos/acme/shop|repositories/7)"
 NOT_FOUND = Answer(404, {"message": "Not Found", "status": "404"})
+ISSUES_OFF = Answer(410, {"message": "Issues are disabled for this repo", "status": "410"})
 
 
 def invalid(resource, **error):
@@ -27,7 +28,11 @@ class GitHub(Hub):
     token_variable, pull_ref = "GH_ENTERPRISE_TOKEN", "refs/pull/{}/head"
     ci_states = {"passed": "success", "failed": "failure", "pending": "in_progress"}  # noqa: RUF012
 
+    refused = ()  # the lists that the token may not read: "check-runs" if it is fine-grained, and perhaps "runs"
+
     def refusal(self, request):
+        if request.path.rpartition("/")[2] in self.refused:
+            return Answer(403, {"message": "Resource not accessible by personal access token", "status": "403"})
         if request.headers.get("authorization") not in (f"Bearer {self.token}", f"token {self.token}"):
             return Answer(401, {"message": "Bad credentials", "status": "401"})
         if "user-agent" not in request.headers:
@@ -75,7 +80,8 @@ class GitHub(Hub):
     @route("GET", R)
     def get_repository(self, request):
         url = f"{self.url}/api/v3/repos/{self.repo}"
-        return {"id": 7, "full_name": self.repo, "default_branch": self.default_branch(), "url": url}
+        repository = {"id": 7, "full_name": self.repo, "default_branch": self.default_branch(), "url": url}
+        return repository | {"has_issues": self.has_issues}
 
     @route("GET", f"{R}/git/ref/heads/(.+)")
     def get_ref(self, request, name):
@@ -162,6 +168,8 @@ class GitHub(Hub):
 
     @route("POST", f"{R}/issues")
     def create_issue(self, request):
+        if not self.has_issues:
+            return ISSUES_OFF
         sent, spelt = request.body, {name.lower(): name for name in self.labels}
         if not sent.get("title", "").strip():
             return invalid("Issue", field="title", code="missing_field")
@@ -172,6 +180,8 @@ class GitHub(Hub):
     @route("GET", rf"{R}/issues/(\d+)")
     @route("PATCH", rf"{R}/issues/(\d+)")
     def one_issue(self, request, number):
+        if not self.has_issues and int(number) in self.issues:
+            return ISSUES_OFF
         if not (item := (self.issues | self._pulls).get(int(number))):
             return NOT_FOUND
         self.change(item, request.body)
@@ -231,6 +241,12 @@ class GitHub(Hub):
             {"id": each.id, "context": each.name, "state": each.state, "description": each.description} for each in last
         ]
         return self.paged(request, found, "statuses", state=state, sha=commit)
+
+    @route("GET", f"{R}/actions/runs")
+    def workflow_runs(self, request):
+        """Each check run is a workflow of its own."""
+        page = self.check_runs(request, request.param("head_sha"))
+        return Answer(200, {"workflow_runs": page.body.get("check_runs", [])}, page.headers)
 
     @route("GET", f"{R}/commits/([^/]+)/check-runs")
     def check_runs(self, request, ref):

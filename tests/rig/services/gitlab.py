@@ -1,6 +1,7 @@
 """A GitLab under a sub-path, with one project in a subgroup."""
 
 import base64
+import json
 import re
 import zlib
 from urllib.parse import unquote
@@ -45,9 +46,36 @@ class GitLab(Hub):
     def add_pull(self, branch, title="A change", labels=(), draft=False, **more):
         return super().add_pull(branch, f"Draft: {title}" if draft else title, labels, draft, **more)
 
-    def add_pipeline(self, commit, ref):
-        self.pipelines.append({"id": next(self._ids), "sha": commit, "ref": ref})
+    def add_pipeline(self, commit, ref, project_id=7):
+        """The project 8 is the fork."""
+        self.pipelines.append({"id": next(self._ids), "sha": commit, "ref": ref, "project_id": project_id})
         return self.pipelines[-1]
+
+    def head_pipeline(self, pull):
+        """Return the pipeline that decides on merging: the newest merge request pipeline, or else the branch's.
+
+        A pipeline that a status started on a merge request's ref is neither.
+        """
+        newest_first = self.pipelines[::-1]
+        prefix = f"refs/merge-requests/{pull.number}/"
+        own = [each for each in newest_first if each["ref"].startswith(prefix) and "source" not in each]
+        source = (pull.branch, 8 if pull.fork else 7)
+        of_branch = [each for each in newest_first if (each["ref"], each["project_id"]) == source]
+        candidates = own + of_branch
+        current = [each for each in candidates if pull.head in self.heads_of(each)]
+        return next(iter(current + candidates), None)
+
+    def heads_of(self, pipeline):
+        """A merged results pipeline runs on a merge of the head."""
+        return self.parents(pipeline["sha"]) if pipeline["ref"].endswith("/merge") else [pipeline["sha"]]
+
+    def parents(self, commit):
+        return self.git("log", "-1", "--format=%P", commit).decode().split()
+
+    def react(self, number, id):
+        """An emoji, a reply or a resolve moves a note's `updated_at`, and is no edit."""
+        (note,) = (each for each in self.comments[number] if each.id == id)
+        note.updated_at = self.tick()
 
     def add_check(self, commit, name, state, description=None, pipeline=None, **details):
         """It joins the commit's newest pipeline, or starts one."""
@@ -62,6 +90,8 @@ class GitLab(Hub):
         return [each for each in reversed(self.pipelines) if each["sha"] == commit]
 
     def refusal(self, request):
+        if not self.has_issues and re.fullmatch(f"{P}/issues", request.path):
+            return Answer(403, {"message": "403 Forbidden"})
         given = (request.headers.get("authorization", "").removeprefix("Bearer "), request.headers.get("private-token"))
         return None if self.token in given else Answer(401, {"message": "401 Unauthorized"})
 
@@ -102,7 +132,29 @@ class GitLab(Hub):
 
     @route("GET", P)
     def get_project(self, request):
-        return {"id": 7, "path_with_namespace": self.repo, "default_branch": self.default_branch()}
+        project = {"id": 7, "path_with_namespace": self.repo, "default_branch": self.default_branch()}
+        return project | {"issues_enabled": self.has_issues}
+
+    @route("GET", f"{P}/repository/commits/([0-9a-f]+)")
+    def get_commit(self, request, commit):
+        return {"id": commit, "parent_ids": self.parents(commit)} if self.commit_at(commit) else missing("Commit")
+
+    @route("GET", "/lab/api/graphql")
+    def note_editors(self, request):
+        """The only query that it knows: who last edited each note of a merge request."""
+        variables = json.loads(request.param("variables"))
+        if variables["project"] != self.repo or "lastEditedBy" not in request.param("query"):
+            return {"data": {"project": None}}
+        notes = self.comments[int(variables["number"])]
+        start = int(variables["after"] or 0)
+        end = start + self.page_size
+        editor = {"id": "gid://gitlab/User/1"}
+        nodes = [
+            {"id": f"gid://gitlab/DiscussionNote/{note.id}", "lastEditedBy": editor if note.is_edited else None}
+            for note in notes[start:end]
+        ]
+        page = {"nodes": nodes, "pageInfo": {"hasNextPage": end < len(notes), "endCursor": str(end)}}
+        return {"data": {"project": {"mergeRequest": {"notes": page}}}}
 
     @route("GET", f"{P}/repository/branches/([^/]+)")
     def get_branch(self, request, name):
@@ -165,7 +217,8 @@ class GitLab(Hub):
         if kind == "issues":
             return self.as_item(item)
         fork_point = self.git("merge-base", f"refs/heads/{item.base}", item.head) or b""
-        return self.as_item(item) | {"diff_refs": {"base_sha": fork_point.decode().strip(), "head_sha": item.head}}
+        diff_refs = {"base_sha": fork_point.decode().strip(), "head_sha": item.head}
+        return self.as_item(item) | {"diff_refs": diff_refs, "head_pipeline": self.head_pipeline(item)}
 
     @route("GET", rf"{P}/merge_requests/(\d+)/commits")
     def list_commits(self, request, number):
@@ -260,7 +313,9 @@ class GitLab(Hub):
             return Answer(400, {"message": {"description": ["is too long (maximum is 255 characters)"]}})
         pipelines = [each for each in self.pipelines_of(commit) if sent.get("ref") in (None, each["ref"])]
         pipeline = next((each for each in pipelines if sent.get("pipeline_id") in (None, each["id"])), None)
-        pipeline = pipeline or self.add_pipeline(commit, sent.get("ref", "main"))
+        if not pipeline:
+            pipeline = self.add_pipeline(commit, sent.get("ref", "main"))
+            pipeline["source"] = "external"
         now = {each["name"]: each["status"] for each in self.jobs(commit) if each["pipeline_id"] == pipeline["id"]}
         if (now.get(name), state) in (("pending", "pending"), ("running", "pending"), ("running", "running")):
             return Answer(400, {"message": f"Cannot transition status via :enqueue from :{now[name]}"})

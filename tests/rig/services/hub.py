@@ -42,6 +42,7 @@ class Remark:
     body: str
     created_at: datetime
     updated_at: datetime
+    is_edited: bool = False
 
 
 @dataclass
@@ -63,6 +64,7 @@ class Hub(LoopbackService):
 
     login, token = "segue-bot", "hub-t0ken-of-the-tests"
     page_size = 2  # whatever a client asks for
+    has_issues = True
 
     def __init__(self, bare):
         super().__init__()
@@ -99,11 +101,13 @@ class Hub(LoopbackService):
         """Gives its id. An `author` of None is a deleted account."""
         now = self.tick()
         self.comments[number].append(Remark(next(self._ids), author, body, now, self.tick() if edited else now))
+        self.comments[number][-1].is_edited = edited
         return self.comments[number][-1].id
 
     def edit_comment(self, number, id, body=None):
         (comment,) = (each for each in self.comments[number] if each.id == id)
         comment.body, comment.updated_at = comment.body if body is None else body, self.tick()
+        comment.is_edited = True
 
     def set_ci(self, commit, state, name="tests"):
         """`state` is passed, failed, pending or none."""

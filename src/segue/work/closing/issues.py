@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from segue.core.errors import SegueError
+from segue.core.http import ServiceError
 from segue.core.workcopy import WorkCopy
 from segue.forge.issues import Draft, file_once, filed
 from segue.forge.protocol import Forge, PullRequest
@@ -17,6 +18,7 @@ from segue.work.running import prompts
 MAX_JIRA_COMMENT = 10_000
 # Closing again would not fix these, so they must not keep the session open.
 PERMANENT_ERRORS = ("not_found", "wrong_project", "transition_unavailable", "pull_not_ready")
+PERMANENT_STATUSES = (400, 422)  # The request itself was refused, as when a Jira transition has required fields.
 
 
 class TaskOutcome(NamedTuple):
@@ -102,6 +104,12 @@ def update_issues(
 
 def _update_forge(forge: Forge, closing: Closing, outcomes: list[TaskOutcome]) -> None:
     """Close the solved issues, and file a carry-over issue for each unfinished task."""
+    if (closing.solved or outcomes) and not forge.has_issues():
+        if closing.solved or not all(outcome.is_done for outcome in outcomes):
+            closing.warnings.append(f"Issues are turned off in {forge.repo}, so no issue was closed or filed.")
+        closing.solved = []
+        return
+
     for number in list(closing.solved):
         with _skipping_permanent_errors(closing, number):
             issue = forge.issue(int(number))
@@ -163,7 +171,8 @@ def _skipping_permanent_errors(closing: Closing, issue: str) -> Iterator[None]:
     try:
         yield
     except SegueError as error:
-        if error.code not in PERMANENT_ERRORS:
+        is_refused = isinstance(error, ServiceError) and error.status in PERMANENT_STATUSES
+        if error.code not in PERMANENT_ERRORS and not is_refused:
             raise
         closing.solved = [solved for solved in closing.solved if solved != issue]
         closing.warnings.append(f"The issue {issue} was not updated. {error.message}")

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from segue.core.errors import SegueError
 from segue.core.workcopy import WorkCopy
 from segue.forge.detect import forge_of
-from segue.forge.protocol import Forge, PullRequest, StatusState
+from segue.forge.protocol import Forge, IneffectiveStatusError, PullRequest, StatusState
 from segue.session.lease import Folder
 from segue.work.pulls.review_state import ReviewState, require_open_pull, review_state_of
 
@@ -26,6 +26,7 @@ class MergeCheck(NamedTuple):
     # `pass`, `block`, `missing` or `builder`, for each reviewer that is required or has given a verdict.
     reviewers: dict[str, str]
     applied: bool = False
+    warning: str | None = None  # Why the status was not set, although `apply` was given.
 
 
 def merge_check(pr: int, *, apply: bool = False, cwd: Folder = None) -> MergeCheck:
@@ -51,7 +52,10 @@ def merge_check(pr: int, *, apply: bool = False, cwd: Folder = None) -> MergeChe
     if forge.pull(pr).head != pull.head:  # The commits that were read may belong to the new head.
         raise SegueError("head_changed", f"Pull request {pr} got a new commit during the check.", "Run this again.")
     if apply:
-        forge.set_status(pull, check.state, check.reason)
+        try:
+            forge.set_status(pull, check.state, check.reason)
+        except IneffectiveStatusError as error:
+            return check._replace(warning=f"The commit status is not set. {error.message} {error.hint}")
     return check._replace(applied=apply)
 
 
