@@ -114,6 +114,8 @@ def _counted_types(part: Part) -> list[str]:
         if part.output == marks.UNFINISHED:
             return images
         return ["tool_result", *images]
+    if marks.is_document(part):
+        return ["document"]
     is_image_placeholder = isinstance(part, Text) and part.text == marks.NO_IMAGE
     if is_image_placeholder or marks.is_note(part):
         return []

@@ -17,6 +17,7 @@ MARK = re.compile(r"\s*<segue-(?P<tag>note|rules|summary|result)>\n(?P<text>.*?)
 LEFT_OUT = re.compile(r"\[\.\.\. (?P<count>\d[\d,]{0,15}) characters left out \.\.\.\]")
 UNFINISHED = "[This call did not finish.]"
 NO_IMAGE = "[An image was left out here.]"
+DOCUMENT_OPENING = "[A document was left out here: "
 
 
 def mark(tag: str, text: str) -> Text:
@@ -43,6 +44,16 @@ def is_from_segue(message: Message) -> bool:
 def is_shortened(text: str) -> bool:
     """Say whether Segue cut the middle out of a text."""
     return LEFT_OUT.search(text) is not None
+
+
+def document(media_type: str) -> Context:
+    """Return the part that holds the place of content that is neither text nor an image, such as a PDF."""
+    return Context(f"{DOCUMENT_OPENING}{media_type}]")
+
+
+def is_document(part: Part) -> bool:
+    """Say whether a part holds the place of a document."""
+    return isinstance(part, Context) and not part.is_output and part.text.startswith(DOCUMENT_OPENING)
 
 
 def unmark(message: Message) -> Message:

@@ -41,6 +41,8 @@ def repair(messages: Iterable[Message], ledger: Ledger) -> Iterator[Step]:
 def _reason_to_drop(part: Part, message: Message) -> str | None:
     if isinstance(part, Reasoning):
         return "providers refuse reasoning that they did not sign"
+    if marks.is_document(part):
+        return "only text and images are copied"
     if marks.is_note(part):
         return "a new handover note replaces it"
     if isinstance(part, Context) and not part.is_output:

@@ -13,10 +13,9 @@ from segue.history import lineage
 from segue.history.caller import callers, calling_conversation
 from segue.history.copying import Copy, Options, copy_found, has_gained_turns, writable
 from segue.history.listing import Listing, list_conversations
-from segue.history.reading import digest_of, messages
+from segue.history.reading import has_digest
 from segue.history.resuming import resume_command
 from segue.history.stores import Found, find
-from segue.tools.reader import Reading
 from segue.tools.registry import plain_tool
 from segue.tools.tool import Tool
 
@@ -117,7 +116,7 @@ def _newer_original(copy: Found, about: Overview, rows: list[Overview], target: 
     original_row = next(listed, None)
     if not original_row or not original_row.workspace:
         return None
-    if digest_of(messages(original, Reading())) == record.source_digest:
+    if has_digest(original, record.source_digest):
         return None  # the original has not changed either
 
     return Copy(

@@ -23,7 +23,7 @@ from segue.core.paths import real_workspace, state_dir, workspace_key
 from segue.history import lineage
 from segue.history.archive.store import Archive
 from segue.history.drafting import Contents, DraftRequest, build_draft, contents_of
-from segue.history.reading import Digest, digest_of, messages, overview
+from segue.history.reading import Digest, digest_of, has_digest, messages, overview
 from segue.history.resuming import resume_command
 from segue.history.stores import Found, find
 from segue.tools.reader import Move, Reading
@@ -141,11 +141,10 @@ def copy_lock(target: Tool, family: str) -> Iterator[None]:
 def has_gained_turns(copy: Found, record: lineage.Record) -> bool:
     """Say whether a copy has changed since Segue wrote it. An unreadable copy counts as changed, to be safe."""
     try:
-        current = messages(copy, Reading())
         if record.digest:
-            return digest_of(current) != record.digest
+            return not has_digest(copy, record.digest)
         # The write was interrupted before the digest was saved, so only the number of prompts is known.
-        return sum(is_prompt(message) for message in current) > record.prompts
+        return sum(is_prompt(message) for message in messages(copy, Reading())) > record.prompts
     except SegueError:
         return True
 
@@ -183,9 +182,8 @@ class _CopyJob:
             return self._reused(newest_record, newest_ref, stale=False)
 
         # The source's file has changed, but perhaps only in its title or the tool's bookkeeping.
-        source_digest = digest_of(messages(self.source, Reading()))
         for record, ref in copies:
-            if record.source_digest == source_digest:
+            if has_digest(self.source, record.source_digest):
                 return self._reused(record, ref, stale=False)
         return self._reused(newest_record, newest_ref, stale=True)
 

@@ -176,6 +176,15 @@ def digest_of(stream: Iterable[Message]) -> str:
     return digest.value()
 
 
+def has_digest(found: Found, digest: str) -> bool:
+    """Say whether a conversation still says what it said when `digest` was saved.
+
+    Segue 0.1.0 read some records differently, so its digests are checked against that reading.
+    """
+    readings = (Reading(), Reading(legacy=True))
+    return any(digest_of(messages(found, reading)) == digest for reading in readings)
+
+
 def _clean_title(title: str, redactor: Redactor | None) -> str:
     """Make a title one short line. Private text is always removed, since copies and archives take this title."""
     title = withheld(title)[:REDACTED_TITLE_LENGTH]

@@ -32,7 +32,7 @@ def resume_command(
     arguments = found.tool.host.launch_arguments(found.ref, prompt, plan_mode, flags)
     if arguments is None or not found.tool.program:
         return None
-    return _shell_command(found.tool, [found.tool.program, *arguments])
+    return _shell_command(found.tool, found.ref, [found.tool.program, *arguments])
 
 
 def build_launch(
@@ -54,12 +54,12 @@ def build_launch(
         raise SegueError("tool_unavailable", message, f"Open {workspace} in it, and pick the conversation there.")
     program = tool.program_path()
     if not program:
-        hint = f"In {workspace}, run: {_shell_command(tool, [tool.program, *arguments])}"
+        hint = f"In {workspace}, run: {_shell_command(tool, ref, [tool.program, *arguments])}"
         raise SegueError("tool_unavailable", f"The {tool.program} program is not on the PATH.", hint)
     return Launch(
         program=os.path.abspath(program),
         arguments=arguments,
-        environment=_environment_for(tool, workspace),
+        environment=_environment_for(tool, ref, workspace),
         folder=workspace,
     )
 
@@ -83,21 +83,21 @@ def resume(
         raise SegueError("tool_unavailable", f"Cannot start {found.tool.label}: {cause(error)}", hint) from None
 
 
-def _shell_command(tool: Tool, command: list[str]) -> str:
+def _shell_command(tool: Tool, ref: Ref | None, command: list[str]) -> str:
     """Quote a command for a shell, with the variables that point the tool at its store."""
-    settings = [f"{name}={value}" for name, value in tool.store.environment().items()]
+    settings = [f"{name}={value}" for name, value in tool.store.environment_for(ref).items()]
     if settings:
         command = ["env", *settings, *command]
     return shlex.join(command)
 
 
-def _environment_for(tool: Tool, workspace: str) -> dict[str, str]:
+def _environment_for(tool: Tool, ref: Ref | None, workspace: str) -> dict[str, str]:
     """Return the variables to start a tool with."""
     environment = dict(os.environ)
     # An agent that inherits another agent's variables would be mistaken for that agent.
     for known_tool in all_tools().values():
         for name in known_tool.host.variables():
             environment.pop(name, None)
-    environment.update(tool.store.environment())
+    environment.update(tool.store.environment_for(ref))
     environment["PWD"] = workspace  # some tools trust PWD over the real folder
     return environment

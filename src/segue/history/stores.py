@@ -8,7 +8,7 @@ from segue.core.ids import MAX_CANDIDATES, matches_id
 from segue.core.wording import list_names
 from segue.history.archive.store import Archive, is_entry
 from segue.tools.registry import all_tools, tool_named
-from segue.tools.store import Ref
+from segue.tools.store import Ref, newest_files
 from segue.tools.tool import Tool
 
 
@@ -51,14 +51,17 @@ def scan(tools: Iterable[Tool], failures: list[Failure]) -> list[Found]:
     conversations: list[Found] = []
     for tool in tools:
         problems: list[str] = []
+        refs: list[Ref] = []
         try:
-            refs = tool.store.scan(problems)
-            if isinstance(tool, Archive) and tool.store.exists():
-                originals = {found.ref.key for found in conversations}
-                refs = (ref for ref in refs if ref.key not in originals)
-            conversations.extend(Found(tool, ref) for ref in refs)
+            refs.extend(tool.store.scan(problems))
         except Exception as error:
             problems.append(cause(error))
+        if not isinstance(tool, Archive):
+            refs = newest_files(refs)
+        elif refs:
+            originals = {found.ref.key for found in conversations}
+            refs = [ref for ref in refs if ref.key not in originals]
+        conversations.extend(Found(tool, ref) for ref in refs)
         for problem in problems:
             failures.append(Failure(tool=tool.name, id=None, code="list_failed", message=problem))
     return conversations
@@ -82,7 +85,7 @@ def find(wanted: str, tool: str | None = None, archived: bool = True) -> Found:
     matches = matching(wanted, candidates)
     keys = {found.ref.key for found in matches}
     if len(keys) == 1:
-        # One id may be in two folders of a store. The file written last is the live conversation.
+        # The archive may have two entries with one id. The entry written last is the live conversation.
         return max(matches, key=lambda found: found.ref.modified)
     if keys:
         names = sorted(f"{conversation_id} ({tool_name})" for tool_name, conversation_id in keys)

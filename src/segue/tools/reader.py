@@ -17,6 +17,7 @@ from segue.tools.store import Ref, Store
 MAX_SPILL = 32 * 1024 * 1024  # bytes that are read from a file of spilled output
 MAX_KIND_LENGTH = 60  # characters of an unknown record's type that are reported
 OPENING_TAG = re.compile(r"\s*<([\w-]+)[ >]")
+NOT_IN_FOLDER_NAME = re.compile("[^A-Za-z0-9]")
 OUTPUT_OPENINGS = ("<task-notification>", "<bash-input>", "<bash-stdout>", "<bash-stderr>")
 OUTPUTS = re.compile(r"<(summary|result|bash-input|bash-stdout|bash-stderr)>((?!</).+?)</\1>", re.DOTALL)
 
@@ -48,10 +49,14 @@ class Reading:
 
     A reader that can resume sets `position` before it yields a message. Reading again with that value as `start`
     must yield the same messages from that message on, or raise `StartOver`. Other readers leave `position` as None.
+
+    `legacy` asks for the messages as Segue 0.1.0 read them, because the lineage holds digests of that reading.
+    So a change to what a reader yields must not apply when `legacy` is set, unless only injected context changes.
     """
 
-    def __init__(self, start: str | None = None) -> None:
+    def __init__(self, start: str | None = None, legacy: bool = False) -> None:
         self.start = start
+        self.legacy = legacy
         self.position: str | None = None
         self.skipped: Counter[str] = Counter()
         self.usage: Usage | None = None
@@ -141,6 +146,23 @@ def first_prompt(messages: Iterable[Message]) -> str:
         if message.role == "user" and (words := words_of(message)):
             return words
     return ""
+
+
+def filed_workspace(folder_name: str, first_cwd: str, last_cwd: str) -> str:
+    """Return the workspace of a conversation that Claude Code or Qwen Code may have moved to another folder.
+
+    Both file a conversation in a folder that is named after its workspace. The last working directory alone does not
+    tell, because it may be a subfolder that the agent only visited.
+    """
+    if _is_named_after(folder_name, first_cwd):
+        return first_cwd
+    last_workspace = last_cwd[: len(folder_name)]
+    is_whole_path = last_cwd[len(folder_name) :][:1] in ("", "/", "\\")
+    return last_workspace if is_whole_path and _is_named_after(folder_name, last_workspace) else first_cwd
+
+
+def _is_named_after(folder_name: str, workspace: str) -> bool:
+    return NOT_IN_FOLDER_NAME.sub("-", workspace).lower() == folder_name.lower()
 
 
 def tagged_output(text: str) -> Context | None:

@@ -5,7 +5,7 @@ Every `list` and `search` scans every store, so this module and each tool's `sto
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import ClassVar, NamedTuple
 
@@ -65,9 +65,8 @@ class Store(ABC):
         Raises `list_failed` if it was not found and the scan was incomplete, because the id may still be in use.
         """
         problems: list[str] = []
-        for ref in self.scan(problems):
-            if ref.id == conversation_id:
-                return ref
+        if found := newest_with_id(conversation_id, self.scan(problems)):
+            return found
         if problems:
             raise SegueError("list_failed", f"Cannot look for {conversation_id}: {problems[0]}", "Try again.")
         return None
@@ -78,11 +77,34 @@ class Store(ABC):
             return {self.variable: str(self.root)}
         return {}
 
+    def environment_for(self, ref: Ref | None) -> dict[str, str]:
+        """Return the variables that make the tool's program find a conversation. None stands for a new one."""
+        return self.environment()
+
     def file_ref(self, conversation_id: str, path: str, stat: os.stat_result) -> Ref:
         """Make the reference for a conversation that is a single file."""
         stamp = f"{stat.st_mtime_ns}:{stat.st_size}"
         # Positional, because keywords are slower and every scan calls this for every file.
         return Ref(self.tool, conversation_id, path, stamp, stat.st_mtime, stat.st_size)
+
+
+def newest_files(refs: Iterable[Ref]) -> list[Ref]:
+    """Keep one reference for each id: the file that was written last.
+
+    An id is in two places when its folder was copied or linked, or when a tool has a second database.
+    """
+    newest: dict[str, Ref] = {}
+    for ref in refs:
+        other = newest.get(ref.id)
+        if not other or (ref.modified, ref.size, ref.path) > (other.modified, other.size, other.path):
+            newest[ref.id] = ref
+    return list(newest.values())
+
+
+def newest_with_id(conversation_id: str, refs: Iterable[Ref]) -> Ref | None:
+    """Return the newest of the references that have this id, if there is any."""
+    found = newest_files(ref for ref in refs if ref.id == conversation_id)
+    return found[0] if found else None
 
 
 def expanded(path: str | Path) -> Path:

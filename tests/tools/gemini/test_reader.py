@@ -176,9 +176,7 @@ def test_the_unknown_is_counted():
     pdf = {"inlineData": {"mimeType": "application/pdf", "data": "AA=="}}
     conversation = read({"$new": 1}, {"id": "x", "type": "novel"}, user("u", "One", pdf))
     assert texts(conversation.messages) == ["One"]
-    assert set(conversation.skipped) == {
-        f"unknown record: {kind}" for kind in ("$new", "novel", "application/pdf part")
-    }
+    assert set(conversation.skipped) == {"unknown record: $new", "unknown record: novel", "document (application/pdf)"}
 
 
 @pytest.mark.parametrize("odd", [None, 7, "x", [[7], {"id": [], "result": 7, "functionResponse": 7}], {"id": {}}])

@@ -138,7 +138,10 @@ def test_a_command_that_the_person_typed_is_context_once():
 def test_an_image_may_be_in_a_table_of_its_own_or_gone():
     files = [{"mime": "image/png", "uri": f"media:{name}", "name": f"{name}.png"} for name in ("here", "gone")]
     tables = Version2().insert("blob", "here", base64.b64decode(PICTURE)).user("", files=files)
-    assert tables.read().messages[0].parts == [Image("image/png", PICTURE), Context("Attached: gone.png")]
+    assert tables.read().messages[0].parts == [
+        Image("image/png", PICTURE),
+        Context("Attached: gone.png", is_output=True),
+    ]
 
 
 def test_parts_in_rows_of_their_own_replace_those_in_the_reply():

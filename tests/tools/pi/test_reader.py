@@ -101,7 +101,10 @@ def test_injected_text_is_neither_prompt_nor_title(read):
         message("bashExecution", None, command="ls", output="a.py"),
         message("user", '<skill name="review" location="/s">\nHow to review\n</skill>\n\nReview a.py'),
     )
-    assert (conversation.title, texts(conversation.messages)) == ("Review a.py", ["Review a.py"])
+    assert (conversation.title, texts(conversation.messages)) == (
+        "/skill:review Review a.py",
+        ["/skill:review Review a.py"],
+    )
     assert (len(conversation.messages), conversation.skipped) == (4, {})
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from segue.core.paths import cache_dir
 from segue.history.stores import Found
 
-VERSION = 1
+VERSION = 2
 """Raise this when the schema, the tokens or any reader's results change: every index then rebuilds itself."""
 
 STAMP = VERSION * 1000 + sys.version_info.minor  # each Python folds letters by its own Unicode tables

@@ -12,7 +12,7 @@ from segue.core.coerce import as_dict, as_text
 from segue.core.times import parse_time
 from segue.tools.claude.records import INTERRUPTION_NOTICE, RECORDS, Record, parts_of
 from segue.tools.claude.store import SUBAGENT_PREFIX
-from segue.tools.reader import Glance, Reading, words_of
+from segue.tools.reader import Glance, Reading, filed_workspace, words_of
 from segue.tools.store import Ref
 
 TITLE_WINDOW = 256 * 1024  # Claude Code appends its titles again and again, so they stay near the end
@@ -37,12 +37,13 @@ def glance(ref: Ref) -> Glance:
     is_subagent = ref.id.startswith(SUBAGENT_PREFIX)
     opening = _read_opening(ref.path, is_subagent)
     updated_at, ending = _read_ending(ref.path, is_subagent)
+    end_of_file = jsonl.last_bytes(ref.path, TITLE_WINDOW)
     parent = None
     if is_subagent:  # its file is in `<parent id>/subagents/`
         parent = as_text(opening.record.session_id) or Path(ref.path).parents[1].name
     return Glance(
-        title=_latest_name(ref) or opening.name or opening.words,
-        workspace=as_text(opening.record.cwd) or None,
+        title=_latest_name(ref, end_of_file) or opening.name or opening.words,
+        workspace=_workspace(ref.path, as_text(opening.record.cwd), end_of_file) or None,
         started_at=parse_time(opening.record.timestamp),
         updated_at=updated_at,
         ending=ending,
@@ -77,9 +78,20 @@ def _read_opening(path: str, is_subagent: bool) -> _Opening:
     return _Opening(record=with_workspace or record, name=name, words=reply)
 
 
-def _latest_name(ref: Ref) -> str:
+def _workspace(path: str, first_cwd: str, end_of_file: bytes) -> str:
+    """Return the folder that the conversation is in now. It moves with `/cd`, and into or out of a worktree."""
+    for record in jsonl.last_with(end_of_file, b'"relocatedCwd"', RECORDS):
+        if moved_to := as_text(record.relocated_cwd):
+            return moved_to
+    # The record of a move may be far from the end, but the file has moved too.
+    for record in jsonl.last_with(end_of_file, b'"cwd"', RECORDS):
+        if last_cwd := as_text(record.cwd):
+            return filed_workspace(Path(path).parent.name, first_cwd, last_cwd)
+    return first_cwd
+
+
+def _latest_name(ref: Ref, end_of_file: bytes) -> str:
     """Return the conversation's newest name. A name from the user wins over a generated one."""
-    end_of_file = jsonl.last_bytes(ref.path, TITLE_WINDOW)
     titles = list(jsonl.last_with(end_of_file, b'-title"', RECORDS))
     candidates = [record.custom_title for record in titles]
     title_file = Path(ref.path).with_suffix("") / "custom-title.json"

@@ -47,9 +47,8 @@ class ClaudeReader(Reader):
                 reading.git_at_start = GitState(branch=branch)
             if first.role == "assistant":
                 _count_usage(records[-1], reading)
-                reading.position = f"{first.offset}:{first.uuid}"
-            else:
-                reading.position = None
+            can_resume = first.role == "assistant" and first.can_resume
+            reading.position = f"{first.offset}:{first.uuid}" if can_resume else None
             for message in _messages(records, reading, project):
                 yield _with_mode(message, None if result_nodes else tree.modes.take_until(step_end))
 

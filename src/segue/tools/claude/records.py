@@ -19,6 +19,8 @@ from msgspec.json import Decoder
 from segue.conversation.calls import tool_call
 from segue.conversation.model import Context, Image, Part, Reasoning, Summary, Text, ToolResult
 from segue.core.coerce import as_dict, as_text, dicts
+from segue.tools.claude.wrappers import built_in_request, unwrapped
+from segue.tools.prompts import attached, unread_document
 from segue.tools.reader import Reading, spilled_output, tagged_output, user_parts
 
 FOREIGN_CALL_PREFIX = "mcp__copied__"
@@ -31,7 +33,10 @@ KNOWN_TYPES = frozenset(
     "user assistant attachment system progress summary custom-title ai-title agent-name agent-color"
     " agent-setting last-prompt queue-operation mode permission-mode file-history-snapshot cost-state"
     " tools-used call-started atis-latch api-request api-request-route api-request-shape api-request-blob"
-    " pr-link tag worktree-state".split()
+    " pr-link tag worktree-state relocated bridge-session file-history-delta attribution-snapshot content-replacement"
+    " continued-in fork-context-ref frame-link observer-ref ended-by-model history-suppression isolation-latch"
+    " memory-mode repl-mode dev-mods session-owner declined-call artifact-comment-monitor"
+    " artifact-autoreact-ledger".split()
 )
 INJECTED_TAGS = frozenset(
     "system-reminder command-name command-message command-args local-command-stdout local-command-stderr"
@@ -84,6 +89,10 @@ class Record(Struct, rename="camel", gc=False):
     quota_limits: Any = None
     custom_title: Any = None
     ai_title: Any = None
+    relocated_cwd: Any = None
+    operation: Any = None
+    content: Any = None
+    reason: Any = None
     found_blocks: list[dict[str, Any]] | None = None  # not in the file: the cached result of `blocks`
 
     def queued_command(self) -> dict[str, Any]:
@@ -137,7 +146,7 @@ def parts_of(record: Record, reading: Reading, project: Path | None = None) -> l
     for block in record.blocks():
         kind = as_text(block.get("type"))
         if kind == "text":
-            parts += _text_parts(record, as_text(block.get("text")))
+            parts += _text_parts(record, as_text(block.get("text")), reading.legacy)
         elif kind == "thinking":
             thinking = as_text(block.get("thinking"))
             if thinking.strip():
@@ -147,6 +156,10 @@ def parts_of(record: Record, reading: Reading, project: Path | None = None) -> l
             parts.append(tool_call(block.get("id"), name, block.get("input")))
         elif kind.endswith("tool_result"):
             parts.append(_result(block, project))
+            documents = [inner for inner in dicts(block.get("content")) if inner.get("type") == "document"]
+            parts += [_unread_document(document, reading) for document in documents]
+        elif kind == "document":
+            parts += _document_parts(block, reading)
         elif image := _image(block):
             parts.append(image)
         elif kind != "redacted_thinking":
@@ -154,7 +167,7 @@ def parts_of(record: Record, reading: Reading, project: Path | None = None) -> l
     return parts
 
 
-def _text_parts(record: Record, text: str) -> list[Part]:
+def _text_parts(record: Record, text: str, legacy: bool) -> list[Part]:
     """Turn a text block into parts, telling what the user typed from what Claude Code injected."""
     if not text or text.isspace():
         return []
@@ -164,7 +177,16 @@ def _text_parts(record: Record, text: str) -> list[Part]:
         return [output]
     if not _is_typed_prompt(record) or text.startswith(NOTICES):
         return [Context(text)]
-    # Unlike Claude Code's built-in commands, a skill command asks the model for something. So it is a prompt.
+    if legacy:
+        return _typed_parts(text)
+    request = built_in_request(text)
+    parts = [request] if request else _typed_parts(text)
+    return [piece for part in parts for piece in unwrapped(part)]
+
+
+def _typed_parts(text: str) -> list[Part]:
+    """Split a prompt into the blocks that Claude Code put first, and the person's words."""
+    # Unlike most built-in commands, a skill command asks the model for something. So it is a prompt.
     if command := SKILL_COMMAND.match(text):
         typed = f"{command['name']} {command['arguments'] or ''}"
         return [Text(typed.strip())]
@@ -197,6 +219,24 @@ def _result(block: dict[str, Any], project: Path | None) -> ToolResult:
         is_error=block.get("is_error") is True,
         images=tuple(images),
     )
+
+
+def _document_parts(block: dict[str, Any], reading: Reading) -> list[Part]:
+    """Turn a document that came with a prompt into its name, and its text if it is plain text."""
+    if reading.legacy:
+        return []
+    title = as_text(block.get("title"))
+    source = as_dict(block.get("source"))
+    parts: list[Part] = [attached(title)] if title else []
+    if source.get("type") == "text":
+        parts.append(Context(as_text(source.get("data")), is_output=True))
+    else:
+        parts.append(_unread_document(block, reading))
+    return parts
+
+
+def _unread_document(block: dict[str, Any], reading: Reading) -> Context:
+    return unread_document(as_text(as_dict(block.get("source")).get("media_type")), reading)
 
 
 def _joined_text(blocks: list[dict[str, Any]]) -> str:

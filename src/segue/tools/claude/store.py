@@ -10,7 +10,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from segue.tools.store import Ref, Store, files
+from segue.tools.store import Ref, Store, files, newest_with_id
 
 SUBAGENT_PREFIX = "agent-"
 MAX_DEPTH = 5  # how many folders below `projects` a sub-agent's file is looked for
@@ -36,10 +36,7 @@ class ClaudeStore(Store):
 
     def locate(self, conversation_id: str) -> Ref | None:
         """Find a conversation by its file name, which spares a `stat` call on every other file."""
-        for ref in self.scan([], named=conversation_id):
-            if ref.id == conversation_id:
-                return ref
-        return None
+        return newest_with_id(conversation_id, self.scan([], named=conversation_id))
 
 
 STORE = ClaudeStore

@@ -17,6 +17,7 @@ from segue.core import jsonl
 from segue.core.coerce import as_dict, as_list, as_text
 from segue.tools.chain import HELD, MISSING_PARENT
 from segue.tools.claude.modes import ModeLog
+from segue.tools.claude.queue import Queue
 from segue.tools.claude.records import KNOWN_TYPES, RECORDS, Record
 from segue.tools.reader import Reading, StartOver
 
@@ -37,6 +38,7 @@ class Node(Struct, eq=False, gc=False):
     calls: Sequence[str] = ()  # the ids of the calls that it makes
     answers: Sequence[str] = ()  # the ids of the calls whose results it holds
     is_summary: bool = False
+    can_resume: bool = True  # false while a prompt is queued, since reading from here would miss that prompt
     preserved: tuple[str, ...] = ()  # for a compaction: the earlier records that the model still saw
 
 
@@ -50,6 +52,7 @@ class Tree:
         self.nodes: dict[str, Node] = {}
         self.leaf: Node | None = None
         self.modes = ModeLog()
+        self._queue = Queue()
         self._load(is_subagent)
 
     def branch(self) -> list[Node]:
@@ -64,7 +67,8 @@ class Tree:
             chain = self._with_siblings(chain)
         if any(node.preserved for node in chain):
             chain = self._summaries_first(chain)
-        return [node for node in chain if node.role]
+        messages = [node for node in chain if node.role]
+        return messages if self.reading.legacy else self._with_queued_prompts(messages)
 
     def record(self, node: Node) -> Record:
         """Return a node's record, reading it from the file again if it was not held in memory."""
@@ -84,6 +88,8 @@ class Tree:
             if record.explicit and record.type == "last-prompt":  # pins the leaf, as after a rewind
                 self.leaf = self.nodes.get(as_text(record.leaf_uuid), self.leaf)
                 continue
+            if record.type == "queue-operation":
+                self._queue.note_operation(record)
             uuid = as_text(record.uuid)
             if not uuid and record.is_message():
                 uuid = f"@{offset}"
@@ -96,6 +102,20 @@ class Tree:
             previous = node
             if node.role:
                 self.leaf = node
+                self._queue.note_message(record)
+                node.can_resume = self._queue.is_empty()
+
+    def _with_queued_prompts(self, messages: list[Node]) -> list[Node]:
+        """Put each prompt that is stored only in the queue before the reply that followed it."""
+        prompts_by_reply = self._queue.prompts_by_reply()
+        if not prompts_by_reply:
+            return messages
+        merged = []
+        for node in messages:
+            for prompt in prompts_by_reply.get(node.uuid, ()):
+                merged.append(_node(prompt.record(), uuid="", offset=node.offset, previous=None, is_held=True))
+            merged.append(node)
+        return merged
 
     def _ancestry(self) -> list[Node]:
         """Return the path from the root to the leaf. A broken or circular link is joined to the record before."""

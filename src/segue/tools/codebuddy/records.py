@@ -30,6 +30,7 @@ from segue.tools.codebuddy.content import (
     unescape_summary_tags,
 )
 from segue.tools.codebuddy.store import Location
+from segue.tools.prompts import typed_command, unread_document
 from segue.tools.reader import Reading, spilled_output, tagged_output
 
 RESULT_TYPES = ("function_call_result", "function_call_output")
@@ -42,8 +43,17 @@ BOOKKEEPING_TYPES = frozenset(
 INJECTED_FLAGS = ("isMeta", "skipRun", "isCompactInternal", "isAdditionalData", "teammateMessage")
 TEXT_BLOCKS = ("input_text", "output_text", "text", "refusal")
 IMAGE_BLOCKS = ("input_image", "image", "image_url", "image_blob_ref")
+DOCUMENT_BLOCKS = ("input_file", "file", "document")
 INTERRUPTED = "Interrupted by user"
 CLEARED = "[The conversation was cleared here.]"
+EXPANDED_COMMAND = re.compile(
+    r"<command-message>[^<]*</command-message>\s*<command-name>/?(?P<name>[^<]*)</command-name>"
+    r"(?:\s*<command-args>(?P<arguments>.*?)</command-args>)?",
+    re.DOTALL,
+)
+GOAL_NOTICE = re.compile(
+    r'A session-scoped Stop hook is now active with condition: "(?P<objective>.*)"\. Briefly acknowledge', re.DOTALL
+)
 SPILL_NOTICE = re.compile(
     r"<persisted-output>\s[^\n]*?[/\\](?P<conversation>[\w-]+)[/\\]tool-results[/\\](?P<file>\w[\w.-]*)"
 )
@@ -135,27 +145,33 @@ def parts_of(record: Record, reading: Reading, location: Location | None = None)
     for block in _blocks(record.content):
         kind = block.get("type")
         if kind in TEXT_BLOCKS:
-            parts += _text_parts(record, block)
+            parts += _text_parts(record, block, reading.legacy)
         elif kind in IMAGE_BLOCKS:
             parts.append(_image(block, reading, location))
+        elif kind in DOCUMENT_BLOCKS:
+            parts.append(unread_document(as_text(block.get("mime")), reading))
         else:
             reading.pass_over(f"{kind} block")
     return parts
 
 
-def _text_parts(record: Record, block: dict[str, Any]) -> list[Part]:
+def _text_parts(record: Record, block: dict[str, Any], legacy: bool) -> list[Part]:
     """Read a text block as a reply, as injected text or as a prompt."""
     text = as_text(block.get("text") or block.get("refusal"))
     if not text.strip():
         return []
     if record.is_reply():
         return [Text(text)]
+    if not legacy and record.detail("isMeta") and (goal := GOAL_NOTICE.match(text)):
+        return [typed_command("goal", goal["objective"]), Context(text)]
     has_injected_flag = any(map(record.detail, INJECTED_FLAGS))
     if record.role != "user" or record.is_from_compactor() or has_injected_flag:
         return [tagged_output(text) or Context(text)]
     typed = as_text(as_dict(block.get("providerData")).get("content"))
     if typed.startswith("/") and typed not in text:  # a slash command, which CodeBuddy replaced with its prompt
         return [Text(typed), Context(text)]
+    if not legacy and (command := EXPANDED_COMMAND.match(text)):
+        return [typed_command(command["name"], command["arguments"] or ""), Context(text)]
     return prompt_parts(unescape_summary_tags(text))
 
 

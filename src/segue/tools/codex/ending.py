@@ -13,6 +13,7 @@ from segue.core import jsonl
 from segue.core.coerce import as_dict, as_int
 from segue.core.times import parse_time
 from segue.tools.codex.records import RECORDS, Payload, prompt_parts
+from segue.tools.reader import Reading
 
 CLOSING_EVENTS = ("task_complete", "turn_aborted", "error")
 
@@ -51,7 +52,7 @@ def read_ending(path: str, marks_turns: bool) -> Ending | None:
 def _is_injected(item: Payload) -> bool:
     """Say whether Codex itself added an item, which then says nothing about the ending."""
     if item.role == "user":
-        return not any(isinstance(part, Text) for part in prompt_parts(item))
+        return not any(isinstance(part, Text) for part in prompt_parts(item, Reading()))
     return bool(item.role == "developer")
 
 

@@ -15,9 +15,10 @@ from segue.conversation.marks import unmark
 from segue.conversation.model import Message, is_prompt
 from segue.core import jsonl
 from segue.core.coerce import as_dict, as_int, as_text
+from segue.tools.codex.goals import GOAL_EVENT
 from segue.tools.codex.records import RECORDS, Payload, Record, prompt_parts
 from segue.tools.codex.store import base_id, rollouts
-from segue.tools.reader import StartOver
+from segue.tools.reader import Reading, StartOver
 
 ROLLBACK = b'"thread_rolled_back"'
 
@@ -68,22 +69,25 @@ def spans_from(path: str, position: str) -> list[Span]:
     """Return what is left to read from a saved position.
 
     Raises `StartOver` if the file changed before that position, or if a later rollback may reach back past it.
+    The same goes for a later report on a goal, since only the earlier records tell whether the goal is new.
     """
     offset, fingerprint = map(int, position.split(":"))
     if jsonl.fingerprint(path, offset) != fingerprint or jsonl.contains(path, ROLLBACK, offset):
         raise StartOver
+    if jsonl.contains(path, GOAL_EVENT.encode(), offset):
+        raise StartOver
     return [Span(path, start=offset)]
 
 
-def live_records(history: list[Span], skipped: Counter[str]) -> Iterator[tuple[Span, int, Record]]:
+def live_records(history: list[Span], reading: Reading) -> Iterator[tuple[Span, int, Record]]:
     """Yield each record that was not rolled back, with its span and byte offset."""
     has_rollback = any(jsonl.contains(span.path, ROLLBACK, span.start) for span in history)
     if not has_rollback:
-        yield from _records(history, skipped)
+        yield from _records(history, reading.skipped)
         return
     # A rollback comes after the turns that it removes, so the few files that have one are decoded twice.
-    gaps = _rolled_back(history)
-    for number, entry in enumerate(_records(history, skipped)):
+    gaps = _rolled_back(history, reading.legacy)
+    for number, entry in enumerate(_records(history, reading.skipped)):
         while gaps and number >= gaps[0].stop:
             gaps.pop(0)
         if not gaps or number not in gaps[0]:
@@ -106,14 +110,14 @@ def _records(history: list[Span], skipped: Counter[str]) -> Iterator[tuple[Span,
             yield span, offset, record
 
 
-def _rolled_back(history: list[Span]) -> list[range]:
+def _rolled_back(history: list[Span], legacy: bool) -> list[range]:
     """Return the ranges of record numbers that rollbacks removed, in order."""
     turn_starts: list[int] = []
     gaps: list[range] = []
     for number, (_, _, record) in enumerate(_records(history, Counter())):
         kind, payload = record.unwrapped()
         if kind == "response_item" and payload.role == "user":
-            message = unmark(Message("user", prompt_parts(payload)))
+            message = unmark(Message("user", prompt_parts(payload, Reading(legacy=legacy))))
             if is_prompt(message):
                 turn_starts.append(number)
         elif payload.type == "thread_rolled_back":

@@ -13,14 +13,25 @@ from segue.core.times import parse_time
 from segue.tools.codex import history
 from segue.tools.codex.calls import screen_event
 from segue.tools.codex.ending import read_ending
-from segue.tools.codex.records import RECORDS, Payload, prompt_parts, texts
+from segue.tools.codex.goals import Goals, repeats_goal
+from segue.tools.codex.records import RECORDS, Payload, Record, prompt_parts, texts
 from segue.tools.codex.replay import OUTPUT_ITEMS, Step
 from segue.tools.codex.store import name_lines
+from segue.tools.codex.wrappers import reply_text
 from segue.tools.reader import Glance, Reader, Reading, words_of
 from segue.tools.store import Ref
 
-IGNORED_KINDS = ("", "event_msg", "world_state", "token_usage_record", "inter_agent_communication_metadata")
+IGNORED_KINDS = (
+    "",
+    "event_msg",
+    "world_state",
+    "token_usage_record",
+    "inter_agent_communication_metadata",
+    "dynamic_tools_updated",
+    "security_risk_score",
+)
 POSITION_EVERY = 64 * 1024  # bytes between saved positions, since each costs a read of the file
+SETTINGS_WINDOWS = (64 * 1024, 4 * 1024 * 1024)  # bytes at the end of a file, in which the last turn should start
 PROMPT_WITHIN = 500  # records
 
 
@@ -40,7 +51,7 @@ class CodexReader(Reader):
             ending = Ending("finished")
         return Glance(
             title=self._name(ref) or as_text(header.thread_name) or first_words,
-            workspace=as_text(header.cwd) or None,
+            workspace=_latest_cwd(ref, header) or as_text(header.cwd) or None,
             started_at=parse_time(header.timestamp),
             updated_at=parse_time(last_record.timestamp) if last_record else None,
             ending=ending,
@@ -83,9 +94,13 @@ class CodexReader(Reader):
 def _steps(ref: Ref, spans: list[history.Span], reading: Reading) -> Iterator[Step]:
     """Sort the live records into steps. A new step starts with each reply."""
     bookkeeping = _Bookkeeping(ref.id, reading)
+    goals = Goals()
     step = Step()
-    for span, offset, record in history.live_records(spans, reading.skipped):
+    for span, offset, record in _records(spans, reading):
         kind, payload = record.unwrapped()
+        request = goals.request_in(payload)
+        if request and not reading.legacy:
+            step.add_goal(request, parse_time(record.timestamp))
         if kind == "event_msg" and step.open_calls:
             step.add_event(screen_event(payload))
         if kind == "compacted":
@@ -98,7 +113,7 @@ def _steps(ref: Ref, spans: list[history.Span], reading: Reading) -> Iterator[St
                 step = Step()
             step.add_output(payload, parse_time(record.timestamp))
         elif payload.role == "user" or payload.type == "agent_message":
-            step.add_user_item(payload, parse_time(record.timestamp), bookkeeping.take_mode())
+            step.add_user_item(payload, parse_time(record.timestamp), bookkeeping.take_mode(), reading)
         elif payload.role in (None, "assistant"):
             starts_reply = step.results or step.user_messages or not step.reply
             if starts_reply:
@@ -112,6 +127,13 @@ def _steps(ref: Ref, spans: list[history.Span], reading: Reading) -> Iterator[St
                 )
             step.add_reply_item(payload, reading)
     yield step
+
+
+def _records(spans: list[history.Span], reading: Reading) -> Iterator[tuple[history.Span, int, Record]]:
+    """Yield the live records, without those that only repeat a goal."""
+    for span, offset, record in history.live_records(spans, reading):
+        if reading.legacy or not repeats_goal(record.payload or record):
+            yield span, offset, record
 
 
 class _Bookkeeping:
@@ -179,19 +201,36 @@ def _parent(header: Payload) -> str | None:
     return "unknown" if subagent else None
 
 
+def _latest_cwd(ref: Ref, header: Payload) -> str:
+    """Return the folder of the thread's last turn, or an empty string. A thread can be resumed in another folder."""
+    for window in SETTINGS_WINDOWS:
+        end_of_file = jsonl.last_bytes(ref.path, window)
+        for record in jsonl.last_with(end_of_file, b'"turn_context"', RECORDS):
+            kind, payload = record.unwrapped()
+            if kind == "turn_context":
+                is_inherited = header.forked_from_id and as_text(payload.turn_id) < ref.id  # ids are ordered by time
+                return "" if is_inherited else as_text(payload.cwd)
+        if len(end_of_file) < window:
+            break
+    return ""
+
+
 def _first_words(path: str) -> str:
     """Return the first prompt, or else the first reply."""
     reply = ""
+    goals = Goals()
     for record in islice(jsonl.head(path, RECORDS), PROMPT_WITHIN):
         kind, payload = record.unwrapped()
+        if request := goals.request_in(payload):
+            return request.text
         if kind != "response_item":
             continue
         if payload.role == "user":
-            prompt = words_of(Message("user", prompt_parts(payload)))
+            prompt = words_of(Message("user", prompt_parts(payload, Reading())))
             if prompt:
                 return prompt
         elif payload.role == "assistant" and not reply:
-            reply = "".join(texts(payload.content))
+            reply = reply_text("".join(texts(payload.content)))
     return reply
 
 

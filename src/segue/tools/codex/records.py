@@ -18,7 +18,9 @@ from msgspec.json import Decoder
 from segue.conversation.images import from_url
 from segue.conversation.model import Context, Part, Text
 from segue.core.coerce import as_dict, as_list, as_text, dicts
-from segue.tools.reader import user_parts
+from segue.tools.codex import wrappers
+from segue.tools.prompts import unread_document
+from segue.tools.reader import Reading, user_parts
 
 INJECTED_TAGS = frozenset(
     "environment_context user_instructions turn_aborted subagent_notification user_shell_command user_action"
@@ -32,9 +34,10 @@ NOTICES = (
     "Warning: The maximum number of",
 )
 OUTPUT_OPENINGS = ("<subagent_notification>\n", "<user_shell_command>\n")
-# Editors put their context and the user's request in one text, under these headings.
+# The only headings that a legacy reading knows. `wrappers.py` has them all.
 EDITOR_HEADINGS = ("# Context from my IDE setup", "# Files mentioned by the user", "# In app browser")
 REQUEST_HEADING = "## My request for Codex:"
+DOCUMENT_BLOCKS = {"input_file": "file", "input_audio": "audio"}
 IMAGE_WRAPPER = re.compile(r"<image( name=[^\n]*)?>|</image>")
 
 
@@ -57,6 +60,8 @@ class Payload(Struct, gc=False):
     model: Any = None
     collaboration_mode: Any = None
     thread_name: Any = None
+    forked_from_id: Any = None
+    goal: Any = None
     # What the model is sent
     role: Any = None
     content: Any = None
@@ -104,12 +109,12 @@ class Record(Payload, gc=False):
 RECORDS = Decoder(Record)
 
 
-def prompt_parts(payload: Payload) -> list[Part]:
+def prompt_parts(payload: Payload, reading: Reading) -> list[Part]:
     """Turn a user message into parts."""
-    return user_content_parts(payload.content, payload.internal_chat_message_metadata_passthrough)
+    return user_content_parts(payload.content, payload.internal_chat_message_metadata_passthrough, reading)
 
 
-def user_content_parts(content: object, metadata: object) -> list[Part]:
+def user_content_parts(content: object, metadata: object, reading: Reading) -> list[Part]:
     """Turn a user message's content into parts, telling what the user typed from what Codex injected.
 
     Newer versions label each block in `metadata`. In older versions, only the text tells.
@@ -121,11 +126,13 @@ def user_content_parts(content: object, metadata: object) -> list[Part]:
         if image := from_url(block.get("image_url")):
             parts.append(image)
             continue
+        if kind := DOCUMENT_BLOCKS.get(as_text(block.get("type"))):
+            parts.append(unread_document(kind, reading))
         text = as_text(block.get("text"))
         wraps_image = len(blocks) > 1 and IMAGE_WRAPPER.fullmatch(text)
         if text.strip() and not wraps_image:
             label = as_text(labels[number]) if number < len(labels) else ""
-            parts += _text_parts(text, label)
+            parts += _text_parts(text, label, reading.legacy)
     return parts
 
 
@@ -141,13 +148,15 @@ def texts(content: object) -> list[str]:
     return found
 
 
-def _text_parts(text: str, label: str) -> list[Part]:
+def _text_parts(text: str, label: str, legacy: bool) -> list[Part]:
     """Turn one text block of a user message into parts."""
     if text.startswith(OUTPUT_OPENINGS):
         return [Context(text, is_output=True)]
     is_labelled_injected = "." in label and not label.startswith("user.")
     if is_labelled_injected or text.startswith(NOTICES):
         return [Context(text)]
+    if not legacy:
+        return wrappers.prompt_parts(text, INJECTED_TAGS)
     if text.lstrip().startswith(EDITOR_HEADINGS) and REQUEST_HEADING in text:
         context, _, request = text.rpartition(REQUEST_HEADING)
         return [Context(context.strip()), Text(request.strip())]

@@ -17,7 +17,7 @@ from segue.conversation.model import (
     is_prompt,
 )
 from segue.core.coerce import as_text, dicts
-from segue.tools.codex import calls
+from segue.tools.codex import calls, wrappers
 from segue.tools.codex.records import Payload, prompt_parts, texts, user_content_parts
 from segue.tools.reader import Reading
 
@@ -49,6 +49,7 @@ class Step:
         self.results_at = at
         self.user_messages: list[Message] = []
         self.open_calls: dict[str, ToolCall] = {}
+        self._goal: Text | None = None
         self._events: dict[str, dict[str, Any]] = {}  # by call id
         self._script_actions: list[calls.ScriptAction] = []  # of the script that is running
 
@@ -65,7 +66,10 @@ class Step:
         """Add the model's text, reasoning or call to the reply."""
         kind = payload.type
         if kind == "message":
-            self.reply += map(Text, texts(payload.content))
+            for stored in texts(payload.content):
+                shown = stored if reading.legacy else wrappers.reply_text(stored)
+                if shown:
+                    self.reply.append(Text(shown))
         elif kind == "reasoning":
             self.reply += map(Reasoning, texts(payload.summary) + texts(payload.content))
         elif kind in CALL_ITEMS:
@@ -113,14 +117,22 @@ class Step:
         event = self._events.pop(call_id, {})
         self.results.append(calls.result_of(payload, event))
 
-    def add_user_item(self, payload: Payload, at: datetime | None, plan_mode: bool | None) -> None:
+    def add_user_item(self, payload: Payload, at: datetime | None, plan_mode: bool | None, reading: Reading) -> None:
         """Add a message from the user, or from another agent."""
         if payload.type == "message":
-            parts = prompt_parts(payload)
+            parts = prompt_parts(payload, reading)
         else:
             parts = [Context(text, is_output=True) for text in texts(payload.content)]
+        if self._goal and _repeats(parts, self._goal):
+            self.user_messages = [message for message in self.user_messages if message.parts != [self._goal]]
         if parts:
             self.user_messages.append(Message("user", parts, at=at, plan_mode=plan_mode))
+
+    def add_goal(self, request: Text, at: datetime | None) -> None:
+        """Add the request that set a goal, unless an app also sent the objective as a prompt."""
+        if not any(_repeats(message.parts, request) for message in self.user_messages):
+            self._goal = request
+            self.user_messages.append(Message("user", [request], at=at))
 
     def add_compaction(self, payload: Payload, at: datetime | None, reading: Reading) -> None:
         """Add a compaction's summary. An encrypted summary is counted as skipped."""
@@ -130,7 +142,7 @@ class Step:
             return
         if self._ends_with_summary(text):
             self.reply.pop()
-        summary = Summary(text, kept_prompts=_count_kept_prompts(payload, text))
+        summary = Summary(text, kept_prompts=_count_kept_prompts(payload, text, reading.legacy))
         self.user_messages.append(Message("user", [summary], at=at))
 
     def _ends_with_summary(self, summary: str) -> bool:
@@ -145,14 +157,21 @@ class Step:
         self.results += [action.result for action in actions]
 
 
-def _count_kept_prompts(compaction: Payload, summary: str) -> int:
+def _repeats(parts: list[Part], goal_request: Text) -> bool:
+    """Say whether a prompt is the goal's objective, with or without the command."""
+    wordings = (goal_request.text, goal_request.text.removeprefix("/goal "))
+    return any(isinstance(part, Text) and part.text.strip() in wordings for part in parts)
+
+
+def _count_kept_prompts(compaction: Payload, summary: str, legacy: bool) -> int:
     """Count the earlier prompts that the model still saw beside the summary."""
     count = 0
     for item in dicts(compaction.replacement_history):
         content = item.get("content")
         if item.get("role") != "user" or summary in texts(content):
             continue
-        parts = user_content_parts(content, item.get("internal_chat_message_metadata_passthrough"))
+        metadata = item.get("internal_chat_message_metadata_passthrough")
+        parts = user_content_parts(content, metadata, Reading(legacy=legacy))
         if is_prompt(Message("user", parts)):
             count += 1
     return count

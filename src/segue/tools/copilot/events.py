@@ -25,6 +25,7 @@ from segue.conversation.model import Context, Image, Message, Part, Reasoning, S
 from segue.core import jsonl
 from segue.core.coerce import as_dict, as_text, dicts
 from segue.core.times import parse_time
+from segue.tools.prompts import attached, unread_document
 from segue.tools.reader import Reading
 
 # Known events that hold no message, and so are not reported as skipped.
@@ -35,9 +36,12 @@ BOOKKEEPING = frozenset(
     " session.context_changed session.context_cleared session.compaction_start session.truncation session.handoff"
     " session.usage_record session.usage_checkpoint session.task_complete session.completion_receipt"
     " session.permissions_changed session.permission_recovery session.workspace_file_changed session.binary_asset"
-    " session.autopilot_objective_changed session.remote_steerable_changed session.session_limits_changed".split()
+    " session.autopilot_objective_changed session.remote_steerable_changed session.session_limits_changed"
+    " session.schedule_created session.schedule_cancelled session.schedule_rearmed session.title_changed"
+    " session.snapshot_rewind session.auto_tier_switch_failed".split()
 )
 BOOKKEEPING_PREFIXES = tuple("model. hook. subagent. permission. skill. mcp. external_tool. tool_search.".split())
+LOCATION_FIELDS = ("path", "filePath", "url", "displayName")  # of an attachment, the most exact first
 
 # Copilot calls a command a success if it ran at all. Only the end of its output shows that it failed.
 FAILED_COMMAND = re.compile(r"with exit code [1-9]\d*>\Z")
@@ -125,7 +129,7 @@ class Replay:
             result = self._result(data)
             if data.get("isUserRequested"):
                 return [Context(result.output, is_output=True)]
-            return [result]
+            return [result, *self._unread_documents(as_dict(data.get("result")).get("binaryResultsForLlm"))]
         if kind == "session.compaction_complete":
             summary = as_text(data.get("summaryContent"))
             if not summary or data.get("success") is False:
@@ -140,7 +144,19 @@ class Replay:
         self._prompt_count += 1
         text = as_text(data.get("content"))
         parts: list[Part] = [Text(text)] if text.strip() else []
-        parts += self._images(data.get("attachments"))
+        attachments = data.get("attachments")
+        parts += self._images(attachments)
+        if not self._reading.legacy:
+            parts += _attachment_names(attachments)
+        return parts + self._unread_documents(attachments)
+
+    def _unread_documents(self, attachments: object) -> list[Part]:
+        """Return a placeholder for each attachment whose content is in the log, and is not an image."""
+        parts: list[Part] = []
+        for attachment in dicts(attachments):
+            has_content = attachment.get("data") or attachment.get("assetId")
+            if has_content and not _is_image(attachment):
+                parts.append(unread_document(as_text(attachment.get("mimeType")), self._reading))
         return parts
 
     def _result(self, data: dict[str, Any]) -> ToolResult:
@@ -158,12 +174,11 @@ class Replay:
     def _images(self, attachments: object) -> list[Image]:
         images = []
         for attachment in dicts(attachments):
-            media_type = as_text(attachment.get("mimeType"))
-            if not media_type.startswith("image/"):
+            if not _is_image(attachment):
                 continue
             data = as_text(attachment.get("data")) or self._read_asset(as_text(attachment.get("assetId")))
             if data:
-                images.append(Image(media_type=media_type, data=data))
+                images.append(Image(media_type=attachment["mimeType"], data=data))
         return images
 
     def _note_asset(self, offset: int, event: Event) -> None:
@@ -185,6 +200,21 @@ class Replay:
                     return as_text(data.get("data"))
         self._reading.skipped["image that is not in the file"] += 1
         return ""
+
+
+def _is_image(attachment: dict[str, Any]) -> bool:
+    return as_text(attachment.get("mimeType")).startswith("image/")
+
+
+def _attachment_names(attachments: object) -> list[Part]:
+    """Name each attached file, folder, selection or link. An image speaks for itself."""
+    parts: list[Part] = []
+    for attachment in dicts(attachments):
+        locations = [as_text(attachment.get(field)) for field in LOCATION_FIELDS]
+        location = next(filter(None, locations), "")
+        if location and not _is_image(attachment):
+            parts.append(attached(location))
+    return parts
 
 
 def events_at(path: str, offset: int) -> list[Event]:

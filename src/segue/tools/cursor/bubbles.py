@@ -9,10 +9,11 @@ from collections.abc import Iterable, Iterator
 from segue.conversation.calls import tool_call
 from segue.conversation.marks import NO_IMAGE
 from segue.conversation.model import Context, Message, Part, Reasoning, Text, ToolResult
-from segue.core.coerce import as_dict, as_int, as_list, as_text
+from segue.core.coerce import as_dict, as_int, as_list, as_text, dicts
 from segue.core.jsonl import loads
 from segue.core.times import parse_time
 from segue.tools.cursor_cli.records import NO_MODEL, Record, as_output
+from segue.tools.prompts import attached
 from segue.tools.reader import Reading
 
 # A bubble's `type`.
@@ -36,6 +37,8 @@ def messages_of(bubbles: Iterable[Record], chosen_model: str, reading: Reading) 
         sent: list[Part] = []
         if first["type"] == USER:
             sent = _prompt_parts(first)
+            if not reading.legacy:
+                sent += _attached_files(as_dict(first.get("context")))
         else:
             _count_tokens(group, reading)
             for bubble in group:
@@ -99,6 +102,14 @@ def _prompt_parts(bubble: Record) -> list[Part]:
     images = as_list(bubble.get("images")) or as_list(context.get("selectedImages"))
     parts += [Text(NO_IMAGE) for _ in images]
     return parts
+
+
+def _attached_files(context: Record) -> list[Part]:
+    """Name the files and folders that the person added to a prompt."""
+    uris = [as_dict(selection.get("uri")) for selection in dicts(context.get("fileSelections"))]
+    paths = [as_text(uri.get("fsPath") or uri.get("path")) for uri in uris]
+    paths += [as_text(folder.get("relativePath")) for folder in dicts(context.get("folderSelections"))]
+    return [attached(path) for path in paths if path]
 
 
 def _reply_parts(bubble: Record) -> Iterator[Part]:

@@ -19,6 +19,7 @@ from segue.conversation.calls import tool_call
 from segue.conversation.model import Context, Image, Message, Part, Reasoning, Text, ToolCall, ToolResult
 from segue.conversation.overview import Ending
 from segue.core.coerce import as_dict, as_text
+from segue.tools.prompts import unread_document
 from segue.tools.reader import Reading, spilled_output, user_parts
 
 SHELL = "run_shell_command"
@@ -85,6 +86,8 @@ def reply_parts(content: object, reading: Reading) -> list[Part]:
             parts.append(Reasoning(text) if block.get("thought") else Text(text))
         elif image := _image(block, reading):
             parts.append(image)
+        else:
+            parts += _unread_documents([block], reading)
     return parts
 
 
@@ -94,13 +97,16 @@ def sent_parts(content: object, reading: Reading, root: Path | None = None) -> l
     Output that the tool moved to a file is read back from under the store's `root`, if that is given.
     """
     parts: list[Part] = []
+    documents: list[Part] = []
     in_attached_files = False  # once they begin, all later text belongs to them
     for block in blocks_of(content):
         response = as_dict(block.get("functionResponse"))
         text = as_text(block.get("text"))
         if response:
             parts.append(_result(response, reading, root))
+            documents += _unread_documents(blocks_of(response.get("parts")), reading)
         elif not text.strip():
+            documents += _unread_documents([block], reading)
             _append_image(parts, block, reading)
         elif in_attached_files:
             parts.append(Context(text))
@@ -111,7 +117,7 @@ def sent_parts(content: object, reading: Reading, root: Path | None = None) -> l
             in_attached_files = True
         else:
             parts += _prompt_parts(text)
-    return parts
+    return parts + documents
 
 
 def as_typed(parts: list[Part], typed: str) -> list[Part]:
@@ -222,14 +228,25 @@ def _append_image(parts: list[Part], block: dict[str, Any], reading: Reading) ->
         parts.append(image)
 
 
+def _unread_documents(blocks: list[dict[str, Any]], reading: Reading) -> list[Part]:
+    """Return a placeholder for each block that holds a file other than an image, such as a PDF or a sound."""
+    return [unread_document(media_type, reading) for media_type in map(_document_type, blocks) if media_type]
+
+
+def _document_type(block: dict[str, Any]) -> str:
+    """Return the media type of a block's file, or an empty string if the block has an image or no file."""
+    media_type = as_text(as_dict(block.get("inlineData")).get("mimeType"))
+    return "" if media_type.startswith("image/") else media_type
+
+
 def _image(block: dict[str, Any], reading: Reading) -> Image | None:
-    """Return a block's image. Other content that is not text, such as a PDF or a sound, is counted as skipped."""
+    """Return a block's image. A block of an unknown kind is counted as skipped."""
     inline = as_dict(block.get("inlineData"))
     media_type = as_text(inline.get("mimeType"))
     data = as_text(inline.get("data"))
     if data and media_type.startswith("image/"):
         return Image(media_type=media_type, data=data)
     unknown_keys = block.keys() - {"text", "thought", "thoughtSignature"}
-    if unknown_keys:
+    if unknown_keys and not _document_type(block):
         reading.pass_over(f"{media_type or min(unknown_keys)} part")
     return None

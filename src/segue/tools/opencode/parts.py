@@ -4,16 +4,23 @@ import base64
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from urllib.parse import unquote
 
 from segue.conversation.calls import tool_call
 from segue.conversation.images import from_url
 from segue.conversation.model import Context, Image, Part, Reasoning, Text, ToolResult
 from segue.core.coerce import as_dict, as_int, as_text, dicts
 from segue.tools.opencode.session import Json, Session
+from segue.tools.prompts import attached, typed_command, unread_document
 from segue.tools.reader import Reading, spilled_output
 
 BOOKKEEPING_PARTS = ("step-start", "step-finish", "snapshot", "patch", "retry", "agent", "compaction")
 SUBAGENT_OPENING = "You are a subagent spawned by another session.\n"
+# Version 1 replaces a skill's command with the skill, this footer, and then what was typed after the command.
+SKILL_FOOTER = re.compile(
+    r"^Base directory for this skill: .*[/\\](?P<name>[^/\\\n]+)\nRelative paths in this skill .*$", re.MULTILINE
+)
+TEXT_MEDIA_TYPES = ("text/", "application/x-directory")  # OpenCode sends the model these as injected text
 # Long output is moved to a file. A note near the start or the end of the preview names that file.
 SPILL_NOTE = re.compile(r"[Ff]ull output saved to:? ([^\n]+?)\]?$", re.MULTILINE)
 SPILL_NOTE_WITHIN = 2000  # characters
@@ -34,19 +41,45 @@ class PartReader:
             kind = part.get("type")
             text = as_text(part.get("text"))
             if kind == "text" and is_prompt:
-                yield from _prompt_text(part, text)
+                yield from _prompt_text(part, text, self.reading.legacy)
             elif kind in ("text", "reasoning"):
                 if text.strip():
                     yield Text(text) if kind == "text" else Reasoning(text)
             elif kind == "file":
-                name = as_text(part.get("filename") or part.get("name"))
-                yield self._image(part) or Context(f"Attached: {name}")
+                yield from self._attachment(part)
             elif kind == "tool":
                 yield from self._call_and_result(part)
-            elif kind == "subtask":  # what a command expanded to
-                yield Context(as_text(part.get("prompt")))
+            elif kind == "subtask":
+                yield from self._command(part)
             elif kind not in BOOKKEEPING_PARTS:
                 self.reading.pass_over(kind)
+
+    def _attachment(self, file: Json) -> Iterator[Part]:
+        """Yield an attached image, or else the file's path or name."""
+        if image := self._image(file):
+            yield image
+        elif not self.reading.legacy:
+            url = as_text(file.get("url") or file.get("uri"))
+            name = as_text(file.get("filename") or file.get("name"))
+            path = unquote(url.removeprefix("file://")) if url.startswith("file://") else ""
+            if path or name:
+                yield attached(path or name)
+            yield from self._unread_documents([file])
+
+    def _unread_documents(self, files: list[Json]) -> Iterator[Part]:
+        """Yield a placeholder for each file that is neither text nor an image."""
+        for file in files:
+            media_type = as_text(file.get("mime"))
+            if media_type and not media_type.startswith(("image/", *TEXT_MEDIA_TYPES)):
+                yield unread_document(media_type, self.reading)
+
+    def _command(self, subtask: Json) -> Iterator[Part]:
+        """Yield a command that ran in a sub-agent. What was typed after it is stored only inside its prompt."""
+        command = as_text(subtask.get("command"))
+        is_request = bool(command) and not self.reading.legacy
+        if is_request:
+            yield typed_command(command, "")
+        yield Context(as_text(subtask.get("prompt")), is_output=is_request)
 
     def _call_and_result(self, part: Json) -> Iterator[Part]:
         """Yield a call, and then its result if the call has ended."""
@@ -57,6 +90,7 @@ class PartReader:
         yield call
         if state.get("status") in ("completed", "error"):
             yield self._result(call.id, state)
+            yield from self._unread_documents(dicts(state.get("content")) + dicts(state.get("attachments")))
 
     def _result(self, call_id: str, state: Json) -> ToolResult:
         content = dicts(state.get("content"))
@@ -110,7 +144,7 @@ def _path_in_note(preview: str) -> str:
     return paths[-1] if paths else ""
 
 
-def _prompt_text(part: Json, text: str) -> Iterator[Part]:
+def _prompt_text(part: Json, text: str, legacy: bool) -> Iterator[Part]:
     """Tell what the user typed from what OpenCode injected in the user's name."""
     if text.startswith(SUBAGENT_OPENING):
         yield Context(SUBAGENT_OPENING.strip())
@@ -118,4 +152,10 @@ def _prompt_text(part: Json, text: str) -> Iterator[Part]:
     if not text.strip():
         return
     is_injected = part.get("synthetic") or part.get("ignored")
-    yield Context(text) if is_injected else Text(text)
+    if is_injected:
+        yield Context(text)
+    elif not legacy and (footer := SKILL_FOOTER.search(text)):
+        yield Context(text[: footer.end()])
+        yield typed_command(footer["name"], text[footer.end() :])
+    else:
+        yield Text(text)

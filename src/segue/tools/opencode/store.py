@@ -1,4 +1,4 @@
-"""Find OpenCode's conversations in `opencode.db`.
+"""Find OpenCode's conversations in `opencode.db`, and in `opencode-CHANNEL.db` for builds such as Nix's.
 
 The database also holds credentials, so every query here and in `session.py` names the tables that it reads.
 """
@@ -9,12 +9,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from segue.tools.store import Ref, Store
+from segue.tools.store import Ref, Store, entries
 
 if TYPE_CHECKING:
     from sqlite3 import Connection
 
 ID_LENGTH = 26
+MAIN_DATABASE = "opencode.db"
 
 # For each version's table: a subquery whose text changes with the newest message of the conversation `s`.
 # The stamp needs it, because a conversation's own time stands still during a step. Indexes make it cheap.
@@ -44,8 +45,22 @@ class OpenCodeStore(Store):
 
     @property
     def database(self) -> Path:
-        """The database's path. `OPENCODE_DB` can name another, by its full path or within the root."""
-        return self.root / (os.environ.get("OPENCODE_DB") or "opencode.db")
+        """The path of the database that copies go into: the main database, or else the newest channel's."""
+        return self.databases([])[0]
+
+    def databases(self, problems: list[str]) -> list[Path]:
+        """Return the paths of the databases: the main database, then each channel's, newest first.
+
+        `OPENCODE_DB` names the only database, by its full path or within the root.
+        """
+        if named := os.environ.get("OPENCODE_DB"):
+            return [self.root / named]
+        found = [entry for entry in entries(self.root, problems) if entry.name.endswith(".db") and entry.is_file()]
+        channels = [entry for entry in found if entry.name.startswith("opencode-")]
+        channels.sort(key=lambda entry: entry.stat().st_mtime, reverse=True)
+        paths = [Path(entry.path) for entry in channels]
+        main = self.root / MAIN_DATABASE
+        return [main, *paths] if not paths or main.exists() else paths
 
     def exists(self) -> bool:
         """Say whether the data folder or the database exists."""
@@ -55,9 +70,18 @@ class OpenCodeStore(Store):
         """Return the variable that makes OpenCode use this database."""
         return {"OPENCODE_DB": str(self.database)} if self._configured else {}
 
+    def environment_for(self, ref: Ref | None) -> dict[str, str]:
+        """Name the conversation's database if there are several, since a build of OpenCode opens only its own."""
+        if ref and ref.path and len(self.databases([])) > 1:
+            return {"OPENCODE_DB": ref.path}
+        return self.environment()
+
     def scan(self, problems: list[str]) -> Iterator[Ref]:
-        """Yield the conversations of both versions."""
-        path = str(self.database)
+        """Yield the conversations of both versions, from every database."""
+        for path in self.databases(problems):
+            yield from self._scan_database(str(path), problems)
+
+    def _scan_database(self, path: str, problems: list[str]) -> Iterator[Ref]:
         try:
             os.stat(path)
         except (FileNotFoundError, NotADirectoryError):

@@ -8,6 +8,7 @@ The first line is a `session` header. Every other line has an `id`, a `parentId`
 - `session_info`: the conversation's name. The remaining types are bookkeeping.
 """
 
+import re
 from typing import Any
 
 from msgspec import Struct
@@ -17,6 +18,7 @@ from segue.conversation.calls import tool_call
 from segue.conversation.model import Context, Image, Message, Part, Reasoning, Summary, Text, ToolResult
 from segue.core.coerce import as_dict, as_text, dicts
 from segue.core.times import parse_time
+from segue.tools.prompts import attached, typed_command
 from segue.tools.reader import Reading, user_parts
 
 UNKNOWN_MODEL = "unknown"
@@ -24,6 +26,7 @@ BOOKKEEPING_TYPES = frozenset(
     "session session_info model_change thinking_level_change label custom usage context_edit".split()
 )
 INJECTED_TAGS = frozenset({"file", "skill"})
+NAMED_TAG = re.compile(r'<(?P<tag>file|skill) name="(?P<name>[^"\n]+)"')
 TOKEN_FIELDS = ("input", "output", "cacheRead", "cacheWrite")
 
 
@@ -119,7 +122,7 @@ def _block_parts(block: dict[str, Any], body: dict[str, Any], reading: Reading) 
     if kind == "text":
         text = as_text(block.get("text"))
         if body["role"] == "user":
-            return user_parts(text, INJECTED_TAGS)
+            return user_parts(text, INJECTED_TAGS) if reading.legacy else _prompt_parts(text)
         return [Text(text)] if text.strip() else []
     if kind == "thinking":
         text = as_text(block.get("thinking"))
@@ -134,6 +137,28 @@ def _block_parts(block: dict[str, Any], body: dict[str, Any], reading: Reading) 
         return [image]
     reading.pass_over(f"{kind} block")
     return []
+
+
+def _prompt_parts(text: str) -> list[Part]:
+    """Split a prompt into parts, and put back the names that Pi replaced with content: `@file` and `/skill:name`."""
+    parts: list[Part] = []
+    skill = ""
+    typed = ""
+    for part in user_parts(text, INJECTED_TAGS):
+        if isinstance(part, Text):
+            typed = part.text
+            continue
+        parts.append(part)
+        named = NAMED_TAG.match(part.text) if isinstance(part, Context) else None
+        if named and named["tag"] == "file":
+            parts.append(attached(named["name"]))
+        elif named:
+            skill = named["name"]
+    if skill:
+        parts.append(typed_command(f"skill:{skill}", typed))
+    elif typed:
+        parts.append(Text(typed))
+    return parts
 
 
 def _blocks(content: object) -> list[dict[str, Any]]:

@@ -14,9 +14,9 @@ from segue.core.coerce import as_dict, as_int, as_text
 from segue.core.times import parse_time
 from segue.tools.chain import Link, live_branch
 from segue.tools.gemini.parts import ending_at
-from segue.tools.qwen.records import KNOWN_TYPES, RECORDS, TOO_MANY_REQUESTS, Record, message_of
+from segue.tools.qwen.records import KNOWN_TYPES, RECORDS, TOO_MANY_REQUESTS, Commands, Record, message_of
 from segue.tools.qwen.summaries import COMPACTION, Prompts, summary_of
-from segue.tools.reader import Glance, Reader, Reading, StartOver, words_of
+from segue.tools.reader import Glance, Reader, Reading, StartOver, filed_workspace, words_of
 from segue.tools.store import Ref
 
 TITLE_WINDOW = 256 * 1024  # bytes; Qwen Code appends the title again and again, so that it stays near the end
@@ -36,7 +36,7 @@ class QwenReader(Reader):
         is_sub_agent = folder.parent.name == "subagents"
         return Glance(
             title=name or first_words,
-            workspace=as_text(first_record.cwd) or None,
+            workspace=_workspace(ref.path, as_text(first_record.cwd)) or None,
             started_at=parse_time(first_record.timestamp),
             updated_at=updated_at,
             ending=ending,
@@ -46,7 +46,9 @@ class QwenReader(Reader):
     def read(self, ref: Ref, reading: Reading) -> Iterator[Message]:
         """Yield the messages, from the start or from a saved position."""
         last_summary = ""
-        for position, record in _live_records(ref.path, reading):
+        commands = Commands()
+        for position, stored in _live_records(ref.path, reading):
+            record = stored if reading.legacy else commands.restored(stored)
             if not reading.git_at_start and as_text(record.git_branch):
                 reading.git_at_start = GitState(branch=as_text(record.git_branch))
             _count_tokens(record, reading)
@@ -58,7 +60,7 @@ class QwenReader(Reader):
                     last_summary = summary
                     message = Message(role="user", parts=[Summary(summary)], at=parse_time(record.timestamp))
             if message:
-                reading.position = position
+                reading.position = position if record is stored else None  # a command lies before its prompt
                 yield message
 
 
@@ -111,6 +113,12 @@ def _count_tokens(record: Record, reading: Reading) -> None:
     )
 
 
+def _workspace(path: str, first_cwd: str) -> str:
+    """Return the folder that the conversation is in now. `/cd` moves the file to the new folder's `chats`."""
+    last_record = next(jsonl.tail(path, RECORDS), Record())
+    return filed_workspace(Path(path).parents[1].name, first_cwd, as_text(last_record.cwd))
+
+
 def _custom_title(path: str) -> str:
     """Return the newest name given to the conversation, or ""."""
     tail = jsonl.last_bytes(path, TITLE_WINDOW)
@@ -124,11 +132,12 @@ def _read_opening(path: str) -> tuple[Record, str]:
     """Return the first record that names a workspace, and the first prompt (or else the first reply)."""
     first = None
     first_reply = ""
+    commands = Commands()
     for number, record in enumerate(jsonl.head(path, RECORDS)):
         has_workspace = first and first.cwd
         if record.type in KNOWN_TYPES and not has_workspace:
             first = record
-        if message := message_of(record, Reading()):
+        if message := message_of(commands.restored(record), Reading()):
             words = words_of(message)
             if words and message.role == "user":
                 return first or record, words

@@ -10,18 +10,21 @@ from typing import Any
 
 from msgspec import Struct
 from msgspec.json import Decoder
+from msgspec.structs import replace
 
-from segue.conversation.model import Message
+from segue.conversation.model import Message, Text
 from segue.core.coerce import as_dict, as_text
 from segue.core.times import parse_time
 from segue.tools.chain import Link
 from segue.tools.gemini.parts import as_injected, as_typed, blocks_of, reply_parts, sent_parts
+from segue.tools.prompts import typed_command
 from segue.tools.reader import Reading
 
 KNOWN_TYPES = ("user", "assistant", "tool_result", "system")
 # User records with any other subtype come from timers, goals and other agents.
 PERSON_SUBTYPES = (None, "mid_turn_user_message", "realtime_message")
 SUBTYPES_OUTSIDE_TREE = ("session_artifact_", "session_sources_snapshot", "managed_session_")
+NEW_OBJECTIVE_CAUSES = ("create", "replace", "edit")  # of a `goal_state` record; the others report progress
 TOO_MANY_REQUESTS = 429  # the HTTP status in the telemetry record of a refused request
 
 
@@ -73,6 +76,8 @@ def message_of(record: Record, reading: Reading, root: Path | None = None) -> Me
         parts = reply_parts(record.blocks(), reading)
         model = as_text(record.model) or None
         return Message(role="assistant", parts=parts, at=at, model=model) if parts else None
+    if not reading.legacy and (request := _goal_request(record)):
+        return Message(role="user", parts=[request], at=at)
     if record.type not in ("user", "tool_result"):
         return None
 
@@ -83,3 +88,30 @@ def message_of(record: Record, reading: Reading, root: Path | None = None) -> Me
     else:
         parts = as_injected(parts)
     return Message(role="user", parts=parts, at=at) if parts else None
+
+
+class Commands:
+    """Puts back a slash command that Qwen Code replaced with its prompt. The command is in an earlier record."""
+
+    def __init__(self) -> None:
+        self._typed = ""
+
+    def restored(self, record: Record) -> Record:
+        """Take in the next record. Return it unchanged, unless it is the prompt that a command expanded to."""
+        if record.subtype == "slash_command" and record.payload("phase") == "invocation":
+            self._typed = as_text(record.payload("rawCommand")) if record.payload("sentToModel") else ""
+        elif record.type in ("user", "assistant"):
+            typed = self._typed
+            self._typed = ""
+            if typed and record.is_from_person():
+                return replace(record, system_payload={"displayText": typed})
+        return record
+
+
+def _goal_request(record: Record) -> Text | None:
+    """Return what the person typed after `/goal`, if this record sets a goal."""
+    if record.subtype != "goal_state" or record.payload("cause") not in NEW_OBJECTIVE_CAUSES:
+        return None
+    goal = as_dict(as_dict(record.payload("snapshot")).get("goal"))
+    objective = as_text(goal.get("objective"))
+    return typed_command("goal", objective) if objective else None
