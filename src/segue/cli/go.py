@@ -2,7 +2,7 @@
 
 import argparse
 
-from segue.cli import runs
+from segue.cli import run_report
 from segue.cli.output import Result
 from segue.work.running.outcome import stop_run
 from segue.work.running.start import go
@@ -25,12 +25,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--merge", action=argparse.BooleanOptionalAction, help="whether to merge into your branch if all tasks pass"
     )
-    runs.add_options(parser)
+    run_report.add_options(parser)
 
 
 def run(args: argparse.Namespace) -> Result:
     """Start, resume or stop the run."""
     if args.stop:
         stopped = stop_run()
-        return runs.result_of(stopped)._replace(status=1 if stopped.status == "running" else 0)
-    return runs.followed(go, args, plan=args.plan, dry_run=args.dry_run)
+        return run_report.result_of(stopped)._replace(status=1 if stopped.status == "running" else 0)
+    return run_report.followed(go, args, plan=args.plan, dry_run=args.dry_run)

@@ -5,7 +5,7 @@ If the builder reaches its usage limit, the next agent continues the work. The r
 
 import argparse
 
-from segue.cli import runs
+from segue.cli import run_report
 from segue.cli.output import Result
 from segue.work.running.start import run as start_run
 
@@ -25,9 +25,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--no-review", action="store_true", help="skip the review")
     parser.add_argument("--merge", action="store_true", help="merge into your branch if the task passes")
-    runs.add_options(parser)
+    run_report.add_options(parser)
 
 
 def run(args: argparse.Namespace) -> Result:
     """Run the task, showing its progress."""
-    return runs.followed(start_run, args, prompt=args.prompt, scope=args.scope, review=not args.no_review)
+    return run_report.followed(start_run, args, prompt=args.prompt, scope=args.scope, review=not args.no_review)

@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator
 from typing import NoReturn
 
-from segue.cli import options, runs
+from segue.cli import options, run_report
 from segue.cli.output import Result, fitted, show, table
 from segue.commands.status import AgentState, LastCheckpoint, Status, status
 from segue.conversation.labels import age, short_id
@@ -53,7 +53,7 @@ def run(args: argparse.Namespace) -> Result:
     warnings = [f"{failure.tool}: {failure.message}" for failure in current.failures]
     if not (waits and current.run):
         return Result(current, _lines(current), warnings)
-    report = runs.result_of(current.run)
+    report = run_report.result_of(current.run)
     exit_status = report.status if current.run.status == "done" else 1
     return Result(current, report.lines, [*warnings, *report.warnings], exit_status)
 
@@ -70,8 +70,8 @@ def _watch() -> NoReturn:
 def _lines(current: Status) -> Iterator[str]:
     yield f"Lease: {current.lease.summary}"
     if current.run:
-        yield f"Run: {runs.summary(current.run)}"
-        yield from runs.rows(current.run)
+        yield f"Run: {run_report.summary(current.run)}"
+        yield from run_report.rows(current.run)
     unread = ", ".join(f"{count} for {name}" for name, count in current.unread.items())
     yield f"Unread mail: {one_line(unread) or 'none'}"
     yield from _agent_lines(current.agents)

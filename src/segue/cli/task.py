@@ -2,7 +2,7 @@
 
 import argparse
 
-from segue.cli import options, runs
+from segue.cli import options, run_report
 from segue.cli.output import Result
 from segue.work.running.claims import Claim, task_claim, task_done, task_release
 
@@ -52,5 +52,5 @@ def _claim_result(claim: Claim, is_ok: bool) -> Result:
     if claim.instructions:
         lines = [f"Work in {task.worktree}\n", claim.instructions, f"\nThen run: segue task done {task.id} --note TEXT"]
     else:
-        lines = [f"{task.id} is {task.stage}. {task.reason}".strip(), *runs.details(task)]
+        lines = [f"{task.id} is {task.stage}. {task.reason}".strip(), *run_report.details(task)]
     return Result(claim, lines, claim.warnings, status=0 if is_ok else 1)

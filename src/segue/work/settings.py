@@ -1,6 +1,7 @@
 """The `[run]` table of a repository's settings."""
 
 from collections.abc import Mapping
+from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from segue.core.settings import project_settings
@@ -17,6 +18,9 @@ NUMBER_KEYS: dict[str, type] = {
 }
 OTHER_KEYS: dict[str, type] = {
     "setup": str,
+    "copy_files": list,
+    "baseline": bool,
+    "verify_environment": bool,
     "commands": list,
     "bypass": bool,
     "merge_after_own_review": bool,
@@ -40,6 +44,9 @@ class RunSettings(NamedTuple):
     merge_after_own_review: bool = False  # allows a merge after a review that was not independent
     agents: Mapping[str, str] = {}  # the file of each agent definition, by name
     max_acu_limit: int = 10  # the most that one hosted job may spend
+    copy_files: tuple[str, ...] = ()  # patterns for the ignored files that each worktree needs, such as `.env`
+    baseline: bool = True  # runs the gate once before any builder starts
+    verify_environment: bool = True  # refuses checks that could test other code than the worktree's
 
 
 def run_settings(workcopy: WorkCopy) -> RunSettings:
@@ -53,5 +60,18 @@ def run_settings(workcopy: WorkCopy) -> RunSettings:
 
     agent_names = table.values.get("agents", {})
     table.section("agents", dict.fromkeys(agent_names, str))  # any name is allowed, but each value must be text
+    copy_files = tuple(table.texts("copy_files"))
+    if not all(_is_pattern_in_repository(pattern) for pattern in copy_files):
+        hint = 'Give paths from its root, such as ".env" or "config/*.local.json".'
+        raise table.invalid("copy_files", "must name files in the repository", hint)
+
     settings = RunSettings(**table.values)
-    return settings._replace(commands=tuple(table.texts("commands")))
+    return settings._replace(commands=tuple(table.texts("commands")), copy_files=copy_files)
+
+
+def _is_pattern_in_repository(pattern: str) -> bool:
+    """Say whether a pattern is a valid glob for something below the repository's root."""
+    path = PurePosixPath(pattern)
+    if not path.parts or path.is_absolute() or ".." in path.parts:
+        return False
+    return all(part == "**" or "**" not in part for part in path.parts)

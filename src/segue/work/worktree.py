@@ -62,6 +62,11 @@ class Worktree:
         output = git(self.path, *arguments, stdin=join_entries(paths), variables=self._variables)
         return os.fsdecode(output).rstrip("\n")
 
+    @property
+    def private_folder(self) -> Path:
+        """A folder for what Segue keeps about this worktree. It is outside the worktree, and is removed with it."""
+        return self._git_dir / "segue"
+
     def exists(self) -> bool:
         """Say whether the worktree's folder is there."""
         return self.path.is_dir()

@@ -108,7 +108,7 @@ def test_the_user_s_commit_on_a_task_s_branch_is_kept_and_named(builder, project
     (task,) = segue.run("Do").tasks
     commit(Path(task.worktree), "mine")
     git(project, "worktree", "remove", task.worktree)
-    assert "no builder made" in segue.go().warnings[0]
+    assert "no builder made" in segue.go().warnings[-1]
     assert "The user's" in git(project, "log", "--all")
 
 

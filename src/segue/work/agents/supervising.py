@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -21,6 +22,7 @@ MAX_LINE_BYTES = 128 << 20
 CHUNK_BYTES = 1 << 16
 KEPT_ERROR_BYTES = 8000
 POLL_SECONDS = 0.1
+ANSWER_SECONDS = 60
 
 
 def _never() -> bool:
@@ -93,6 +95,15 @@ def supervise(
             was_stopped=was_stopped,
             was_quiet=was_quiet,
         )
+
+
+def last_line_of(command: Sequence[str], folder: Path, watch: Watch, variables: Mapping[str, str] = {}) -> str:
+    """Run a quick command, and return the last line that it printed. The text is empty if it fails or hangs."""
+    lines: deque[bytes] = deque(maxlen=1)
+    ended = supervise(command, folder, lines.append, watch, variables=variables, quiet_seconds=ANSWER_SECONDS)
+    if ended.status or not lines:
+        return ""
+    return os.fsdecode(lines[0]).strip()
 
 
 def _environment(folder: Path, variables: Mapping[str, str]) -> dict[str, str]:

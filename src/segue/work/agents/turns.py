@@ -3,7 +3,7 @@
 import math
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from datetime import datetime
 from pathlib import Path
 from uuid import uuid4
@@ -34,9 +34,11 @@ def take_turn(
     watch: Watch = Watch(),
     on_progress: Callable[[Report], object] = lambda report: None,
     stall_seconds: float = STALL_SECONDS,
+    variables: Mapping[str, str] = {},
 ) -> Report:
     """Run the tool headless for one turn, and return its report, which always has an outcome.
 
+    `variables` are added to the agent's environment.
     This returns only once the agent and every process that it started have exited.
     """
     runner = tool.runner
@@ -66,7 +68,7 @@ def take_turn(
             turn.folder,
             on_line,
             watch._replace(should_stop=should_stop),
-            variables={**tool.store.environment(), **launch.variables, VARIABLE: bounds.encoded()},
+            variables={**variables, **tool.store.environment(), **launch.variables, VARIABLE: bounds.encoded()},
             stdin=turn.prompt,
             stop_signal=runner.stop_signal,
             quiet_seconds=stall_seconds if runner.reports_progress else math.inf,

@@ -17,7 +17,9 @@ from segue.core.workcopy import WorkCopy
 from segue.session.lease import Folder
 from segue.session.settings import session_settings
 from segue.work.agents.supervising import Watch, supervise
+from segue.work.environment.provide import WorktreeEnvironment
 from segue.work.settings import run_settings
+from segue.work.worktree import Worktree
 
 VARIANTS = ("baseline", "incremental", "full", "files")
 TEST_FILE = r"(^|/)(test_[^/]*|[^/]*([._](test|spec)|Tests?))\.\w+$|(^|/)__tests__/"
@@ -77,22 +79,37 @@ def gate(variant: str = "full", files: Sequence[str] = (), *, since: str = "HEAD
         test_files = [os.path.relpath(Path(cwd or ".", file).resolve(), workcopy.root) for file in files]
     if test_files and "test" in commands:
         commands["test"] = _with_files(commands["test"], test_files)
-    return run_gate(commands, workcopy.root, tree_of(workcopy.root), run_settings(owner).gate_minutes)
+
+    variables = {}
+    if workcopy != owner:  # the caller's own virtualenv would lead to the user's code, and not to the task's
+        worktree = Worktree(owner, workcopy.root.name, branch=None)
+        variables = WorktreeEnvironment(worktree).variables()
+    minutes = run_settings(owner).gate_minutes
+    return run_gate(commands, workcopy.root, tree_of(workcopy.root), minutes, variables=variables)
 
 
-def run_gate(commands: Mapping[str, str], folder: Path, tree: str, minutes: float, watch: Watch = Watch()) -> Gate:
+def run_gate(
+    commands: Mapping[str, str],
+    folder: Path,
+    tree: str,
+    minutes: float,
+    watch: Watch = Watch(),
+    variables: Mapping[str, str] = {},
+) -> Gate:
     """Run each of `commands` in `folder`, even after one has failed. Each may take `minutes`."""
     checks = []
     for name, command in commands.items():
         if command.strip():
-            checks.append(run_check(name, command, folder, minutes, watch))
+            checks.append(run_check(name, command, folder, minutes, watch, variables))
     if not checks:
         return Gate(status="unchecked", tree=tree, checks=[])
     all_passed = all(check.passed for check in checks)
     return Gate(status="passed" if all_passed else "failed", tree=tree, checks=checks)
 
 
-def run_check(name: str, command: str, folder: Path, minutes: float, watch: Watch) -> Check:
+def run_check(
+    name: str, command: str, folder: Path, minutes: float, watch: Watch, variables: Mapping[str, str] = {}
+) -> Check:
     """Run one shell command in `folder`. Stop it after `minutes`, or when `watch` says so."""
     last_lines: deque[bytes] = deque(maxlen=MAX_OUTPUT_LINES)
     started = time.monotonic()
@@ -105,7 +122,8 @@ def run_check(name: str, command: str, folder: Path, minutes: float, watch: Watc
         return is_overdue or watch.should_stop()
 
     script = f"exec 2>&1\n{command}"
-    ended = supervise(["sh", "-c", script], folder, keep_line, watch._replace(should_stop=should_stop))
+    timed_watch = watch._replace(should_stop=should_stop)
+    ended = supervise(["sh", "-c", script], folder, keep_line, timed_watch, variables=variables)
     seconds = round(time.monotonic() - started, 2)
     if not (ended.status or ended.was_stopped):
         return Check(name=name, command=command, passed=True, seconds=seconds, output="")

@@ -21,7 +21,8 @@ The rest supports those:
     state.py           the run as it is saved before each step, so that it can resume after a kill
     run_context.py     the settings, locks and stop signal that the tasks share
     agent_turn.py      runs one turn of a local agent, and records it
-    worktree_setup.py  runs the set-up command and the gate in a worktree
+    worktree_setup.py  gives a worktree its environment, and runs the set-up command and the gate in it
+    baseline.py        runs the gate once before any builder starts
     prompts.py         the words that a builder is given; builder_input.py gathers what goes into them
     privacy.py         keeps private context out of files and saved answers
 """

@@ -3,7 +3,7 @@
 import os
 import shlex
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
 from typing import TypeVar
 
@@ -33,7 +33,7 @@ class TaskTurns:
         self.progress = progress
         self.watch = watch
 
-    def run_turn(self, step: Step, tool: Tool, turn: Turn) -> Report:
+    def run_turn(self, step: Step, tool: Tool, turn: Turn, variables: Mapping[str, str] = {}) -> Report:
         """Run one turn, and record it in `step`. Raises `Stopped` if the run stops before or during the turn."""
         context = self.context
         turn = turn._replace(budget=context.check_budget())
@@ -50,7 +50,7 @@ class TaskTurns:
             self._update_step(step, report, redactor)
 
         stall_seconds = context.settings.stall_minutes * 60
-        report = take_turn(tool, turn, self._bounds(turn), self.watch, record, stall_seconds)
+        report = take_turn(tool, turn, self._bounds(turn), self.watch, record, stall_seconds, variables)
         record(report)
 
         # A tool that keeps to its budget exits with an error, which is no crash.

@@ -5,6 +5,7 @@ from segue.session.learnings import relevant
 from segue.work.agents.packet_access import packet_for
 from segue.work.plan import Task
 from segue.work.running import prompts
+from segue.work.running.baseline import failing_commands
 from segue.work.running.privacy import private_parts
 from segue.work.running.run_context import RunContext
 from segue.work.running.state import TaskProgress
@@ -17,6 +18,7 @@ def opening_prompt(context: RunContext, task: Task, is_remote: bool = False) -> 
         task,
         agent_definition=agent_definition(context, task),
         gate_commands=context.gate_commands,
+        failing_already=failing_commands(context.run.baseline),
         earlier_answers=earlier_answers,
         learnings=_learnings(context, task),
         is_remote=is_remote,

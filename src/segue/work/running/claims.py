@@ -1,5 +1,6 @@
 """Let a host do a task itself. It replaces only the builder: the scope check, gate, review and merge stay the run's."""
 
+import shlex
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from segue.mail.names import PERSON, agent_name
 from segue.session.journal import journal_of
 from segue.session.lease import Folder, lease_show, read_lease
 from segue.session.participants import find_participant
+from segue.work.environment.provide import WorktreeEnvironment
 from segue.work.running import prompts, state
 from segue.work.running.builder_input import opening_prompt
 from segue.work.running.host_turn import CLAIMED
@@ -20,6 +22,7 @@ from segue.work.running.resume import chosen_run
 from segue.work.running.run_context import Call, RunContext
 from segue.work.running.start import runnable, start
 from segue.work.running.state import RunState, TaskProgress
+from segue.work.worktree import Worktree
 
 READ_CONTEXT = "There is private context for this work. Read it with: segue context deliver"
 
@@ -120,7 +123,18 @@ def _instructions(workcopy: WorkCopy, run: RunState, progress: TaskProgress) -> 
         return ""
     opening = opening_prompt(RunContext(workcopy, run), progress.task)
     context_notice = READ_CONTEXT if progress.packet else ""
-    return prompts.paragraphs(opening, progress.feedback, context_notice)
+    return prompts.paragraphs(opening, _how_to_activate(workcopy, run, progress), progress.feedback, context_notice)
+
+
+def _how_to_activate(workcopy: WorkCopy, run: RunState, progress: TaskProgress) -> str:
+    """Tell the host how to use the worktree's environment, if it must, because its own shell has the user's."""
+    worktree = Worktree(workcopy, run.name_of(progress), branch=None)
+    script = WorktreeEnvironment(worktree).script() if worktree.exists() else None
+    if not script:
+        return ""
+    return (
+        f"So that commands use this worktree's code and packages, start each shell with: . {shlex.quote(str(script))}"
+    )
 
 
 def _current_run(workcopy: WorkCopy) -> RunState:

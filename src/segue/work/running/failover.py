@@ -17,6 +17,7 @@ from segue.tools.store import Ref
 from segue.tools.tool import Tool
 from segue.work.agents.supervising import Watch
 from segue.work.agents.turns import new_turn
+from segue.work.environment.provide import WorktreeEnvironment
 from segue.work.running import prompts
 from segue.work.running.agent_turn import TaskTurns
 from segue.work.running.builder_input import opening_prompt, private_input
@@ -77,7 +78,8 @@ class LocalBuild:
         tree_before = self._current_tree()
         writers_before = list(progress.writers)
         progress.add_writer(builder.product)  # before the turn, because a kill could hide that it wrote something
-        report = self.turns.run_turn(step, tool, turn)
+        variables = WorktreeEnvironment(self.worktree).variables()
+        report = self.turns.run_turn(step, tool, turn, variables)
         if self._current_tree() == tree_before:
             progress.writers = writers_before
         return report

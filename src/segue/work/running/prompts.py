@@ -56,12 +56,15 @@ def opening(
     *,
     agent_definition: str,
     gate_commands: Sequence[str],
+    failing_already: Sequence[str],
     earlier_answers: Mapping[str, str],
     learnings: Sequence[str],
     is_remote: bool,
 ) -> str:
     """Return the first prompt of a builder's conversation. `earlier_answers` is keyed by task id."""
     rules = _rules(task, gate_commands, is_remote)
+    if not task.is_read_only():
+        rules += [f"This check failed before the run began: {command}" for command in failing_already]
     # "Task:" comes first, because some tools treat a prompt that starts with / or @ as a command.
     parts = [f"Task: {purpose(task)}", agent_definition, _bullets(rules)]
     for task_id, answer in earlier_answers.items():

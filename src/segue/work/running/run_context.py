@@ -64,6 +64,7 @@ class RunContext:
         )
 
         self.merge_lock = threading.Lock()  # tasks merge into the run's branch one at a time
+        self.baseline_lock = threading.Lock()  # only the first task runs the gate before it starts
         self.why_stopped = ""  # empty until the run is told to stop
         self.waiting_reasons: list[str] = []
         self.evidence: Evidence | None = None  # the session's private context, which `preflight` fills in

@@ -26,6 +26,7 @@ from segue.work.checking.verdicts import Verdict
 from segue.work.plan import MAX_SUBJECT
 from segue.work.running import prompts
 from segue.work.running.agent_turn import TaskTurns
+from segue.work.running.baseline import check_baseline
 from segue.work.running.failover import LocalBuild
 from segue.work.running.host_turn import take_hosts_report
 from segue.work.running.hosted import HostedBuild, NotDelivered, provider_of
@@ -114,6 +115,8 @@ class Stages:
         self.progress.base = tip
         self.progress.head = tip
         self._make_worktree()
+        if not self.task.is_read_only():
+            check_baseline(self.context, self.worktree, tip, self.watch)
         return "building"
 
     def _recover_worktree(self) -> None:
@@ -123,7 +126,9 @@ class Stages:
             return
         if not self.worktree.exists():
             self._make_worktree()
-        elif stage in ("reviewing", "merging"):
+            return
+        self.setup.add_missing_environment(self.worktree, self.watch)
+        if stage in ("reviewing", "merging"):
             self.setup.restore_and_warn(self.worktree, self.progress.head)
 
     def _make_worktree(self) -> None:

@@ -152,6 +152,7 @@ class RunState(msgspec.Struct):
     sessions: list[str] = []  # the ids of the sessions that have worked on the run
     needs_context: bool = False  # whether the run has ever had private context
     set_aside: list[TaskProgress] = []  # begun tasks that a plan's edit dropped or restarted. Their cost still counts
+    baseline: Gate | None = None  # the gate's result before any builder started
 
     @property
     def branch(self) -> str:
