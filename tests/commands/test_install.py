@@ -43,7 +43,7 @@ def test_install_previews_keeps_the_user_s_text_repeats_and_undoes_to_the_byte(u
     assert snapshot(home) == used
     done = segue.install(NAMES, apply=True)
     assert any("trust the hooks" in note for note in done.notes)
-    assert any("handoff/SKILL.md is not as Segue wrote it" in note for note in done.notes)
+    assert any("handoff/SKILL.md is yours and keeps its name" in note for note in done.notes)
     for path, data in used.items():
         now = iter(path.read_bytes())
         assert all(byte in now for byte in data), path

@@ -80,3 +80,27 @@ def test_codex_takes_the_plugin_s_time_out_and_variables(cli):
     codex.execute("codex", "plugin", "add", "segue@segue")
     server = json.loads(codex.execute("codex", "mcp", "get", "segue", "--json"))
     assert (server["tool_timeout_sec"], "GH_TOKEN" in server["transport"]["env_vars"]) == (3600, True)
+
+
+@pytest.mark.parametrize("as_plugin", [False, True])
+def test_codex_has_no_warning_about_the_hooks(as_plugin, cli, project):
+    codex = cli("codex")
+    if as_plugin:
+        codex.execute("codex", "plugin", "marketplace", "add", PLUGIN.parents[2])
+        codex.execute("codex", "plugin", "add", "segue@segue")
+    else:
+        segue.install(["codex"], apply=True)
+    events = codex.execute("codex", "exec", "--json", "Hello")
+    assert "turn.completed" in events
+    assert "clamping" not in events
+
+
+def test_the_users_own_go_still_works_in_claude_code(cli, project, model, home):
+    claude = cli("claude")
+    (home / ".claude/commands").mkdir(parents=True)
+    (home / ".claude/commands/go.md").write_text("Count the herons.")
+    segue.install(["claude"], apply=True)
+    claude.run("/go")
+    assert has(model.requests, "Count the herons.")
+    claude.run("/segue-go")
+    assert has(model.requests, skill("go")[1])

@@ -69,9 +69,17 @@ class Editor:
         is_empty = text.strip() in ("", "{}")
         return None if is_empty and _place(edit.path) in self.made else text
 
+    def recognise(self, text: str) -> None:
+        """Record a text as Segue's own, so that a file with this text may be replaced or removed."""
+        self.made.add(_digest(text))
+
+    def wrote(self, text: str) -> bool:
+        """Say whether a file's text is exactly as some version of Segue wrote it."""
+        return _digest(text) in self.made
+
     def _is_untouched(self, edit: OwnFile, text: str) -> bool:
         """Say whether a file is as some version of Segue wrote it. If it is not, leave a note."""
-        if text == edit.text or _digest(text) in self.made:
+        if text == edit.text or self.wrote(text):
             return True
         self.left_alone.append(f"{edit.path} is not as Segue wrote it, and is left as it is.")
         return False
@@ -110,7 +118,8 @@ class Editor:
         self.made.add(_digest(edit.value))
         if existing is None:
             return jsonc.add(text, hooks, None, edit.value)
-        if existing.value != edit.value and _digest(existing.value) in self.made:
+        is_as_segue_wrote_it = existing.value == edit.replaces or _digest(existing.value) in self.made
+        if existing.value != edit.value and is_as_segue_wrote_it:
             return jsonc.replace(text, existing, edit.value)  # in place, because a tool may trust hooks by position
         return text
 

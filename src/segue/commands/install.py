@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from segue.commands.config_editor import Editor
+from segue.commands.plugin_names import Naming
 from segue.core.errors import SegueError, cause
 from segue.core.files import write_atomically
 from segue.core.locks import locked
@@ -85,22 +86,35 @@ class Plan:
         self.before: dict[Path, str | None] = {}
         self.after: dict[Path, str | None] = {}
         self.owners: dict[Path, str] = {}
+        self.namings: dict[str, Naming] = {}
 
     def add(self, tool: Tool) -> None:
         """Work out a tool's edits."""
-        edits = [*tool.wiring.edits(self.setup), *tool.wiring.plugin_files(self.setup)]
+        naming = Naming(tool.wiring, self.setup, self.editor.wrote)
+        self.namings[tool.name] = naming
+        edits = [*tool.wiring.edits(self.setup), *tool.wiring.plugin_files(naming.setup)]
         if self.undo:
             edits.reverse()
-        for edit in edits:
-            if self.setup.project and not edit.path.resolve().is_relative_to(self.setup.project):
-                raise SegueError("unsafe_path", f"{edit.path} leads out of the project.", "Remove that link.")
-            try:
-                self._add_edit(edit, tool)
-            except (OSError, ValueError) as error:
-                hint = "Fix the file, and save it as UTF-8. Nothing was changed."
-                raise SegueError("invalid_settings", f"Cannot edit {edit.path}: {cause(error)}.", hint) from None
 
-    def _add_edit(self, edit: Edit, tool: Tool) -> None:
+        paths = {edit.path for edit in edits}
+        for earlier in naming.other_forms():
+            if earlier.path in paths:
+                self.editor.recognise(earlier.text)
+            elif naming.is_segues(earlier.path):  # The file has a name that Segue has given up.
+                self._add_edit(earlier, tool, undo=True)
+        for edit in edits:
+            self._add_edit(edit, tool, self.undo)
+
+    def _add_edit(self, edit: Edit, tool: Tool, undo: bool) -> None:
+        if self.setup.project and not edit.path.resolve().is_relative_to(self.setup.project):
+            raise SegueError("unsafe_path", f"{edit.path} leads out of the project.", "Remove that link.")
+        try:
+            self._edit_text(edit, tool, undo)
+        except (OSError, ValueError) as error:
+            hint = "Fix the file, and save it as UTF-8. Nothing was changed."
+            raise SegueError("invalid_settings", f"Cannot edit {edit.path}: {cause(error)}.", hint) from None
+
+    def _edit_text(self, edit: Edit, tool: Tool, undo: bool) -> None:
         path = edit.path
         if path not in self.before:
             self.before[path] = path.read_bytes().decode() if path.exists() else None
@@ -112,7 +126,7 @@ class Plan:
         if text and text.startswith(BYTE_ORDER_MARK):
             mark = BYTE_ORDER_MARK
             text = text.removeprefix(mark)
-        text = self.editor.undo(edit, text) if self.undo else self.editor.apply(edit, text)
+        text = self.editor.undo(edit, text) if undo else self.editor.apply(edit, text)
         self.after[path] = None if text is None else mark + text
 
     def keep_for(self, others: list[Tool]) -> None:
@@ -164,7 +178,7 @@ def _run(tools: list[Tool], project: bool, apply: bool, undo: bool) -> Installat
     notes = list(plan.editor.left_alone)
     if not undo:
         for tool in tools:
-            notes += _notes(tool, plan.setup)
+            notes += _notes(tool, plan.namings[tool.name])
     return Installation(applied=apply, tools=names, changes=changes, notes=list(dict.fromkeys(notes)))
 
 
@@ -204,10 +218,14 @@ def _write_record(made: set[str]) -> None:
     write_atomically(_record_file(), [json.dumps(record).encode()])
 
 
-def _notes(tool: Tool, setup: Setup) -> list[str]:
+def _notes(tool: Tool, naming: Naming) -> list[str]:
     """Return what the user should know after installing into a tool."""
-    notes = []
-    commands = tool.wiring.to_type()
+    setup = naming.setup
+    notes = [
+        f"{path} is yours and keeps its name. In {tool.label}, Segue's {usual} is named {setup.names[usual]}."
+        for usual, path in naming.clashes.items()
+    ]
+    commands = tool.wiring.to_type(setup.names)
     if commands:
         notes.append(f"In {tool.label}, type: {', '.join(commands)}")
     with suppress(OSError, ValueError):

@@ -21,11 +21,15 @@ class Member(NamedTuple):
 
 
 class Hook(NamedTuple):
-    """An item to append to the list under `keys` in the user's JSON file."""
+    """An item to append to the list under `keys` in the user's JSON file.
+
+    `replaces` is the item as an earlier version of Segue wrote it, perhaps on a teammate's machine.
+    """
 
     path: Path
     keys: tuple[str, ...]
     value: object
+    replaces: object = None
 
 
 class Block(NamedTuple):

@@ -1,6 +1,7 @@
 """Render the skills and agent definitions in `plugin/` in the forms that each tool expects."""
 
 import json
+import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
@@ -10,6 +11,10 @@ from segue.tools.edits import OwnFile
 PLUGIN = Path(__file__).parents[1] / "plugin"
 COMMANDS = ("session", "go", "close", "plan", "discovery")
 AGENTS = ("implementer", "tester", "ui", "database", "security-review")
+SHARED_SKILLS = ".agents/skills/{}/SKILL.md"
+CLAUDE_SKILLS = ".claude/skills/{}/SKILL.md"
+# Where a text names one of Segue's commands: "asking for `go`", or " /go".
+MENTION = re.compile(rf"(?:(?<=asking for `)|(?<=\s/))({'|'.join(COMMANDS)})\b")
 
 
 class Forms(NamedTuple):
@@ -36,9 +41,30 @@ class Forms(NamedTuple):
     read_only: Mapping[str, object] = {"tools": "Read, Grep, Glob"}
     """The fields that stop an agent from writing."""
 
+    other_commands: tuple[str, ...] = ("commands/{}.md",)
+    """Other paths in the tool's folder where the user may keep a command or a skill."""
+
+    other_agents: tuple[str, ...] = ()
+    """Other paths in the tool's folder where the user may keep an agent."""
+
+    shared_skills: tuple[str, ...] = ()
+    """Paths in the home folder or the project from which the tool also loads skills or commands."""
+
+    chosen: Mapping[str, str] = {}
+    """The names that an install has chosen, by Segue's usual name."""
+
     def name_of(self, ours: str) -> str:
         """Return the name under which one of Segue's commands or agents is installed."""
-        return f"segue-{ours}" if ours in self.taken else ours
+        return self.chosen.get(ours) or self.possible_names(ours)[0]
+
+    def possible_names(self, ours: str) -> list[str]:
+        """Return the names that one of Segue's commands or agents may get, the best first."""
+        prefixed = [f"segue-{ours}", f"segue-{ours}-2"]
+        return prefixed if ours in self.taken else [ours, *prefixed]
+
+    def with_names(self, text: str) -> str:
+        """Return `text` with each command that it mentions under its installed name."""
+        return MENTION.sub(lambda mention: self.name_of(mention[0]), text)
 
     def to_type(self) -> list[str]:
         """Return each command as the user would type it."""
@@ -51,12 +77,18 @@ class Forms(NamedTuple):
         return examples
 
 
+def sources() -> dict[str, Path]:
+    """Return the source file of each skill and agent that is installed, by its usual name."""
+    skill_files = {path.parent.name: path for path in sorted(PLUGIN.glob("skills/*/SKILL.md"))}
+    return skill_files | {name: PLUGIN / f"agents/{name}.md" for name in AGENTS}
+
+
 def skills(folder: Path, forms: Forms) -> Iterator[OwnFile]:
     """Yield a `SKILL.md` in `folder` for each skill, renamed if the tool has taken its name."""
     for source in sorted(PLUGIN.glob("skills/*/SKILL.md")):
         name = source.parent.name
         installed_name = forms.name_of(name)
-        text = source.read_text(encoding="utf-8")
+        text = forms.with_names(source.read_text(encoding="utf-8"))
         renamed = text.replace(f"name: {name}\n", f"name: {installed_name}\n", 1)
         yield OwnFile(folder / installed_name / "SKILL.md", renamed)
 
@@ -71,7 +103,7 @@ def commands(folder: Path, forms: Forms) -> Iterator[OwnFile]:
         if forms.arguments:
             text = _markdown(fields, f"{text}\nThe user added: {forms.arguments}\n")
         path = folder / forms.commands.format(forms.name_of(name))
-        yield OwnFile(path, text)
+        yield OwnFile(path, forms.with_names(text))
 
 
 def agents(folder: Path, forms: Forms) -> Iterator[OwnFile]:

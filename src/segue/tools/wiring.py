@@ -6,7 +6,7 @@ are Claude Code's forms, which most tools have adopted.
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, ClassVar, Literal, NamedTuple
 
@@ -40,6 +40,7 @@ class Setup(NamedTuple):
 
     program: list[str]  # the command that starts Segue
     project: Path | None = None  # None means the user's own settings
+    names: Mapping[str, str] = {}  # the names for Segue's skills and agents, if not the usual ones
 
 
 class Wiring:
@@ -65,6 +66,9 @@ class Wiring:
 
     always_ends: ClassVar[bool] = True
     """Whether the end event fires on every orderly exit."""
+
+    longest_end_hook: ClassVar[int | None] = None
+    """The longest time-out that the tool allows the end event's hook, if it has a limit."""
 
     forms: ClassVar[Forms] = Forms()
     """How the tool expects skills, commands and agents."""
@@ -138,13 +142,18 @@ class Wiring:
 
     def plugin_files(self, setup: Setup) -> Iterator[OwnFile]:
         """Yield the skills, commands and agents. They are not in `edits`, because hooks and MCP work without them."""
-        yield from skills(self.skills_folder(setup), self.forms)
-        yield from commands(self.folder(setup), self.forms)
-        yield from agents(self.folder(setup), self.forms)
+        forms = self.forms._replace(chosen=setup.names)
+        yield from skills(self.skills_folder(setup), forms)
+        yield from commands(self.folder(setup), forms)
+        yield from agents(self.folder(setup), forms)
 
-    def to_type(self) -> list[str]:
-        """Return Segue's commands as the user would type them in this tool."""
-        return self.forms.to_type()
+    def to_type(self, names: Mapping[str, str] = {}) -> list[str]:
+        """Return Segue's commands as the user would type them in this tool. `names` are as in `Setup`."""
+        return self.forms._replace(chosen=names).to_type()
+
+    def names_in_settings(self, setup: Setup, is_agent: bool) -> dict[str, Path]:
+        """Return the commands, or the agents, that the user defined inside a settings file, each with that file."""
+        return {}
 
     def left_to_do(self, setup: Setup) -> list[str]:
         """Return the steps after an install that only the user may take."""
@@ -171,11 +180,19 @@ class Wiring:
     def hooks(self, path: Path, setup: Setup, timeout: int = TIMEOUT) -> Iterator[Hook]:
         """Yield a hook in the file `path` for each event."""
         for name, kind in self.events.items():
-            group: dict[str, object] = {}
-            if kind == "before_call":
-                group["matcher"] = "|".join(self.shell_calls)
-            group["hooks"] = [{"type": "command", "command": self.command(name, setup), "timeout": timeout}]
-            yield Hook(path, keys=("hooks", name), value=group)
+            usual = self._hook_group(name, setup, timeout)
+            if kind == "end" and self.longest_end_hook:
+                limited = self._hook_group(name, setup, self.longest_end_hook)
+                yield Hook(path, keys=("hooks", name), value=limited, replaces=usual)
+            else:
+                yield Hook(path, keys=("hooks", name), value=usual)
+
+    def _hook_group(self, event: str, setup: Setup, timeout: int) -> dict[str, object]:
+        group: dict[str, object] = {}
+        if self.events[event] == "before_call":
+            group["matcher"] = "|".join(self.shell_calls)
+        group["hooks"] = [{"type": "command", "command": self.command(event, setup), "timeout": timeout}]
+        return group
 
     def command(self, event: str, setup: Setup) -> str:
         """Return the shell command that runs Segue's hook for `event`."""
@@ -231,7 +248,7 @@ class Instructions(Wiring):
         """Yield nothing, because such a tool gets no skills."""
         return iter(())
 
-    def to_type(self) -> list[str]:
+    def to_type(self, names: Mapping[str, str] = {}) -> list[str]:
         """Return nothing, because such a tool gets no commands."""
         return []
 

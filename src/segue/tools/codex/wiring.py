@@ -11,7 +11,7 @@ from pathlib import Path
 from segue.core.coerce import as_dict, as_text
 from segue.tools.codex.config import read_config
 from segue.tools.edits import Edit
-from segue.tools.plugin import PLUGIN, Forms
+from segue.tools.plugin import PLUGIN, SHARED_SKILLS, Forms
 from segue.tools.wiring import STEP_TIMEOUT, Setup, Wiring
 
 TRUST_STEP = 'Start Codex and trust the hooks when it says "Hooks need review". Until then they do nothing.'
@@ -22,7 +22,14 @@ class CodexWiring(Wiring):
     """Codex's hooks, skills and MCP server."""
 
     # `plan` stays taken although Codex has no `$plan`. Other tools read `.agents/skills` too, and have a `/plan`.
-    forms = Forms(sigil="$", agents="agents/{}.toml", read_only={"sandbox_mode": "read-only"})
+    forms = Forms(
+        sigil="$",
+        agents="agents/{}.toml",
+        read_only={"sandbox_mode": "read-only"},
+        other_commands=("skills/{}/SKILL.md",),
+        shared_skills=(SHARED_SKILLS,),
+    )
+    longest_end_hook = 3  # With more, Codex warns at every start.
     project_folder = ".codex"
 
     def edits(self, setup: Setup) -> Iterator[Edit]:

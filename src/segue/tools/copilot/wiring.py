@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any, ClassVar
 
 from segue.tools.edits import Edit, OwnFile
-from segue.tools.plugin import Forms
+from segue.tools.plugin import CLAUDE_SKILLS, SHARED_SKILLS, Forms
 from segue.tools.wiring import STEP_TIMEOUT, TIMEOUT, Event, Kind, Setup, Wiring
 
 
@@ -25,6 +25,9 @@ class CopilotWiring(Wiring):
         taken=("session", "plan", "security-review"),
         agents="agents/{}.agent.md",
         read_only={"tools": ["read", "search"]},
+        other_commands=(),
+        other_agents=("agents/{}.md",),
+        shared_skills=(SHARED_SKILLS, CLAUDE_SKILLS, ".claude/commands/{}.md"),
     )
     project_folder = ".github"
 

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 from segue.core.coerce import as_list
 from segue.tools.edits import Edit, Hook, Member, OwnFile
-from segue.tools.plugin import PLUGIN, Forms
+from segue.tools.plugin import CLAUDE_SKILLS, PLUGIN, SHARED_SKILLS, Forms
 from segue.tools.wiring import TIMEOUT, Event, Kind, Setup, Wiring
 
 
@@ -24,7 +24,11 @@ class CursorWiring(Wiring):
     shell_calls = ("Shell",)
     write_calls = ("Write", "StrReplace")
     always_ends = False
-    forms = Forms(commands="commands/{}.md", read_only={"readonly": True})
+    forms = Forms(
+        commands="commands/{}.md",
+        read_only={"readonly": True},
+        shared_skills=(SHARED_SKILLS, CLAUDE_SKILLS),
+    )
     is_verified = False
 
     def parse(self, name: str, payload: dict[str, Any]) -> Event | None:
@@ -66,7 +70,8 @@ class CursorWiring(Wiring):
         yield from super().plugin_files(setup)
         if setup.project:
             rule = (PLUGIN / "rule.mdc").read_text(encoding="utf-8")
-            yield OwnFile(self.folder(setup) / "rules/segue.mdc", rule)
+            forms = self.forms._replace(chosen=setup.names)
+            yield OwnFile(self.folder(setup) / "rules/segue.mdc", forms.with_names(rule))
 
 
 WIRING = CursorWiring

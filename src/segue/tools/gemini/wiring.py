@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from segue.tools.edits import Hook
-from segue.tools.plugin import Forms
+from segue.tools.plugin import SHARED_SKILLS, Forms
 from segue.tools.wiring import TIMEOUT, Kind, Setup, Wiring
 
 
@@ -22,7 +22,11 @@ class GeminiWiring(Wiring):
     heard = ("prompt", "after_call")  # context given at the start makes the next resume drop the first prompt
     shell_calls = ("run_shell_command",)
     write_calls = ("write_file", "replace")
-    forms = Forms(read_only={"tools": ["read_file", "grep_search", "glob", "list_directory"]})
+    forms = Forms(
+        read_only={"tools": ["read_file", "grep_search", "glob", "list_directory"]},
+        other_commands=("commands/{}.toml",),
+        shared_skills=(SHARED_SKILLS,),
+    )
     project_folder = ".gemini"
 
     def denial(self, name: str, reason: str) -> dict[str, Any]:

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import ClassVar
 
+from segue.core.coerce import as_dict
 from segue.tools.edits import Edit, Member
 from segue.tools.opencode.settings import settings_folder
-from segue.tools.plugin import Forms
+from segue.tools.plugin import CLAUDE_SKILLS, SHARED_SKILLS, Forms
 from segue.tools.wiring import STEP_TIMEOUT, Kind, Setup, Wiring
 
 # `*_*` matches every MCP tool, since those are named SERVER_TOOL.
@@ -33,6 +34,9 @@ class OpenCodeWiring(Wiring):
         arguments="$ARGUMENTS",
         agent_fields={"mode": "subagent"},
         read_only={"permission": NO_WRITING},
+        other_commands=("command/{}.md", "skill/{}/SKILL.md"),
+        other_agents=("agent/{}.md",),
+        shared_skills=(SHARED_SKILLS, CLAUDE_SKILLS),
     )
     project_folder = ".opencode"
 
@@ -48,6 +52,22 @@ class OpenCodeWiring(Wiring):
         yield self.shim(folder / "plugins/segue.js", Path(__file__).with_name("shim.js"), setup)
         server = {"type": "local", "command": self.server_command(setup), "timeout": STEP_TIMEOUT * 1000}
         yield Member(_settings_file(folder), keys=("mcp", "segue"), value=server)
+
+    def names_in_settings(self, setup: Setup, is_agent: bool) -> dict[str, Path]:
+        """Return the commands, or the agents, in `opencode.json`. A project may keep that file at its root."""
+        from segue.core import jsonc
+
+        folders = [self.folder(setup), setup.project] if setup.project else [self.folder(setup)]
+        keys = ("agent", "agents") if is_agent else ("command", "commands")
+        names: dict[str, Path] = {}
+        for path in map(_settings_file, folders):
+            try:
+                settings = as_dict(jsonc.parse(path.read_text(encoding="utf-8-sig")).value)
+            except (OSError, ValueError):  # the installer reports a broken file if it has to edit that file
+                continue
+            for key in keys:
+                names |= dict.fromkeys(as_dict(settings.get(key)), path)
+        return names
 
 
 def _settings_file(folder: Path) -> Path:

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from segue.tools.edits import Edit
-from segue.tools.plugin import Forms
+from segue.tools.plugin import SHARED_SKILLS, Forms
 from segue.tools.wiring import STEP_TIMEOUT, Kind, Setup, Wiring
 
 
@@ -23,7 +23,14 @@ class PiWiring(Wiring):
     shell_calls = ("bash",)
     write_calls = ("write", "edit")
     # No name is taken: Pi handles /session itself only when no argument follows. Pi has no sub-agents.
-    forms = Forms(taken=(), commands="prompts/{}.md", arguments="$@", agents="")
+    forms = Forms(
+        taken=(),
+        commands="prompts/{}.md",
+        arguments="$@",
+        agents="",
+        other_commands=(),
+        shared_skills=(SHARED_SKILLS,),
+    )
     project_folder = ".pi"
 
     def writes(self, payload: dict[str, Any]) -> tuple[str, ...]:

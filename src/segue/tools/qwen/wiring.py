@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from segue.tools.plugin import Forms
+from segue.tools.plugin import SHARED_SKILLS, Forms
 from segue.tools.wiring import Event, Setup, Wiring
 
 
@@ -14,7 +14,11 @@ class QwenWiring(Wiring):
     shell_calls = ("run_shell_command",)
     write_calls = ("write_file", "edit", "notebook_edit")
     always_ends = False  # a headless run sends no end event
-    forms = Forms(read_only={"tools": ["read_file", "grep_search", "glob"]})
+    forms = Forms(
+        read_only={"tools": ["read_file", "grep_search", "glob"]},
+        other_commands=("commands/{}.md", "commands/{}.toml"),
+        shared_skills=(SHARED_SKILLS,),
+    )
     project_folder = ".qwen"
 
     def parse(self, name: str, payload: dict[str, Any]) -> Event | None:
