@@ -73,6 +73,15 @@ def test_qwen_puts_back_only_a_command_that_was_sent_to_the_model(home, was_sent
     assert (conversation.title, texts(conversation.messages)) == (prompt, [prompt, "Thanks"])
 
 
+@pytest.mark.parametrize(
+    ("ending", "typed"),
+    [("", "/tidy"), ("<skill-args-file>f</skill-args-file>\n<skill-args>a < b</skill-args>\n", "/tidy a < b")],
+)
+def test_qwen_reads_a_headless_skill_as_its_command(home, ending, typed):
+    skill = f"Base directory for this skill: /skills/tidy\nImportant: use it.\n\nTidy up.\n{ending}"
+    assert texts(qwen(home, qwen_prompt(skill)).messages) == [typed]
+
+
 def test_qwen_reads_a_goal_once(home):
     snapshot = {"goal": {"objective": "Be fast"}}
     states = [qwen_system("goal_state", cause=cause, snapshot=snapshot) for cause in ("create", "pause")]

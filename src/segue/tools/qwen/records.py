@@ -5,6 +5,7 @@ The `type` is "user", "assistant" or "tool_result", with Gemini's blocks in `mes
 A system record has a `subtype` (a title, a compaction, a rewind, telemetry), with its data in `systemPayload`.
 """
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,7 @@ from segue.conversation.model import Message, Text
 from segue.core.coerce import as_dict, as_text
 from segue.core.times import parse_time
 from segue.tools.chain import Link
-from segue.tools.gemini.parts import as_injected, as_typed, blocks_of, reply_parts, sent_parts
+from segue.tools.gemini.parts import as_injected, as_typed, blocks_of, reply_parts, sent_parts, text_of
 from segue.tools.prompts import typed_command
 from segue.tools.reader import Reading
 
@@ -25,6 +26,9 @@ KNOWN_TYPES = ("user", "assistant", "tool_result", "system")
 PERSON_SUBTYPES = (None, "mid_turn_user_message", "realtime_message")
 SUBTYPES_OUTSIDE_TREE = ("session_artifact_", "session_sources_snapshot", "managed_session_")
 NEW_OBJECTIVE_CAUSES = ("create", "replace", "edit")  # of a `goal_state` record; the others report progress
+# A headless run stores no record of a skill's command: only the skill, and then the arguments in a tag.
+SKILL_OPENING = re.compile(r"Base directory for this skill: .*[/\\](?P<name>[^/\\\n]+)\nImportant: ")
+SKILL_ARGUMENTS = "</skill-args-file>\n<skill-args>"
 TOO_MANY_REQUESTS = 429  # the HTTP status in the telemetry record of a refused request
 
 
@@ -84,6 +88,8 @@ def message_of(record: Record, reading: Reading, root: Path | None = None) -> Me
     parts = sent_parts(record.blocks(), reading, root)
     if record.is_from_person():
         typed = as_text(record.payload("displayText"))
+        if not typed and not reading.legacy:
+            typed = _skill_command(text_of(record.blocks()))
         parts = as_typed(parts, typed)
     else:
         parts = as_injected(parts)
@@ -106,6 +112,16 @@ class Commands:
             if typed and record.is_from_person():
                 return replace(record, system_payload={"displayText": typed})
         return record
+
+
+def _skill_command(text: str) -> str:
+    """Return the command that a prompt was expanded from, or an empty string if the prompt is not a skill."""
+    skill = SKILL_OPENING.match(text)
+    if not skill:
+        return ""
+    after_tag = text.partition(SKILL_ARGUMENTS)[2]
+    arguments = after_tag.rpartition("</skill-args>")[0]
+    return typed_command(skill["name"], arguments).text
 
 
 def _goal_request(record: Record) -> Text | None:
