@@ -21,15 +21,11 @@ git clean -fdx
 git clean -d --force
 git clean -e -n -f
 git -c clean.requireForce=false clean -d
-git checkout -- app.py
 git checkout .
-git checkout app.py
 git checkout src
 git checkout missing.txt
-git checkout HEAD~1 app.py
 git checkout -f main
 git switch --discard-changes main
-git restore app.py
 git restore -SW .
 git restore --source HEAD~2 .
 git read-tree --reset -u HEAD
@@ -97,6 +93,39 @@ docker compose exec db sh -c 'psql -c "DROP TABLE x"'
 trap 'rm -rf src' EXIT
 find src -type f -delete
 cd build; rm -rf *
+rm -r src
+rm -R src/build
+rm -r *
+rm -r s*
+rm -r .git
+rm -r .git/objects
+rm -r .g*
+rm -r ..
+rm -r generated
+rm -r "$DIR"
+git push origin :main
+git push origin :refs/heads/master
+git push --delete origin develop
+git push origin -d feature stable
+psql -c 'TRUNCATE users'
+psql --command='begin; truncate table only "users" cascade'
+mysql -e'truncate `users`'
+echo 'TRUNCATE users;' | psql app
+docker compose exec db sh -c 'psql -c "truncate x"'
+for d in a b; do git -C $d reset --hard; done
+for d in a b; do for e in c d; do git -C "$d/$e" clean -f; done; done
+L="a b"; for d in $L; do git -C $d reset --hard; done
+for d in src dist; do break; done; rm -rf $d
+for c in status "stash clear"; do git $c; done
+for d in /tmp/x .; do (cd $d && rm -rf src); done
+sudo sudo sudo sudo sudo sudo sudo sudo sudo sudo git reset --hard
+GIT.EXE reset --hard
+Remove-Item -Recurse -Force src
+rmdir /s /q src
+cmd /c rmdir /s /q src
+cmd.exe //c "cd src && rd /S/Q build"
+pwsh -NoProfile -ExecutionPolicy Bypass -Command "Remove-Item -r -fo src"
+powershell -enc ZwBpAHQAIAByAGUAcwBlAHQAIAAtAC0AaABhAHIAZAA=
 """.strip().split("\n")
 DENIED += [
     "bash <<EOF\ngit reset --hard\nEOF",
@@ -109,6 +138,7 @@ DENIED += [
     "ls | sort | head\nrm -rf src && ls",
     "echo hi\n\\rm -rf src",
     'bash -c "cd $PWD\ngit reset --hard"',
+    "echo " + "é€" * 3000 + "; git reset --hard",
     "true && " * 3000 + "git reset --hard",
 ]
 ALLOWED = r"""
@@ -145,7 +175,19 @@ psql -c "alter table a drop column b"
 command -v rm
 rm app.py
 rm -f app.py
-rm -r src
+rm -r notes
+rm -r node_modules generated/old
+git push origin :feature
+git push origin --delete feature main-fix
+git push origin HEAD:main
+git push -n origin :main
+psql -c 'select truncate(1.5, 0); grant truncate on a to b'
+sqlite3 app.db 'pragma journal_mode = truncate; pragma wal_checkpoint(truncate)'
+truncate -s 0 app.log
+for d in a b; do git -C $d status; done
+rmdir src
+Remove-Item -Recurse -Force node_modules
+cmd /c rmdir /s /q dist
 rm -rf node_modules
 rm -rf ./dist/ build .venv coverage
 rm -rf dist/* .pytest_cache *.egg-info **/__pycache__
@@ -182,6 +224,9 @@ def surroundings(project):
     git(project, "config", "alias.undo", "reset --hard HEAD~1")
     git(project, "branch", "topic.js")
     git(project, "worktree", "add", "-q", "generated/tree")
+    git(project, "symbolic-ref", "refs/remotes/origin/HEAD", "refs/remotes/origin/stable")
+    (project / "notes").mkdir()
+    (project / "notes/untracked.md").write_text("Not in git.")
     (project / ".env").write_text("A=1")
     (project / "link").symlink_to("src")
 

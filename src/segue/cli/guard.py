@@ -11,11 +11,12 @@ EXAMPLES = {'segue guard "git push --force"': "See whether an agent may force-pu
 def configure(parser: argparse.ArgumentParser) -> None:
     """Add the arguments of `segue guard`."""
     parser.add_argument("command", metavar="COMMAND", help="the whole command, in quotes")
+    parser.add_argument("--powershell", action="store_true", help="read the command as PowerShell would")
 
 
 def run(args: argparse.Namespace) -> Result:
     """Report the guard's decision."""
-    reason = check_command(args.command)
+    reason = check_command(args.command, powershell=args.powershell)
     data = {"allowed": reason is None, "reason": reason}
     if reason:
         return Result(data, [f"Denied. {reason}"], status=1)

@@ -1,186 +1,202 @@
-"""Find the commands in a shell script, with their arguments as the shell would pass them."""
+"""Find the commands in a POSIX shell script, with their arguments as the shell would pass them."""
 
 import os
-import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-import tree_sitter_bash
-from tree_sitter import Language, Node, Parser
+from segue.guard.command import UNKNOWN, Command, Scope, has_wildcard
+from segue.guard.expansion import expand, expand_and_split
+from segue.guard.syntax import NODE_COST, Node, parse
 
-UNKNOWN = "\0"
-"""Stands in a word for what only running the script would tell."""
+HAS_OWN_SHELL = ("subshell", "command_substitution", "process_substitution", "function_definition")
 
-PATHS = f"{UNKNOWN}.paths"  # unknown, but for being files
-MADE = "made-by-mktemp"
-MAX_WORDS = 256  # that a variable or a brace may expand to
-OWN_SHELL = ("subshell", "command_substitution", "process_substitution", "function_definition")
-ESCAPE = re.compile(r"\\(.)", re.DOTALL)
-PARSER = Parser(Language(tree_sitter_bash.language()))
+# What is inside these may run again, later, or at the same time as what follows it.
+OUT_OF_ORDER = ("while_statement", "c_style_for_statement", "function_definition", "pipeline", "process_substitution")
+
+PRINT_OPTIONS = ("-e", "-n", "%s", "%s\\n")
 
 
-class Command(NamedTuple):
-    """`stdin` is the text that it is fed, and `upstream` the words of the command piped into it.
+class _Visit(NamedTuple):
+    """A step of the walk: give a loop's variable its value, if there is an `assignment`, and then walk `node`."""
 
-    `if_cd_failed` is where it runs after a `cd` that may not have worked.
+    node: Node | None
+    scope: Scope
+    is_in_order: bool
+    assignment: tuple[str, str] | None = None
+
+
+def commands(script: str, scope: Scope, is_in_order: bool = True) -> Iterator[tuple[Command, Scope]]:
+    """Yield each command with its shell's scope, in the order of running, whether or not a condition would let it.
+
+    The body of a `for` loop is walked once for each value. The walk keeps its own stack, since a chain is deep.
     """
-
-    words: list[str]
-    cwd: str
-    stdin: str = ""
-    upstream: tuple[str, ...] = ()
-    if_cd_failed: str = ""
-
-
-class Scope:
-    """A shell's folder, and the values that each of its variables may have."""
-
-    def __init__(self, cwd: str, variables: dict[str, list[str]] | None = None) -> None:
-        self.cwd, self.variables = cwd, dict(variables or {})
-        self.before_cd = ("", 0)  # the folder that a doubtful `cd` left, and up to which byte it must have worked
-
-    def lookup(self, name: str) -> list[str]:
-        known = {"PWD": self.cwd, "HOME": os.path.expanduser("~"), "TMPDIR": os.environ.get("TMPDIR") or "/tmp"}
-        return self.variables.get(name) or [known.get(name, UNKNOWN)]
-
-
-def commands(script: str, scope: Scope) -> Iterator[tuple[Command, Scope]]:
-    """In the order in which they would run, whether or not a condition would let them."""
-    stack = [(PARSER.parse(script.encode(errors="replace")).root_node, scope)]
+    stack = [_Visit(parse(script, scope.budget), scope, is_in_order)]
     while stack:
-        node, scope = stack.pop()
-        if node.type in OWN_SHELL:
-            scope = Scope(scope.cwd, scope.variables)
-        elif node.type in ("variable_assignment", "for_statement"):
-            name = node.child_by_field_name("name") or node.child_by_field_name("variable")
-            values = [word for value in node.children_by_field_name("value") for word in _expand(value, scope)]
-            scope.variables[_source(name)] = values[:MAX_WORDS] or [UNKNOWN]
+        node, scope, is_in_order, assignment = stack.pop()
+        scope.budget.spend(NODE_COST)
+        if assignment:
+            name, value = assignment
+            scope.variables[name] = value
+        if node is None:
+            continue
+        if node.type in HAS_OWN_SHELL:
+            scope = scope.inner()
+        is_in_background = node.next is not None and node.next.type == "&"
+        if node.type in OUT_OF_ORDER or is_in_background:
+            is_in_order = False
+
+        if node.type == "for_statement":
+            stack += reversed(_rounds(node, scope, is_in_order))
+            continue
+        if node.type == "variable_assignment":
+            _assign(node, scope)
+        elif node.type == "file_redirect":
+            _note_write(node, scope)
         elif node.type == "command":
-            upstream = _upstream(node)
-            feed = _fed(node, scope) or (_printed(upstream, scope) if upstream else "")
-            for words in _lines(node, scope):
-                fallback = scope.before_cd[0] if node.start_byte >= scope.before_cd[1] else ""
-                yield (
-                    Command(words, scope.cwd, feed, tuple(_words(upstream, scope)) if upstream else (), fallback),
-                    scope,
-                )
-                if words[0] in ("cd", "pushd", "popd"):
-                    _change_folder(node, words, scope)
-        stack += ((child, scope) for child in reversed(node.named_children))
+            yield from _commands_of(node, scope, is_in_order)
+        stack += (_Visit(child, scope, is_in_order) for child in reversed(node.named_children))
+
+
+def _rounds(loop: Node, scope: Scope, is_in_order: bool) -> list[_Visit]:
+    """Return the visits for a `for` loop: its list, which may run commands, and then its body for each value."""
+    name = "".join(node.text() for node in loop.fields("variable"))
+    values = [word for node in loop.fields("value") for word in expand_and_split(node, scope)] or [UNKNOWN]
+    has_known_rounds = not any(UNKNOWN in value or has_wildcard(value) for value in values)
+
+    visits = [_Visit(child, scope, is_in_order) for child in loop.named_children if child.field != "body"]
+    for body in loop.fields("body"):
+        scope.budget.spend(NODE_COST * len(values))
+        visits += (_Visit(body, scope, is_in_order and has_known_rounds, (name, value)) for value in values)
+        # The loop may stop early, so afterwards its variable may have any of the values.
+        visits.append(_Visit(None, scope, is_in_order, (name, " ".join(values))))
+    return visits
+
+
+def _assign(assignment: Node, scope: Scope) -> None:
+    name = "".join(node.text() for node in assignment.fields("name"))
+    words = [word for node in assignment.fields("value") for word in expand(node, scope)]
+    scope.variables[name] = " ".join(words) if words else UNKNOWN
+    if name.startswith("GIT_"):  # git may then act on other files than the guard would ask about
+        scope.changes.note_any_file()
+
+
+def _note_write(redirect: Node, scope: Scope) -> None:
+    """Record the file that a redirection such as `> notes.txt` writes."""
+    is_write = any(">" in child.type for child in redirect.children)
+    destinations = redirect.fields("destination")
+    if is_write and destinations:
+        for word in expand(destinations[0], scope):
+            scope.changes.note_write(os.path.join(scope.cwd, word))
+
+
+def _commands_of(node: Node, scope: Scope, is_in_order: bool) -> Iterator[tuple[Command, Scope]]:
+    """Yield the command that a node holds, and follow it if it changes folder."""
+    upstream = _upstream(node)
+    upstream_words = _last_line(upstream, scope) if upstream else []
+    stdin = _fed_text(node, scope)
+    if upstream and not stdin:
+        stdin = _printed_text(upstream, upstream_words, scope)
+    if any(child.type == "variable_assignment" for child in node.children):  # the assignment is walked after this
+        is_in_order = False
+
+    for words in _lines(node, scope):
+        command = Command(
+            words=words,
+            cwd=scope.cwd,
+            stdin=stdin,
+            upstream=tuple(upstream_words),
+            if_cd_failed=scope.folder_if_cd_failed(node.start),
+            is_in_order=is_in_order,
+        )
+        yield command, scope
+        if words[0] in ("cd", "pushd", "popd"):
+            _change_folder(node, words, scope)
 
 
 def _change_folder(node: Node, words: list[str], scope: Scope) -> None:
-    target = next((word for word in words[1:] if word == "-" or not word.startswith("-")), scope.lookup("HOME")[0])
-    previous, scope.variables["OLDPWD"] = scope.lookup("OLDPWD")[0], [here := scope.cwd]
-    scope.cwd = previous if words[0] == "popd" or target == "-" else os.path.join(here, target)
-    is_checked = node.next_sibling is not None and node.next_sibling.type == "||"
-    while node.parent and node.parent.type == "list":  # what is chained to it with && runs only if it worked
-        node = node.parent
-    is_sure = is_checked or MADE in scope.cwd or (UNKNOWN not in scope.cwd and os.path.isdir(scope.cwd))
-    scope.before_cd = ("" if is_sure else here, node.end_byte)
-
-
-def _redirects(command: Node) -> list[Node]:
-    """Its own, and those that the grammar hangs on a list or a pipeline that it ends."""
-    found, node = command.children_by_field_name("redirect"), command
-    while node.parent and node.parent.type in ("list", "pipeline") and node.next_named_sibling is None:
-        node = node.parent
-    if node.parent and node.parent.type == "redirected_statement":
-        found += [each for each in node.parent.named_children if each.type.endswith("_redirect")]
-    return found
-
-
-def _words(command: Node, scope: Scope) -> list[str]:
-    return (_lines(command, scope) or [[]])[-1]
+    program, *arguments = words
+    operands = [word for word in arguments if word == "-" or not word.startswith("-")]
+    target = operands[0] if operands else scope.lookup("HOME")
+    if program == "popd" or target == "-":
+        target = scope.lookup("OLDPWD")
+    is_checked = node.next is not None and node.next.type == "||"  # as in `cd build || exit`
+    scope.change_folder(target, is_checked, worked_until=node.chain_end)
 
 
 def _lines(command: Node, scope: Scope) -> list[list[str]]:
-    """One list of words, unless the grammar has run the next line into it, as it does after a long pipeline."""
-    nodes = [*command.children_by_field_name("name"), *command.children_by_field_name("argument")]
+    """Return a command's words as one list, or as several if the grammar has run the next line into the command.
+
+    The grammar does that after a long pipeline.
+    """
+    nodes = command.fields("name", "argument")
     for redirect in _redirects(command):  # in `git push >log --force`, the flag is parsed as a second destination
-        nodes += redirect.children_by_field_name("destination")[1:] + redirect.children_by_field_name("argument")
+        nodes += redirect.fields("destination")[1:]
+        nodes += redirect.fields("argument")
+
     lines: list[list[str]] = [[]]
     for node in nodes:
-        before, parent = node.prev_sibling, node.parent
-        gap = _between(parent, before.end_byte, node.start_byte) if before and parent else ""
-        if "\n" in gap.replace("\\\n", "") or _source(node).startswith("\n"):
+        if _starts_line(node):
             lines.append([])
-        is_split = (node.named_children[0] if node.type == "command_name" else node).type.endswith("expansion")
-        words = (word.lstrip("\n") if node.type == "word" else word for word in _expand(node, scope))
-        lines[-1] += [piece for word in words for piece in (word.split() if is_split else [word])]
+        lines[-1] += expand_and_split(node, scope)
     return [line for line in lines if line]
 
 
-def _between(parent: Node, start: int, end: int) -> str:
-    if end - start <= 1 and parent.start_point.row == parent.end_point.row:
-        return " " * (end - start)
-    return (parent.text or b"")[start - parent.start_byte : end - parent.start_byte].decode(errors="replace")
+def _last_line(command: Node, scope: Scope) -> list[str]:
+    lines = _lines(command, scope)
+    return lines[-1] if lines else []
 
 
-def _fed(command: Node, scope: Scope) -> str:
-    redirects = _redirects(command)
-    documents = [_source(child) for each in redirects for child in each.children if child.type == "heredoc_body"]
-    strings = [
-        each.named_children[-1] for each in redirects if each.type == "herestring_redirect" and each.named_children
-    ]
-    return "\n".join([*documents, *(_expand(string, scope)[0] for string in strings)])
+def _starts_line(node: Node) -> bool:
+    gap = node.text_since(node.previous.end) if node.previous else ""
+    return "\n" in gap.replace("\\\n", "") or node.script.startswith(b"\n", node.start)
+
+
+def _redirects(command: Node) -> list[Node]:
+    """Return a command's redirections, with those that the grammar hangs on a list or a pipeline that it ends."""
+    redirects = command.fields("redirect")
+    node = command
+    while node.parent and node.has_parent("list", "pipeline") and node is node.parent.named_children[-1]:
+        node = node.parent
+    if node.parent and node.has_parent("redirected_statement"):
+        redirects += [child for child in node.parent.named_children if child.type.endswith("_redirect")]
+    return redirects
 
 
 def _upstream(command: Node) -> Node | None:
-    node = command.parent if command.parent and command.parent.type == "redirected_statement" else command
-    pipeline = node.parent
+    """Return the command whose output is piped into this command, if there is one."""
+    stage = command.parent if command.parent and command.has_parent("redirected_statement") else command
+    pipeline = stage.parent
     if not pipeline or pipeline.type != "pipeline":
         return None
-    before = node.prev_named_sibling
-    if not before and pipeline.parent and pipeline.parent.type == "heredoc_redirect":  # cat <<EOF | sh
-        before = pipeline.parent.prev_named_sibling
+
+    before = stage.previous_named
+    if not before and pipeline.parent and pipeline.has_parent("heredoc_redirect"):  # cat <<EOF | sh
+        before = pipeline.parent.previous_named
     while before and before.type in ("redirected_statement", "list", "pipeline"):
-        before = before.child_by_field_name("body") or before.named_children[-1]
+        bodies = before.fields("body")
+        before = bodies[0] if bodies else before.named_children[-1]
     return before if before and before.type == "command" else None
 
 
-def _printed(command: Node, scope: Scope) -> str:
-    name, *arguments = _words(command, scope) or [""]
-    if name in ("echo", "printf"):
-        return " ".join(word for word in arguments if word not in ("-e", "-n", "%s", "%s\\n")).replace("\\n", "\n")
-    return _fed(command, scope) if name == "cat" else ""
+def _fed_text(command: Node, scope: Scope) -> str:
+    """Return the text of a command's here-documents and here-strings."""
+    texts = []
+    for redirect in _redirects(command):
+        if redirect.type == "herestring_redirect" and redirect.named_children:
+            texts.append(expand(redirect.named_children[-1], scope)[0])
+        for child in redirect.children:
+            if child.type == "heredoc_body":
+                scope.budget.spend(child.end - child.start)
+                texts.append(child.text())
+    return "\n".join(texts)
 
 
-def _expand(node: Node, scope: Scope) -> list[str]:
-    """Every word that a node may stand for."""
-    source = _source(node)
-    if node.type in ("command_name", "concatenation", "string"):
-        words, at = [""], node.start_byte
-        for child in node.children:  # the grammar leaves line ends out of a string's children
-            gap, at = _between(node, at, child.start_byte), child.end_byte
-            pieces = [_source(child)[:-1]] if child.type == '"' else _expand(child, scope)
-            words = [word + gap + piece for word in words for piece in pieces][:MAX_WORDS]
-        return [each for word in words for each in _braces(word)] if node.type == "concatenation" else words
-    if node.type in ("simple_expansion", "expansion"):
-        if not (found := re.fullmatch(r"(\s*)\$\{?(\w+)(?::?-([\w./-]+)|:?[-?].*)?\}?", source)):
-            return [UNKNOWN]
-        return [found[1] + (found[3] if value == UNKNOWN and found[3] else value) for value in scope.lookup(found[2])]
-    if node.type == "command_substitution":
-        if re.search(r"--name-only|ls-files", source):
-            return [PATHS]
-        inner = source.strip("$()` ").split()[:1]
-        return [f"/tmp/{MADE}" if inner == ["mktemp"] else scope.cwd if inner == ["pwd"] else UNKNOWN]
-    if node.type in ("raw_string", "ansi_c_string"):
-        return [source[1:-1] if node.type == "raw_string" else source[2:-1].replace("\\n", "\n")]
-    if node.type == "string_content":
-        return [_unquoted(source)]
-    word = ESCAPE.sub(r"\1", source)
-    return [os.path.expanduser(word) if source.startswith("~") else word]
-
-
-def _unquoted(text: str) -> str:
-    return re.sub(r'\\([$`"\\])', r"\1", text)
-
-
-def _braces(word: str) -> list[str]:
-    group = re.search(r"\{([^{}\s]*,[^{}\s]*)\}", word[:1000])
-    return [word[: group.start()] + each + word[group.end() :] for each in group[1].split(",")] if group else [word]
-
-
-def _source(node: Node | None) -> str:
-    return node.text.decode(errors="replace") if node and node.text else ""
+def _printed_text(command: Node, words: list[str], scope: Scope) -> str:
+    """Return what `echo`, `printf` or `cat` prints. Any other command's output is not known."""
+    program = words[0] if words else ""
+    if program in ("echo", "printf"):
+        printed = " ".join(word for word in words[1:] if word not in PRINT_OPTIONS)
+        return printed.replace("\\n", "\n")
+    if program == "cat":
+        return _fed_text(command, scope)
+    return ""

@@ -11,7 +11,7 @@ def objection(event: Event, bounds: Bounds) -> str | None:
     """Return why a run's agent may not make this call, or None if the call may go ahead."""
     folder = os.path.join(event.cwd, event.folder)
     if event.command:
-        reason = _judge_command(event.command, folder, bounds)
+        reason = _judge_command(event, folder, bounds)
         if reason:
             return reason
     for path in event.writes:
@@ -21,11 +21,11 @@ def objection(event: Event, bounds: Bounds) -> str | None:
     return None
 
 
-def _judge_command(command: str, folder: str, bounds: Bounds) -> str | None:
+def _judge_command(event: Event, folder: str, bounds: Bounds) -> str | None:
     import shlex
 
     from segue.guard.judge import GuardPolicy, judge
 
     allowed = tuple(shlex.split(pattern) for pattern in bounds.allow)
     denied = tuple(shlex.split(pattern) for pattern in bounds.deny)
-    return judge(command, folder, WorkCopy.at(bounds.root), GuardPolicy(allowed, denied))
+    return judge(event.command, folder, WorkCopy.at(bounds.root), GuardPolicy(allowed, denied), event.is_powershell)

@@ -15,6 +15,8 @@ from segue.tools.registry import plain_tool
 from segue.tools.tool import Tool
 from segue.tools.wiring import Event
 
+FOLDER_CHANGES = ("cd ", "pushd ", "-C", "-Location")
+
 
 def handle(tool_name: str, event_name: str, payload: bytes) -> dict[str, Any] | None:
     """Act on one of a tool's events. Returns the reply in the tool's own form, or None if there is nothing to say."""
@@ -57,7 +59,7 @@ def _guard(event: Event, workcopy: WorkCopy) -> str | None:
         policy = GuardPolicy.of(project_settings(workcopy))
     with logged():
         snapshot_soon(workcopy)
-    reason = judge(event.command, os.path.join(event.cwd, event.folder), workcopy, policy)
+    reason = judge(event.command, os.path.join(event.cwd, event.folder), workcopy, policy, event.is_powershell)
     if reason:
         with logged():
             _log_denial(event, workcopy)
@@ -66,12 +68,12 @@ def _guard(event: Event, workcopy: WorkCopy) -> str | None:
 
 def _guard_from_outside(event: Event) -> str | None:
     """Judge a command that starts where Segue is not set up. It may still go into a repository where Segue is."""
-    may_change_folder = event.folder or "cd " in event.command or "-C" in event.command
+    may_change_folder = event.folder or any(sign in event.command for sign in FOLDER_CHANGES)
     if not may_change_folder:
         return None
     from segue.guard.judge import GuardPolicy, judge
 
-    return judge(event.command, os.path.join(event.cwd, event.folder), None, GuardPolicy())
+    return judge(event.command, os.path.join(event.cwd, event.folder), None, GuardPolicy(), event.is_powershell)
 
 
 def _log_denial(event: Event, workcopy: WorkCopy) -> None:

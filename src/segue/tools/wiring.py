@@ -33,6 +33,7 @@ class Event(NamedTuple):
     command: str = ""  # for a shell call
     folder: str = ""  # where the command runs, if not in `cwd`
     writes: tuple[str, ...] = ()  # the files that a call would write, if the call names them
+    is_powershell: bool = False  # whether the command is for PowerShell, and not a POSIX shell
 
 
 class Setup(NamedTuple):
@@ -60,6 +61,9 @@ class Wiring:
 
     shell_calls: ClassVar[tuple[str, ...]] = ("Bash",)
     """The names of the calls that run a command."""
+
+    has_powershell_on_windows: ClassVar[bool] = False
+    """Whether its shell call runs PowerShell on Windows, although the call is not named after it."""
 
     write_calls: ClassVar[tuple[str, ...]] = ("Edit", "MultiEdit", "Write", "NotebookEdit")
     """The names of the calls that write a file."""
@@ -96,7 +100,9 @@ class Wiring:
         """Turn the payload of the hook `name` into an event. Returns None for an event that Segue ignores."""
         if name not in self.events:
             return None
-        is_shell_call = payload.get("tool_name") in self.shell_calls
+        call = as_text(payload.get("tool_name"))
+        is_shell_call = call in self.shell_calls
+        is_powershell = call.lower() == "powershell" or (sys.platform == "win32" and self.has_powershell_on_windows)
         shell_input = as_dict(payload.get("tool_input")) if is_shell_call else {}
         folder = shell_input.get("workdir") or shell_input.get("dir_path") or shell_input.get("directory")
         return Event(
@@ -106,6 +112,7 @@ class Wiring:
             command=as_text(shell_input.get("command")),
             folder=as_text(folder),
             writes=self.writes(payload),
+            is_powershell=is_powershell,
         )
 
     def writes(self, payload: dict[str, Any]) -> tuple[str, ...]:

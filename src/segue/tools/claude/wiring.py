@@ -14,6 +14,7 @@ from segue.tools.wiring import Event, Setup, Wiring
 class ClaudeWiring(Wiring):
     """Claude Code's hooks and MCP server. The base class already speaks its payloads."""
 
+    shell_calls = ("Bash", "PowerShell")
     project_folder = ".claude"
     shares_project_servers = True
 

@@ -30,6 +30,7 @@ class CodexWiring(Wiring):
         shared_skills=(SHARED_SKILLS,),
     )
     longest_end_hook = 3  # With more, Codex warns at every start.
+    has_powershell_on_windows = True
     project_folder = ".codex"
 
     def edits(self, setup: Setup) -> Iterator[Edit]:

@@ -19,7 +19,7 @@ class CopilotWiring(Wiring):
         "postToolUse": "after_call",
         "sessionEnd": "end",
     }
-    shell_calls = ("bash", "Bash")
+    shell_calls = ("bash", "Bash", "powershell", "PowerShell")
     write_calls = ("create", "edit", "str_replace_editor", *Wiring.write_calls)
     forms = Forms(
         taken=("session", "plan", "security-review"),

@@ -20,7 +20,7 @@ class PiWiring(Wiring):
         "session_shutdown": "end",
     }
     heard = ("prompt", "after_call")
-    shell_calls = ("bash",)
+    shell_calls = ("bash", "powershell")
     write_calls = ("write", "edit")
     # No name is taken: Pi handles /session itself only when no argument follows. Pi has no sub-agents.
     forms = Forms(
