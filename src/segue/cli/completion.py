@@ -16,7 +16,7 @@ from segue.cli.parser import flags_of, innermost_parser, parser_of
 from segue.conversation.labels import short_id
 from segue.history.archive.store import Archive
 from segue.history.listing import list_conversations
-from segue.tools.registry import ENTRIES
+from segue.tools.registry import all_tools, tools_and_profiles
 
 EXAMPLES = {"segue completion bash": "Print the script for bash"}
 RECENT_IDS = 20  # offered when nothing has been typed yet
@@ -92,7 +92,7 @@ def _candidates(before: list[str], current: str) -> list[str]:
 def _values(argument: argparse.Action, current: str) -> list[str]:
     """Return the values that an argument can take. Its name in the help says which kind they are."""
     if argument.metavar == "TOOL":
-        return [entry.name for entry in ENTRIES]
+        return list(all_tools() | tools_and_profiles())
     if argument.metavar == "ID":
         listing = list_conversations(limit=0 if current else RECENT_IDS)
         return [_id_to_offer(conversation.id, current) for conversation in listing.conversations]

@@ -17,7 +17,7 @@ from segue.core.locks import locked
 from segue.core.paths import state_dir
 from segue.core.workcopy import WorkCopy
 from segue.tools.edits import Edit, Hook
-from segue.tools.registry import all_tools, tool_named
+from segue.tools.registry import all_tools, tool_named, tools_and_profiles
 from segue.tools.tool import Tool
 from segue.tools.wiring import Setup
 
@@ -60,7 +60,7 @@ def install(tools: Sequence[str] = (), *, project: bool = False, apply: bool = F
 
 def uninstall(tools: Sequence[str] = (), *, project: bool = False, apply: bool = False) -> Installation:
     """Remove what `install` added, and nothing else. Without `apply`, only return a preview."""
-    chosen = [tool_named(name) for name in tools] or list(all_tools().values())
+    chosen = [tool_named(name) for name in tools] or list(tools_and_profiles().values())
     return _run(chosen, project, apply, undo=True)
 
 

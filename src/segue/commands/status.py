@@ -15,6 +15,8 @@ from segue.mail.names import agent_name
 from segue.mail.presence import Agent, Presence
 from segue.session.lease import Folder, LeaseState, lease_show
 from segue.session.settings import session_settings
+from segue.tools.store import Ref
+from segue.tools.tool import base_name
 from segue.work.pulls.merge_check import MergeCheck, open_pulls
 from segue.work.running.outcome import Run, run_status
 
@@ -87,20 +89,24 @@ def status(*, offline: bool = False, cwd: Folder = None) -> Status:
     )
 
 
+def _hook_key(ref: Ref) -> tuple[str, str]:
+    """Return the tool and id by which hooks know a conversation. Hooks know no profile."""
+    return base_name(ref.tool), ref.id
+
+
 def _agents(workcopy: WorkCopy, catalog: Catalog, cwd: Folder) -> list[AgentState]:
     """Return each tool's newest conversation here, and any other conversation that is running."""
     seen_by_hooks = {(agent.tool, agent.id): agent for agent in Presence(workcopy).agents()}
     recent = {row.key for row in catalog.select(cwd or ".", RECENT, subagents=False)}
-    rows = [
-        row for row in catalog.rows.values() if row.key in recent or catalog.found[row.key].ref.key in seen_by_hooks
-    ]
+    hooked = {key for key, found in catalog.found.items() if _hook_key(found.ref) in seen_by_hooks}
+    rows = [row for row in catalog.rows.values() if row.key in recent or row.key in hooked]
     rows.sort(key=lambda row: row.updated_at, reverse=True)
 
     states: list[AgentState] = []
     for row in rows[:MAX_CONVERSATIONS]:
         tool, ref = catalog.found[row.key]
         about = catalog.overview(row)
-        agent = seen_by_hooks.get(ref.key)
+        agent = seen_by_hooks.get(_hook_key(ref))
         is_running = tool.host.is_running(ref) or bool(agent and agent.is_running())
         is_newest_of_tool = all(state.tool != ref.tool for state in states)
         if is_running or is_newest_of_tool:

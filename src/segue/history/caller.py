@@ -3,6 +3,7 @@
 import os
 
 from segue.history.stores import Found
+from segue.tools.profiles import store_in_use
 from segue.tools.registry import all_tools
 from segue.tools.tool import Tool
 
@@ -17,9 +18,10 @@ def calling_conversation(tools: list[Tool]) -> Found | None:
     named = []
     for tool in tools:
         conversation_id = tool.host.calling_id(os.environ)
-        ref = tool.store.locate(conversation_id) if conversation_id else None
+        owner = store_in_use(tool)
+        ref = owner.store.locate(conversation_id) if conversation_id else None
         if ref:
-            named.append(Found(tool, ref))
+            named.append(Found(owner, ref))
     return max(named, key=lambda found: found.ref.modified, default=None)
 
 
@@ -28,7 +30,7 @@ def calling_tool() -> Tool | None:
     if tool := sole_caller():
         return tool
     conversation = calling_conversation(callers())
-    return conversation.tool if conversation else None
+    return all_tools()[conversation.tool.base_name] if conversation else None
 
 
 def sole_caller() -> Tool | None:

@@ -16,7 +16,8 @@ from segue.history.listing import Listing, list_conversations
 from segue.history.reading import has_digest
 from segue.history.resuming import resume_command
 from segue.history.stores import Found, find
-from segue.tools.registry import plain_tool
+from segue.tools.profiles import store_in_use
+from segue.tools.registry import tool_named
 from segue.tools.tool import Tool
 
 MAX_WARNINGS_OF_A_KIND = 3
@@ -65,7 +66,7 @@ def _calling_conversation(target: Tool, only_tool: str | None) -> Found | None:
     """Return the conversation that this command runs in, unless that conversation is already in `target`."""
     tools = callers()
     if only_tool is not None:
-        tools = [tool for tool in tools if tool.name == plain_tool(only_tool).name]
+        tools = [tool for tool in tools if store_in_use(tool).name == tool_named(only_tool).name]
     found = calling_conversation(tools)
     if found and found.tool.name == target.name:
         return None  # the target itself is calling, so any other tool's variables were merely inherited

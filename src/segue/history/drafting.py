@@ -28,7 +28,7 @@ from segue.history.reading import stored_messages
 from segue.history.rules import missing_rules
 from segue.history.stores import Found
 from segue.tools.reader import Move, Reading
-from segue.tools.registry import MIN_WINDOW, all_tools
+from segue.tools.registry import MIN_WINDOW, tools_and_profiles
 from segue.tools.tool import Tool
 
 MIN_TOKENS = 1000  # a smaller copy could not hold the note and the last turn
@@ -126,7 +126,7 @@ def describe_change(
     about: Overview, target: Tool | None, workspace: str, rules: bool, reason: str | None = None
 ) -> Change:
     """Describe the change of agent for a handover note. Without a `target`, the note is for any agent."""
-    tools = all_tools()
+    tools = tools_and_profiles()
     earlier_tools = [tools[name] for name in _tools_so_far(about) if name in tools]
     has_rules = rules and os.path.isabs(workspace)
     ending = about.ending.kind if about.ending else "finished"

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from segue.tools.registry import all_tools
+from segue.tools.registry import tools_and_profiles
 
 
 class ToolInfo(NamedTuple):
@@ -31,5 +31,5 @@ def list_tools() -> list[ToolInfo]:
             write=tool.writing != "none",
             verified=tool.writing == "verified",
         )
-        for tool in all_tools().values()
+        for tool in tools_and_profiles().values()
     ]

@@ -24,6 +24,7 @@ from segue.history import lineage
 from segue.history.start_commits import start_of
 from segue.history.stores import Found, find
 from segue.tools.reader import Reading, StartOver
+from segue.tools.tool import base_name
 
 TITLE_LENGTH = 100
 REDACTED_TITLE_LENGTH = 1000  # how much of a long title is checked for secrets
@@ -99,7 +100,7 @@ def start_state(found: Found, reading: Reading) -> GitState | None:
     """
     recorded = reading.git_at_start
     try:
-        noted = start_of(found.ref.tool, found.ref.id)
+        noted = start_of(base_name(found.ref.tool), found.ref.id)  # hooks know no profile
     except SegueError:
         return recorded
     if not noted:

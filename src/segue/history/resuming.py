@@ -85,7 +85,8 @@ def resume(
 
 def _shell_command(tool: Tool, ref: Ref | None, command: list[str]) -> str:
     """Quote a command for a shell, with the variables that point the tool at its store."""
-    settings = [f"{name}={value}" for name, value in tool.store.environment_for(ref).items()]
+    settings = [f"-u{name}" for name in tool.store.overriding_variables()]
+    settings += [f"{name}={value}" for name, value in tool.store.environment_for(ref).items()]
     if settings:
         command = ["env", *settings, *command]
     return shlex.join(command)
@@ -98,6 +99,8 @@ def _environment_for(tool: Tool, ref: Ref | None, workspace: str) -> dict[str, s
     for known_tool in all_tools().values():
         for name in known_tool.host.variables():
             environment.pop(name, None)
+    for name in tool.store.overriding_variables():
+        environment.pop(name, None)
     environment.update(tool.store.environment_for(ref))
     environment["PWD"] = workspace  # some tools trust PWD over the real folder
     return environment

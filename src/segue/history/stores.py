@@ -7,7 +7,7 @@ from segue.core.errors import SegueError, cause
 from segue.core.ids import MAX_CANDIDATES, matches_id
 from segue.core.wording import list_names
 from segue.history.archive.store import Archive, is_entry
-from segue.tools.registry import all_tools, tool_named
+from segue.tools.registry import tool_named, tools_and_profiles
 from segue.tools.store import Ref, newest_files
 from segue.tools.tool import Tool
 
@@ -30,13 +30,13 @@ class Found(NamedTuple):
 
 def every_tool() -> list[Tool]:
     """Return all tools and then the archive, which is last so that `scan` meets an original before its entry."""
-    return [*all_tools().values(), Archive()]
+    return [*tools_and_profiles().values(), Archive()]
 
 
 def chosen_tools(name: str | None) -> list[Tool]:
     """Return the tool that the user named, which must be installed. With no name, return all tools."""
     if name is None:
-        return list(all_tools().values())
+        return list(tools_and_profiles().values())
     tool = tool_named(name)
     tool.require_installed()
     return [tool]
@@ -59,7 +59,7 @@ def scan(tools: Iterable[Tool], failures: list[Failure]) -> list[Found]:
         if not isinstance(tool, Archive):
             refs = newest_files(refs)
         elif refs:
-            originals = {found.ref.key for found in conversations}
+            originals = {(found.tool.base_name, found.ref.id) for found in conversations}
             refs = [ref for ref in refs if ref.key not in originals]
         conversations.extend(Found(tool, ref) for ref in refs)
         for problem in problems:
@@ -73,14 +73,14 @@ def find(wanted: str, tool: str | None = None, archived: bool = True) -> Found:
     Raises `ambiguous`, `not_found`, or `list_failed` if the conversation may be in a store that cannot be listed.
     """
     named_tool = tool_named(tool) if tool is not None else None
-    tools = [named_tool] if named_tool else list(all_tools().values())
+    tools = [named_tool] if named_tool else list(tools_and_profiles().values())
     if archived:
         tools.append(Archive())
 
     failures: list[Failure] = []
     candidates = scan(tools, failures)
     if named_tool:  # the archive has conversations of every tool
-        candidates = [found for found in candidates if found.ref.tool == named_tool.name]
+        candidates = [found for found in candidates if found.ref.tool in (named_tool.name, named_tool.base_name)]
 
     matches = matching(wanted, candidates)
     keys = {found.ref.key for found in matches}

@@ -1,11 +1,9 @@
 """The list of all tools. To add a tool, add a folder beside this file and an entry here."""
 
-import os
-from pathlib import Path
-
 from segue.core.errors import SegueError, suggestion
 from segue.core.settings import Settings, user_settings
-from segue.tools.tool import Entry, Tool
+from segue.tools.profiles import read_profiles, root_in, store_in_use
+from segue.tools.tool import Entry, Tool, base_name
 
 ENTRIES = (
     Entry(
@@ -122,11 +120,14 @@ ENTRIES = (
 )
 DEFAULT_PARTICIPANTS = ("claude", "codex")
 MIN_WINDOW = 8000  # tokens
-SETTING_TYPES = {"root": str, "window": int}
+SETTING_TYPES = {"root": str, "window": int, "profiles": dict}
 
 
 def all_tools() -> dict[str, Tool]:
-    """Return every tool by name, set up from the current environment and the user's settings."""
+    """Return every tool by name, set up from the current environment and the user's settings.
+
+    Profiles are left out, so that code which chooses a tool by itself never chooses another account.
+    """
     settings = user_settings().section("tools", {entry.name: dict for entry in ENTRIES})
     tools = {}
     for entry in ENTRIES:
@@ -135,9 +136,31 @@ def all_tools() -> dict[str, Tool]:
     return tools
 
 
+def tools_and_profiles() -> dict[str, Tool]:
+    """Return every store once, by name: each tool's own store, followed by the tool's profiles."""
+    stores = {}
+    for tool in all_tools().values():
+        for store_owner in (store_in_use(tool), *tool.profiles):
+            stores[store_owner.name] = store_owner
+    return stores
+
+
 def tool_named(name: str) -> Tool:
-    """Return the tool with this name or alias, with the user's settings. Raises `no_adapter` if there is none."""
-    return all_tools()[plain_tool(name).name]
+    """Return the tool with this name or alias, or a profile such as `claude:work`, with the user's settings.
+
+    Raises `no_adapter` if there is none.
+    """
+    tool = all_tools()[plain_tool(base_name(name)).name]
+    _, separator, profile_name = name.lower().partition(":")
+    if not separator:
+        return store_in_use(tool)
+    for profile in tool.profiles:
+        if profile.profile_name == profile_name:
+            return profile
+    hint = f"Set its root under [tools.{tool.name}.profiles.NAME] in Segue's settings."
+    if tool.profiles:
+        hint = suggestion(name, [profile.name for profile in tool.profiles])
+    raise SegueError("no_adapter", f"{tool.label} has no profile called {name}.", hint)
 
 
 def plain_tool(name: str) -> Tool:
@@ -151,12 +174,10 @@ def plain_tool(name: str) -> Tool:
 
 def _configured(entry: Entry, settings: Settings) -> Tool:
     """Build a tool from its entry and its section of the settings, refusing values that cannot work."""
-    root = None
-    if "root" in settings.values:
-        root = Path(os.path.expanduser(settings.values["root"]))
-        if not root.is_absolute():
-            raise settings.invalid("root", "is a relative path", "Give the full path, or one that starts with ~.")
+    root = root_in(settings)
     window = settings.values.get("window")
     if window is not None and window < MIN_WINDOW:
         raise settings.invalid("window", f"is under {MIN_WINDOW} tokens", "Give the model's whole window.")
-    return Tool(entry, root=root, window=window)
+    tool = Tool(entry, root=root, window=window)
+    tool.profiles = read_profiles(tool, settings)
+    return tool

@@ -34,6 +34,9 @@ class Store(ABC):
     variable: ClassVar[str | None] = None
     """The environment variable that names the root. It wins over the root in Segue's settings."""
 
+    other_variables: ClassVar[tuple[str, ...]] = ()
+    """The other variables that move the store. A profile ignores them."""
+
     def __init__(self, tool: str, configured_root: Path | None) -> None:
         self.tool = tool
         from_environment = os.environ.get(self.variable) if self.variable else None
@@ -43,6 +46,7 @@ class Store(ABC):
             self.root = configured_root or self.default_root()
         # True if only Segue's settings moved the root, so that the tool's program does not know about it.
         self._configured = not from_environment and self.root != self.default_root()
+        self.is_profile = False
 
     @abstractmethod
     def default_root(self) -> Path:
@@ -54,6 +58,16 @@ class Store(ABC):
 
         If part of the store cannot be read, add a message to `problems` and continue.
         """
+
+    def pin_root(self, root: Path) -> None:
+        """Make this a profile's store, which is at `root` whatever the environment says."""
+        self.root = root
+        self.is_profile = True
+        self._configured = root != self.default_root()
+
+    def profile_problem(self) -> str | None:
+        """Say why the tool's program cannot be pointed at this root, or return None if it can."""
+        return None
 
     def exists(self) -> bool:
         """Say whether the tool has a store on this machine."""
@@ -80,6 +94,14 @@ class Store(ABC):
     def environment_for(self, ref: Ref | None) -> dict[str, str]:
         """Return the variables that make the tool's program find a conversation. None stands for a new one."""
         return self.environment()
+
+    def overriding_variables(self) -> list[str]:
+        """Return the variables that would lead the tool's program away from this store if it inherited them."""
+        if not self.is_profile:
+            return []
+        names = [self.variable, *self.other_variables]
+        needed = self.environment()
+        return [name for name in names if name and name in os.environ and name not in needed]
 
     def file_ref(self, conversation_id: str, path: str, stat: os.stat_result) -> Ref:
         """Make the reference for a conversation that is a single file."""

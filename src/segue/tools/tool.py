@@ -30,6 +30,11 @@ class Entry(NamedTuple):
     is_headless: bool = False  # whether it has a runner
 
 
+def base_name(tool_name: str) -> str:
+    """Return a tool's name without any profile: `claude` for `claude:work`."""
+    return tool_name.partition(":")[0]
+
+
 class Tool:
     """A coding agent product. `root` and `window` are the user's overrides, if any.
 
@@ -46,7 +51,26 @@ class Tool:
         self.hooks_of = entry.hooks_of
         self.is_headless = entry.is_headless
         self.window = window
+        self.base_name = entry.name  # the same as `name`, unless this is a profile
+        self.profile_name: str | None = None
+        self.profiles: list[Tool] = []
         self._root = root
+
+    def with_profile(self, profile_name: str, root: Path) -> "Tool":
+        """Return this tool with the store at `root`, under a name such as `claude:work`.
+
+        Call this before any part of the tool is used, because the parts keep the store that they were made with.
+        """
+        from copy import copy
+
+        profile = copy(self)
+        profile.name = f"{self.name}:{profile_name}"
+        profile.label = f"{self.label} ({profile_name})"
+        profile.profile_name = profile_name
+        profile.profiles = []
+        profile.store = self._part_class("store")(profile.name, root)
+        profile.store.pin_root(root)
+        return profile
 
     @cached_property
     def store(self) -> "Store":
@@ -124,5 +148,5 @@ class Tool:
         return getattr(module, part.upper())
 
     def _module_name(self, part: str) -> str:
-        package = self.name.replace("-", "_")
+        package = self.base_name.replace("-", "_")
         return f"segue.tools.{package}.{part}"

@@ -15,6 +15,7 @@ from segue.tools.edits import Block, Edit, Hook, Member, OwnFile
 from segue.tools.plugin import PLUGIN as PLUGIN
 from segue.tools.plugin import Forms, agents, commands, skills
 from segue.tools.store import Store
+from segue.tools.tool import base_name
 
 Kind = Literal["start", "prompt", "before_call", "after_call", "end"]
 TIMEOUT = 15  # seconds for a hook
@@ -92,7 +93,7 @@ class Wiring:
     @property
     def name(self) -> str:
         """The tool's name."""
-        return self.store.tool
+        return base_name(self.store.tool)
 
     # Answering hooks
 

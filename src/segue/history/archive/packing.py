@@ -70,6 +70,7 @@ class Packer:
         """Turn a conversation into an entry. Raises `too_large` or `unreadable`."""
         reading = Reading()
         about = overview(found, _new_redactor() if self.scrub else None)
+        about = about._replace(tool=found.tool.base_name)  # a profile's name means nothing on another machine
         body = self._body(found, reading)
 
         author, _, _ = (about.author or self.author).partition("@")  # git's user.name may be an email address

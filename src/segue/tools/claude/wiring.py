@@ -59,7 +59,8 @@ class ClaudeWiring(Wiring):
         """Return the file that lists MCP servers. The user's is in the home folder, unless the store was moved."""
         if setup.project:
             return setup.project / ".mcp.json"
-        is_moved = os.environ.get("CLAUDE_CONFIG_DIR") or self.store.environment()
+        inherits_folder = os.environ.get("CLAUDE_CONFIG_DIR") and not self.store.is_profile
+        is_moved = inherits_folder or self.store.environment()
         folder = self.store.root if is_moved else Path.home()
         return folder / ".claude.json"
 

@@ -25,6 +25,8 @@ GEMINI_CLI_NAMES = ("tmp", "settings.json", "projects.json")
 class GeminiStore(Store):
     """Lists the newest file of each Gemini CLI conversation."""
 
+    other_variables = (HOME_VARIABLE,)
+
     def __init__(self, tool: str, configured_root: Path | None) -> None:
         home = os.environ.get(HOME_VARIABLE)
         super().__init__(tool, expanded(home) / ".gemini" if home else configured_root)
@@ -47,6 +49,10 @@ class GeminiStore(Store):
         if self._configured and self.root.name == ".gemini":
             return {HOME_VARIABLE: str(self.root.parent)}
         return {}
+
+    def profile_problem(self) -> str | None:
+        """Refuse a root that Gemini CLI cannot be pointed at."""
+        return None if self.root.name == ".gemini" else "must be a folder named .gemini"
 
     def scan(self, problems: list[str]) -> Iterator[Ref]:
         """Return the best file of every conversation."""

@@ -38,6 +38,8 @@ class Listed(NamedTuple):
 class OpenCodeStore(Store):
     """OpenCode's data folder, which is `~/.local/share/opencode` by default."""
 
+    other_variables = ("OPENCODE_DB",)
+
     def default_root(self) -> Path:
         """Return `opencode` in the XDG data folder."""
         data_home = os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share"
@@ -53,7 +55,8 @@ class OpenCodeStore(Store):
 
         `OPENCODE_DB` names the only database, by its full path or within the root.
         """
-        if named := os.environ.get("OPENCODE_DB"):
+        named = os.environ.get("OPENCODE_DB")
+        if named and not self.is_profile:
             return [self.root / named]
         found = [entry for entry in entries(self.root, problems) if entry.name.endswith(".db") and entry.is_file()]
         channels = [entry for entry in found if entry.name.startswith("opencode-")]

@@ -23,6 +23,7 @@ class PiStore(Store):
     """Pi's folder, which is `~/.pi/agent` by default."""
 
     variable = "PI_CODING_AGENT_DIR"
+    other_variables = (FOLDER_VARIABLE,)
 
     def default_root(self) -> Path:
         """Return `~/.pi/agent`."""
@@ -31,13 +32,13 @@ class PiStore(Store):
     @cached_property
     def flat_folder(self) -> Path | None:
         """The flat folder that the user chose, if any. A relative path gives None: it differs in each workspace."""
-        chosen = os.environ.get(FOLDER_VARIABLE) or folder_setting(self.root)
+        chosen = inherited_folder(self) or folder_setting(self.root)
         folder = Path(os.path.expanduser(chosen))
         return folder if folder.is_absolute() else None
 
     def exists(self) -> bool:
         """Say whether the root exists, or the flat folder that the environment names."""
-        chosen = os.environ.get(FOLDER_VARIABLE, "")
+        chosen = inherited_folder(self)
         return super().exists() or os.path.isdir(os.path.expanduser(chosen))
 
     def scan(self, problems: list[str]) -> Iterator[Ref]:
@@ -54,6 +55,11 @@ class PiStore(Store):
                 if conversation_id := _conversation_id(name, path):
                     seen.add(path)
                     yield self.file_ref(conversation_id, path, stat)
+
+
+def inherited_folder(store: Store) -> str:
+    """Return the flat folder that the environment names, or an empty string. A profile inherits none."""
+    return "" if store.is_profile else os.environ.get(FOLDER_VARIABLE, "")
 
 
 def folder_setting(folder: Path) -> str:

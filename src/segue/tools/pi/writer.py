@@ -17,7 +17,7 @@ from segue.core.files import write_new
 from segue.core.jsonl import encode_lines
 from segue.core.times import iso, milliseconds
 from segue.tools.pi.entries import TOKEN_FIELDS, UNKNOWN_MODEL
-from segue.tools.pi.store import FOLDER_VARIABLE, PiStore, folder_setting
+from segue.tools.pi.store import PiStore, folder_setting, inherited_folder
 from segue.tools.store import Ref
 from segue.tools.windows import read_settings, setting_at
 from segue.tools.writer import Draft, Writer, result_parts
@@ -73,9 +73,7 @@ class PiWriter(Writer):
 
     def _folder_in_picker(self, workspace: str) -> str:
         """Return the folder that the user chose for a workspace's conversations, or an empty string."""
-        return (
-            os.environ.get(FOLDER_VARIABLE) or folder_setting(Path(workspace, ".pi")) or folder_setting(self.store.root)
-        )
+        return inherited_folder(self.store) or folder_setting(Path(workspace, ".pi")) or folder_setting(self.store.root)
 
 
 def workspace_folder(workspace: str) -> str:

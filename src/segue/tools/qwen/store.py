@@ -22,6 +22,7 @@ class QwenStore(Store):
     """Lists Qwen Code's conversations. `QWEN_RUNTIME_DIR` wins over `QWEN_HOME`, and both over Segue's settings."""
 
     variable = "QWEN_RUNTIME_DIR"
+    other_variables = (HOME_VARIABLE,)
 
     def __init__(self, tool: str, configured_root: Path | None) -> None:
         if os.environ.get(HOME_VARIABLE):
@@ -31,6 +32,10 @@ class QwenStore(Store):
     def default_root(self) -> Path:
         """Return Qwen Code's home, which also holds its settings."""
         return expanded(os.environ.get(HOME_VARIABLE) or Path.home() / ".qwen")
+
+    def environment(self) -> dict[str, str]:
+        """Return the variables that make Qwen Code use this store. A profile has its own settings and sign-in too."""
+        return {HOME_VARIABLE: str(self.root)} if self.is_profile else super().environment()
 
     def scan(self, problems: list[str]) -> Iterator[Ref]:
         """Yield every conversation and sub-agent."""

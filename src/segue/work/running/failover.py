@@ -12,6 +12,7 @@ from segue.history.copying import Options, copy_found, writable
 from segue.history.reading import read
 from segue.history.stores import Found
 from segue.session.participants import Participant
+from segue.tools.profiles import store_in_use
 from segue.tools.runner import Report, Turn
 from segue.tools.store import Ref
 from segue.tools.tool import Tool
@@ -114,7 +115,7 @@ class LocalBuild:
             return Handover(resume=None, prompt=prompt)
 
         # The conversation is this tool's own.
-        if source.tool.name == tool.name:
+        if source.tool.name == store_in_use(tool).name:
             step.conversation = source.ref.id
             return Handover(resume=source.ref, prompt=follow_up)
 
