@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from segue.context.readiness import context_doctor
     from segue.context.sessions import Status as ContextStatus
     from segue.context.sessions import context_status
+    from segue.conversation.excerpts import Excerpt, find_text, outline
     from segue.conversation.fidelity import Fidelity
     from segue.conversation.model import Conversation, Message
     from segue.conversation.overview import Overview, Source
@@ -118,6 +119,7 @@ __all__ = [
     "Diagnosis",
     "Discovery",
     "ErrorCode",
+    "Excerpt",
     "Fidelity",
     "GateResult",
     "HandoverNote",
@@ -180,6 +182,7 @@ __all__ = [
     "demo",
     "discover",
     "doctor",
+    "find_text",
     "gate",
     "go",
     "handover_note",
@@ -199,6 +202,7 @@ __all__ = [
     "list_tools",
     "merge_check",
     "next_step",
+    "outline",
     "plan_check",
     "plan_issues",
     "plan_new",

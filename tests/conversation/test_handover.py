@@ -228,6 +228,11 @@ def test_the_next_hop_replaces_the_note_and_loses_none_of_it():
     assert not later.plan_mode
 
 
+def test_a_mode_that_a_writer_gave_the_copied_turns_does_not_end_plan_mode():
+    once = copied([in_mode(user("Plan it"), True), assistant("Planning.")])
+    assert copied([in_mode(unmark(message), False) for message in once.messages]).plan_mode
+
+
 def test_a_note_of_the_last_release_is_replaced():
     old = "<segue-note>\nThis conversation was carried over from another coding agent.\n</segue-note>"
     prepared = copied([unmark(user(old, "<segue-result>\nstray\n</segue-result>")), *turn(1)])

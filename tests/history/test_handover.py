@@ -10,6 +10,7 @@ from PIL import Image as Pillow
 
 import segue
 from segue.conversation.model import Image
+from segue.conversation.private import private
 from segue.tools.claude.writer import project_folder
 from segue.tools.registry import tool_named
 from tests.support import ClaudeFile, answer, call, git, picture, run, run_json, snapshot
@@ -113,6 +114,14 @@ def test_scrub_covers_the_note(workspace):
     assert TOKEN not in segue.handover_note(source.id).text
 
 
+def test_private_text_is_in_the_note_only_for_a_tool_that_may_read_it(workspace):
+    prompt = private("zanzibar", "evidence", ["claude", "codex"])
+    source = ClaudeFile(workspace).turn(prompt).user("Evidence.", isCompactSummary=True).turn("Next")
+    allowed = segue.copy(source.id, "codex")
+    assert "zanzibar" in stored(allowed)
+    assert "zanzibar" not in stored(segue.copy(allowed.id, "pi")) + segue.handover_note(source.id, raw=True).text
+
+
 @pytest.mark.parametrize("target", ["codex", "gemini", "qwen", "copilot", "pi"])
 def test_plan_mode_and_the_title_hold_for_a_copy_its_reuse_and_the_next_hop(target, source):
     source.line({"type": "permission-mode", "permissionMode": "plan"})
@@ -137,6 +146,14 @@ def test_codex_s_plan_mode_is_read(source, workspace):
     with open(tool_named("codex").store.locate(copy.id).path, "a") as file:
         print(json.dumps({"type": "turn_context", "payload": {"collaboration_mode": {"mode": "plan"}}}), file=file)
         print(json.dumps({"type": "response_item", "payload": prompt}), file=file)
+    assert segue.copy(copy.id, "pi").plan_mode
+
+
+def test_copilot_s_change_of_mode_is_read(source):
+    copy = segue.copy(source.id, "copilot")
+    with open(tool_named("copilot").store.locate(copy.id).path, "a") as file:
+        print(json.dumps({"type": "session.mode_changed", "data": {"newMode": "plan"}}), file=file)
+        print(json.dumps({"type": "user.message", "data": {"content": "Plan it"}}), file=file)
     assert segue.copy(copy.id, "pi").plan_mode
 
 

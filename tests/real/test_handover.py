@@ -1,6 +1,7 @@
 """The handover note in the real tools: what their models are sent, and what their screens draw."""
 
 import json
+import shlex
 
 import pytest
 
@@ -10,6 +11,7 @@ from tests.support import ClaudeFile, answer, call
 
 pytestmark = pytest.mark.real
 TARGETS = ["claude", "codex", "copilot", "gemini", "opencode", "opencode1", "pi", "qwen"]
+TODO_CALLS = {"codex": "update_plan", "gemini": "write_todos", "opencode1": "todowrite", "qwen": "todo_write"}
 RULE = "Count birds from the left"
 TODOS = [{"content": "Ring the herons", "status": "in_progress", "activeForm": "Ringing"}]
 
@@ -44,7 +46,20 @@ def test_the_model_is_sent_the_note_and_the_screen_does_not_draw_it(target, cli,
         expected.append(RULE)
     expected += ["It was about birds.", "Plan the heron count", "eleven voles", "Go further"]
     assert_in_order(model.seen(), [("user_text", words) for words in expected])
-    assert json.dumps(model.requests[-1]).count(RULE) <= 1
+    assert_in_order(model.seen(), [("call", TODO_CALLS.get(target, "TodoWrite")), ("result", "Saved.")])
+    if target != "opencode1":  # which falls back to Claude Code's file, unlike version 2
+        assert json.dumps(model.requests[-1]).count(RULE) <= 1
+
+
+def test_the_resume_command_starts_the_target_in_plan_mode(cli, terminal, model, workspace, home):
+    cli("claude")
+    copy = segue.copy(stopped_in_plan_mode(workspace, home).id, "claude")
+    screen = terminal(shlex.split(copy.resume_command))
+    screen.wait_for("Still planning.")
+    model.script(Reply("Carrying on.", when="Go further"))
+    screen.submit("Go further")
+    screen.wait_for("Carrying on.")
+    assert "Plan mode is active" in json.dumps(model.requests)  # Claude Code's own words
 
 
 @pytest.mark.parametrize("source", ["claude", "copilot", "opencode", "opencode1"])

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from typing import Literal
 
 from msgspec import Struct
@@ -65,16 +66,16 @@ class Ledger:
     def compare(self, meant: list[Message], written: list[Message]) -> None:
         """Record as dropped whatever was `meant` to be in the copy, but is missing when the copy is read back."""
         written_parts = [part for message in written for part in message.parts]
-        text = "\n".join(part.text for part in written_parts if isinstance(part, Text | Summary))
-        output = "\n".join(part.output for part in written_parts if isinstance(part, ToolResult))
+        texts = _Texts(part.text for part in written_parts if isinstance(part, Text | Summary))
+        outputs = _Texts(part.output for part in written_parts if isinstance(part, ToolResult))
         images_left = Counter(image.data for part in written_parts for image in images_in(part))
         calls_left = sum(isinstance(part, ToolCall) for part in written_parts)
 
         meant_parts = [part for message in meant for part in marks.unmark(message).parts]
         for part in meant_parts:
-            if isinstance(part, Text | Summary) and part.text.strip() not in text:
+            if isinstance(part, Text | Summary) and part.text not in texts:
                 self.drop(part, LOST_BY_TARGET)
-            elif isinstance(part, ToolResult) and part.output.strip() not in output:
+            elif isinstance(part, ToolResult) and part.output not in outputs:
                 without_images = ToolResult(call_id=part.call_id, output=part.output)  # images are checked below
                 self.drop(without_images, LOST_BY_TARGET)
             elif isinstance(part, ToolCall):
@@ -105,6 +106,20 @@ class Ledger:
         types = _counted_types(part)
         if types:
             self._changes[types[0], outcome, reason] += 1
+
+
+class _Texts:
+    """The texts of a copy that was read back. A tool may have trimmed them, or joined several."""
+
+    def __init__(self, texts: Iterable[str]) -> None:
+        self._texts = dict.fromkeys(texts)  # an ordered set
+
+    def __contains__(self, text: str) -> bool:
+        return text in self._texts or text.strip() in self._joined
+
+    @cached_property
+    def _joined(self) -> str:
+        return "\n".join(self._texts)
 
 
 def _counted_types(part: Part) -> list[str]:

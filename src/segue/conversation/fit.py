@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from segue.conversation import marks
 from segue.conversation.fidelity import Ledger
-from segue.conversation.model import Image, Message, Part, Summary, Text, ToolResult, images_in, is_prompt
+from segue.conversation.model import Image, Part, Summary, Text, ToolResult, images_in, is_prompt
 from segue.conversation.repair import Step
 from segue.conversation.shortening import part_size, shorten, shorten_part, text_size
 
@@ -36,11 +36,13 @@ class Fitted(NamedTuple):
     steps: list[Step]
     summary: str | None
     is_whole: bool
+    prompt_count: int
 
-    def messages(self) -> Iterator[Message]:
-        """Yield the messages of all the steps."""
-        for step in self.steps:
-            yield from step
+    def results(self) -> Iterator[ToolResult]:
+        """Yield the results of the calls."""
+        for _reply, *answers in self.steps:
+            for answer in answers:
+                yield from (part for part in answer.parts if isinstance(part, ToolResult))
 
 
 def fit(
@@ -72,6 +74,7 @@ class _HeldStep:
 
     def __init__(self, step: Step, part_overhead: int) -> None:
         self.messages = [replace(message, parts=list(message.parts)) for message in step]
+        self.is_prompt = is_prompt(step[0])
         self.is_recent = True
         self.shortened: set[_Place] = set()
         self.size = sum(part_overhead + part_size(part) for message in step for part in message.parts)
@@ -134,7 +137,7 @@ class _Window:
         held = _HeldStep(step, self.part_overhead)
         self._shrink_if_huge(held)
 
-        if is_prompt(step[0]) or not self.turns:
+        if held.is_prompt or not self.turns:
             self.turns.append(deque())
         self.turns[-1].append(held)
         self.size += held.size
@@ -164,10 +167,13 @@ class _Window:
 
     def contents(self) -> Fitted:
         """Return what is kept so far."""
+        held_steps = self._held_steps()
+        has_shortened = self._is_summary_shortened() or any(held.shortened for held in held_steps)
         return Fitted(
-            steps=[held.messages for held in self._held_steps()],
+            steps=[held.messages for held in held_steps],
             summary=self.summary_text,
-            is_whole=self.is_whole and not self._shortened_parts(),
+            is_whole=self.is_whole and not has_shortened,
+            prompt_count=sum(turn[0].is_prompt for turn in self.turns),
         )
 
     def finish(self) -> Fitted:
@@ -184,9 +190,12 @@ class _Window:
         for held in self._held_steps():
             if held.shortened:
                 parts += [part for place, part in held.parts() if place in held.shortened]
-        if self.summary and self.summary_text != self.summary.text:
+        if self.summary and self._is_summary_shortened():
             parts.append(self.summary)
         return parts
+
+    def _is_summary_shortened(self) -> bool:
+        return self.summary is not None and self.summary_text != self.summary.text
 
     def _make_room(self) -> None:
         while self.size > self.budget:
@@ -234,7 +243,7 @@ class _Window:
         if not self.turns:
             return False
         turn = self.turns[0]
-        prompt_count = 1 if is_prompt(turn[0].messages[0]) else 0  # after a summary, a turn may have no prompt
+        prompt_count = 1 if turn[0].is_prompt else 0  # after a summary, a turn may have no prompt
         if len(turn) > prompt_count + 1:
             self._drop([turn[prompt_count]], TOO_LONG)
             del turn[prompt_count]

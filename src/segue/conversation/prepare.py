@@ -17,7 +17,7 @@ from segue.conversation.handover.collect import Collector
 from segue.conversation.handover.compose import Note, compose
 from segue.conversation.handover.state import Change
 from segue.conversation.images import valid_image
-from segue.conversation.model import Context, Image, Message, Part, Text, ToolCall, ToolResult, is_prompt
+from segue.conversation.model import Context, Image, Message, Part, Text, ToolCall, ToolResult
 from segue.conversation.repair import Step, repair
 from segue.conversation.shortening import BYTES_PER_TOKEN, part_size
 from segue.conversation.todos import Todo, whole_list
@@ -82,8 +82,8 @@ def prepare(messages: Iterable[Message], limits: Limits, origin: Origin, ledger:
     collector = Collector(limits.budget)
 
     def note_for(fitted: Fitted) -> Note:
-        handover = collector.beside(fitted.messages())
-        kept_prompts = sum(map(is_prompt, fitted.messages()))
+        kept_prompts = fitted.prompt_count
+        handover = collector.beside(kept_prompts, fitted.results())
         is_whole = fitted.is_whole and not collector.was_cut_before
         return compose(handover, origin.change, int(limits.budget * NOTE_SHARE), kept_prompts, is_whole)
 
@@ -122,6 +122,10 @@ def _last_todo_call(fitted: Fitted) -> ToolCall | None:
     return None
 
 
+def _may_grow(call: ToolCall) -> bool:
+    return call.kind == "plan" or (call.kind == "edit" and patch_of(call) is not None)
+
+
 def _with_rising_times(messages: list[Message], start: datetime) -> Iterator[Message]:
     """Give each message a later time than the previous message, because some tools sort messages by time."""
     previous = None
@@ -151,7 +155,7 @@ class _Finisher:
         growth = 0
         for step in fitted.steps:
             for part in step[0].parts:
-                if isinstance(part, ToolCall) and (part.kind == "plan" or patch_of(part)):
+                if isinstance(part, ToolCall) and _may_grow(part):
                     native_calls = self._native_calls(part)
                     added_results = len(SEE_FIRST_CALL) * (len(native_calls) - 1)
                     growth += sum(map(part_size, native_calls)) + added_results - part_size(part)

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from typing import Any
+
+from msgspec.structs import replace
 
 from segue.conversation import marks
 from segue.conversation.calls import Edit, Write, actions
@@ -12,7 +13,7 @@ from segue.conversation.handover.compose import READ_BACK_OPENING
 from segue.conversation.handover.inherit import read_note
 from segue.conversation.handover.shares import fit_said, said_size
 from segue.conversation.handover.state import Failure, Handover, Said
-from segue.conversation.model import Context, Image, Message, Text, ToolCall, ToolResult, is_prompt
+from segue.conversation.model import Context, Image, Message, Text, ToolCall, ToolResult
 from segue.conversation.shortening import shorten
 from segue.conversation.todos import Todo, whole_list
 from segue.core.coerce import as_text
@@ -27,8 +28,8 @@ MAX_TODOS = 500
 MAX_NAMES = 30  # of tools, and of MCP servers
 MAX_BACKGROUND_COMMANDS = 10
 IMAGE_ONLY = "[An image.]"
-CREATED_TASK = re.compile(r"Task #(?P<id>\w+)")
-BACKGROUND_ENDED = re.compile(r'Background command "(?P<description>.*)" (?:completed|failed|was stopped)')
+CREATED_TASK = r"Task #(?P<id>\w+)"
+BACKGROUND_ENDED = r'Background command "(?P<description>.*)" (?:completed|failed|was stopped)'
 
 
 class Collector:
@@ -53,13 +54,10 @@ class Collector:
             self.read(message)
             yield message
 
-    def beside(self, kept: Iterable[Message]) -> Handover:
-        """Return the handover without the words that the `kept` messages hold. Their prompts are the newest."""
-        kept_prompts = 0
-        kept_results = set()
-        for message in kept:
-            kept_prompts += is_prompt(message)
-            kept_results |= {_key_of(part) for part in message.parts if isinstance(part, ToolResult)}
+    def beside(self, kept_prompts: int, results: Iterable[ToolResult]) -> Handover:
+        """Return the handover without the words that a copy holds in its newest `kept_prompts` and its `results`."""
+        has_results = any(said.result_key is not None for said in self.handover.said)
+        kept_results = {_key_of(result) for result in results} if has_results else set()
         last_missing_prompt = max(self._prompt_count - kept_prompts, 0)
 
         missing = []
@@ -91,7 +89,8 @@ class Collector:
                 self._read_reply(part.text)
         if message.role == "user":
             self._read_prompt(message)
-        if message.plan_mode is not None:
+        # A writer may have had to give the copied turns a mode, which must not end the earlier note's plan mode.
+        if message.plan_mode or (message.plan_mode is False and not self._is_covered):
             self._set_mode(message.plan_mode)
 
     def _read_prompt(self, message: Message) -> None:
@@ -109,7 +108,7 @@ class Collector:
     def _read_context(self, context: Context) -> None:
         if marks.is_note(context):
             self._inherit(context.text)
-        elif context.is_output and (ended := BACKGROUND_ENDED.match(context.text)):
+        elif context.is_output and (ended := re.match(BACKGROUND_ENDED, context.text)):
             shell_id = self._background_ids.pop(ended["description"], "")
             self.handover.background_commands.pop(shell_id, None)
 
@@ -149,7 +148,7 @@ class Collector:
             self._read_todos(call, result)
         elif call.kind == "shell" and not is_refused:
             self._read_command(call, result)
-        if has_succeeded:
+        if has_succeeded and call.kind in ("write", "edit", "shell"):
             self._read_edits(call)
 
     def _remember_in_result(self, said: Said, result: ToolResult) -> None:
@@ -196,7 +195,7 @@ class Collector:
             elif todo := todos.get(todo_id):
                 todos[todo_id] = Todo(text=subject or todo.text, status=status or todo.status)
         elif subject:
-            created = CREATED_TASK.search(result.output)
+            created = re.search(CREATED_TASK, result.output)
             todo_id = created["id"] if created else str(len(todos) + 1)
             _put_last(todos, todo_id, Todo(subject), MAX_TODOS)
 

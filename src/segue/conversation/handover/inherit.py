@@ -7,10 +7,11 @@ from typing import get_args
 from segue.conversation.handover.state import Failure, Handover, Said, SaidKind
 from segue.conversation.todos import Todo
 
-HEADER = re.compile(r'<segue-handover version="\d+" turns="(?P<turns>\d{1,9})">')
-FACT = re.compile(r"<segue-(?!note>)(?P<tag>[a-z-]+)>\n(?P<text>(?:(?!<segue-).)*?)\n</segue-(?P=tag)>", re.DOTALL)
-TODO = re.compile(r"\[(?P<status>[^\]]*)\] (?P<text>.*)")
-COUNT = re.compile(r"\d[\d,]{0,11}")
+# Only a copy of a copy needs these patterns, so they are compiled on first use.
+HEADER = r'<segue-handover version="\d+" turns="(?P<turns>\d{1,9})">'
+FACT = r"(?s)<segue-(?!note>)(?P<tag>[a-z-]+)>\n(?P<text>(?:(?!<segue-).)*?)\n</segue-(?P=tag)>"
+TODO = r"\[(?P<status>[^\]]*)\] (?P<text>.*)"
+COUNT = r"\d[\d,]{0,11}"
 LEFT_OUT = "[... "
 SAID_KINDS: dict[str, SaidKind] = {kind: kind for kind in get_args(SaidKind)}
 
@@ -20,12 +21,12 @@ def read_note(note: str) -> tuple[Handover, int | None]:
 
     Notes of earlier releases hold no facts, and give no number.
     """
-    header = HEADER.search(note)
+    header = re.search(HEADER, note)
     if not header:
         return Handover(), None
-    facts = [(fact["tag"], fact["text"]) for fact in FACT.finditer(note)]
+    facts = [(fact["tag"], fact["text"]) for fact in re.finditer(FACT, note)]
     texts = defaultdict(str, facts)  # every tag but the person's words appears once
-    gap = COUNT.match(texts["gap"])
+    gap = re.match(COUNT, texts["gap"])
     handover = Handover(
         said=[Said(kind=SAID_KINDS[tag], text=text) for tag, text in facts if tag in SAID_KINDS],
         forgotten_count=int(gap.group().replace(",", "")) if gap else 0,
@@ -44,13 +45,13 @@ def read_note(note: str) -> tuple[Handover, int | None]:
 
 def rule_paths(rules: str) -> list[str]:
     """Return the paths of the instruction files in the rules part of a note."""
-    return [fact["text"].partition("\n")[0] for fact in FACT.finditer(rules) if fact["tag"] == "rule"]
+    return re.findall("<segue-rule>\n(.*)", rules)
 
 
 def _todos(text: str) -> dict[str, Todo]:
     todos: dict[str, Todo] = {}
     for line in _lines(text):
-        if todo := TODO.match(line):
+        if todo := re.match(TODO, line):
             todos[str(len(todos) + 1)] = Todo(text=todo["text"], status=todo["status"])
     return todos
 

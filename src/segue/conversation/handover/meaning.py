@@ -2,7 +2,7 @@
 
 import re
 
-from segue.conversation.calls import PATCH_START, Shell, actions, path_of
+from segue.conversation.calls import PATCH_START, Shell, actions, patch_of, path_of
 from segue.conversation.model import ToolCall, ToolResult
 from segue.core.coerce import as_text, dicts
 
@@ -19,23 +19,24 @@ BACKGROUND_KEYS = ("run_in_background", "is_background", "background", "detach")
 SHELL_ID_KEYS = ("task_id", "shell_id", "bash_id", "shellId", "session_id")
 NOTICE_LENGTH = 400  # a tool's own notice is within this many characters of the start of a result
 
-REFUSAL = re.compile(
+# Most copies need few of these patterns, so they are compiled on first use.
+REFUSAL = (
     r"(?:Error: |<tool_use_error>)?"
     r"(?:The user (?:doesn't want|rejected|denied|declined)|User (?:rejected|denied|declined|cancelled)"
     r"|Permission (?:for|to use) [^\n]*denied|Plan (?:rejected|not approved|was not approved|execution was not)"
     r"|\[Operation Cancelled\])"
 )
-REFUSAL_WORDS = re.compile(
-    r"(?:the user said|feedback|reason for the rejection):\s*(?P<words>.+?)(?:\n\nNote: The user's next message.*)?\Z",
-    re.DOTALL | re.IGNORECASE,
+REFUSAL_WORDS = (
+    r"(?is)(?:the user said|feedback|reason for the rejection):\s*"
+    r"(?P<words>.+?)(?:\n\nNote: The user's next message.*)?\Z"
 )
 RUNNING = re.compile(
     r"(?:^Command [^\n]*background[^\n]* with ID:|^Process running with session ID) (?P<id>[\w-]+)", re.MULTILINE
 )
-HAS_EXITED = re.compile(r"<status>(?:completed|failed|killed)|exited with (?:exit )?code")
-PATCHED_FILE = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$", re.MULTILINE)
+HAS_EXITED = r"<status>(?:completed|failed|killed)|exited with (?:exit )?code"
+PATCHED_FILE = r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$"
 PLAN_FILE = re.compile(r"[/\\]\.\w+[/\\](?:.*[/\\])?(?:plans?[/\\][^/\\]+|plan)\.md$")  # in a tool's own folder
-APPROVED_PLAN = re.compile(r"^## Approved Plan[^\n]*:\n", re.MULTILINE)
+APPROVED_PLAN = r"(?m)^## Approved Plan[^\n]*:\n"
 PLAN_OPENING = "<proposed_plan>"
 PLAN_CLOSING = "</proposed_plan>"
 
@@ -43,12 +44,12 @@ PLAN_CLOSING = "</proposed_plan>"
 def is_refusal(call: ToolCall, result: ToolResult) -> bool:
     """Say whether the person refused a call. Output that only reads like a refusal is not an error, so is skipped."""
     may_be_refusal = result.is_error or call.name.lower() in EXIT_PLAN_CALLS
-    return may_be_refusal and REFUSAL.match(result.output[:NOTICE_LENGTH]) is not None
+    return may_be_refusal and re.match(REFUSAL, result.output[:NOTICE_LENGTH]) is not None
 
 
 def refusal_words(result: ToolResult) -> str:
     """Return what the person typed when refusing a call, which may be nothing."""
-    found = REFUSAL_WORDS.search(result.output)
+    found = re.search(REFUSAL_WORDS, result.output)
     return found["words"].strip() if found else ""
 
 
@@ -64,7 +65,7 @@ def answer_with_questions(call: ToolCall, result: ToolResult) -> str:
 
 def plan_in_call(call: ToolCall, result: ToolResult) -> str:
     """Return the plan that a call to leave plan mode shows. The result's text wins, since the person may edit it."""
-    if heading := APPROVED_PLAN.search(result.output):
+    if heading := re.search(APPROVED_PLAN, result.output):
         return result.output[heading.end() :]
     return as_text(call.input.get("plan"))
 
@@ -85,12 +86,10 @@ def edited_paths(call: ToolCall) -> list[str]:
     """Return the files that a call writes, edits, moves or deletes. Of shell commands, only patches are understood."""
     if call.kind in ("write", "edit") and (path := path_of(call)):
         return [path]
-    if call.kind not in ("edit", "shell"):
-        return []
-    text = command_of(call) if call.kind == "shell" else "\n".join(map(as_text, call.input.values()))
+    text = command_of(call) if call.kind == "shell" else patch_of(call) or ""
     if PATCH_START not in text:
         return []
-    return [path.strip() for path in PATCHED_FILE.findall(text)]
+    return [path.strip() for path in re.findall(PATCHED_FILE, text)]
 
 
 def command_of(call: ToolCall) -> str:
@@ -121,7 +120,7 @@ def ended_background_id(call: ToolCall, result: ToolResult) -> str | None:
     if name == "write_stdin":  # its result says so for as long as the process runs
         has_ended = not RUNNING.search(result.output, 0, NOTICE_LENGTH)
     else:
-        has_ended = HAS_EXITED.search(result.output) is not None
+        has_ended = re.search(HAS_EXITED, result.output) is not None
     return _shell_id(call) if has_ended else None
 
 

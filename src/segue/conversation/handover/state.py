@@ -1,7 +1,8 @@
 """Define what a handover note holds."""
 
-from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
+
+from msgspec import Struct
 
 from segue.conversation.todos import Todo
 
@@ -49,18 +50,17 @@ class Change(NamedTuple):
     rules: tuple[Rule, ...] = ()
 
 
-@dataclass
-class Handover:
+class Handover(Struct):
     """The state of the work when the conversation stopped. Lists and dicts have their oldest item first."""
 
-    said: list[Said] = field(default_factory=list)
+    said: list[Said] = []
     forgotten_count: int = 0  # how many of the person's messages there was no room for
     approved_plan: str = ""
     proposed_plan: str = ""  # a later plan, which the person has not approved
-    todos: dict[str, Todo] = field(default_factory=dict)  # by id
-    edited_files: dict[str, None] = field(default_factory=dict)  # an ordered set
+    todos: dict[str, Todo] = {}  # by id
+    edited_files: dict[str, None] = {}  # an ordered set
     failure: Failure | None = None
     plan_mode: bool = False
-    background_commands: dict[str, str] = field(default_factory=dict)  # by the id that the tool gave each
-    tools: dict[str, None] = field(default_factory=dict)  # an ordered set of the less common tools that were called
-    mcp_servers: dict[str, None] = field(default_factory=dict)  # an ordered set
+    background_commands: dict[str, str] = {}  # by the id that the tool gave each
+    tools: dict[str, None] = {}  # an ordered set of the less common tools that were called
+    mcp_servers: dict[str, None] = {}  # an ordered set

@@ -74,6 +74,7 @@ class Replay:
         self._unread_until = start  # events before this offset have not been seen
         self._asset_offsets: dict[str, int] = {}  # images are not held in memory, but read again where they are used
         self._model = ""
+        self._chosen_mode = ""
         self._last_reasoning = ""
         self._prompt_count = 0
 
@@ -86,6 +87,8 @@ class Replay:
         data = as_dict(event.data)
         at = parse_time(event.timestamp)
         self._model = as_text(data.get("newModel") or data.get("selectedModel")) or self._model
+        if kind == "session.mode_changed":
+            self._chosen_mode = as_text(data.get("newMode"))
 
         if kind == "assistant.message":
             parts = self._reply(data)
@@ -93,7 +96,7 @@ class Replay:
             parts = self._new_reasoning(data.get("content"))
         else:
             parts = self._user_parts(kind, data)
-            mode = data.get("agentMode")
+            mode = (data.get("agentMode") or self._chosen_mode) if kind == "user.message" else None
             plan_mode = mode == "plan" if mode else None
             return Message(role="user", parts=parts, at=at, plan_mode=plan_mode) if parts else None
         model = as_text(data.get("model")) or self._model or None
