@@ -103,7 +103,9 @@ def test_a_later_hop_reads_the_rules_afresh_and_keeps_the_prompts_of_a_deleted_o
     source.path.unlink()
     write(workspace / "CLAUDE.md", "New rule.")
     second = stored(segue.copy(first.id, "gemini"))
-    counts = [second.count(words) for words in ("<segue-note>", "Count the herons", "New rule.", "Old rule.")]
+    counts = [
+        second.count(words) for words in ("<segue-note>", "<segue-prompt>\\nCount the herons", "New rule.", "Old rule.")
+    ]
     assert counts == [1, 1, 1, 0]
 
 
