@@ -238,3 +238,12 @@ def test_installing_beside_the_plugin_says_so(home):
     (home / ".claude").mkdir()
     (home / ".claude/settings.json").write_text('{"enabledPlugins": {"segue@segue": true}}')
     assert "also has Segue as a plugin" in str(segue.install(["claude"]).notes)
+
+
+def test_an_extension_from_an_earlier_version_still_counts_as_installed(home):
+    segue.install(["pi"], apply=True)
+    path = home / ".pi/agent/extensions/segue.js"
+    path.write_text(path.read_text().replace("// ", "// Once: "))
+    assert not any("not installed" in check.detail for check in segue.doctor(["pi"]).checks if check.name == "hooks")
+    path.write_text("")
+    assert any("not installed" in check.detail for check in segue.doctor(["pi"]).checks if check.name == "hooks")

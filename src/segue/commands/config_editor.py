@@ -147,7 +147,9 @@ def is_applied(edit: Edit) -> bool:
     if not edit.path.is_file():
         return False
     text = edit.path.read_text(encoding="utf-8-sig")
-    if isinstance(edit, OwnFile | Block):
+    if isinstance(edit, OwnFile):
+        return (edit.proof or edit.text) in text
+    if isinstance(edit, Block):
         return edit.text in text
 
     existing = _parse(edit.path, text) if text.strip() else {}

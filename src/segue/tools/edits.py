@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 
 class OwnFile(NamedTuple):
-    """A file that belongs entirely to Segue."""
+    """A file that belongs entirely to Segue. With a `proof`, any version of the file that has that text will do."""
 
     path: Path
     text: str
+    proof: str = ""
 
 
 class Member(NamedTuple):

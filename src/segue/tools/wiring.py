@@ -234,7 +234,7 @@ class Wiring:
 
         hook_command = json.dumps([*setup.program, "hook", self.name])
         shared = (PLUGIN / "ask.js").read_text(encoding="utf-8").replace("SEGUE_HOOK", hook_command)
-        return OwnFile(path, shared + "\n" + source.read_text(encoding="utf-8"))
+        return OwnFile(path, shared + "\n" + source.read_text(encoding="utf-8"), proof=hook_command)
 
 
 class Instructions(Wiring):
