@@ -9,20 +9,28 @@ from segue.forge.rest import Moment, Named
 
 
 class User(Struct):
+    """An account."""
+
     login: str
 
 
 class Repo(Struct):
+    """A repository. Its id tells a fork from the original."""
+
     id: int
 
 
 class Side(Struct):
+    """The head or the base of a pull request. `ref` is the branch's name."""
+
     ref: str
     sha: str
     repo: Repo | None = None
 
 
 class Item(Struct, kw_only=True):
+    """The fields that issues and pull requests share."""
+
     number: int
     title: str
     state: Literal["open", "closed"]
@@ -33,6 +41,8 @@ class Item(Struct, kw_only=True):
 
 
 class IssueShape(Item, kw_only=True):
+    """An issue. GitHub lists pull requests as issues too, and sets `pull_request` on those."""
+
     updated_at: Moment
     pull_request: object = None
 
@@ -51,6 +61,8 @@ class IssueShape(Item, kw_only=True):
 
 
 class Pull(Item, kw_only=True):
+    """A pull request. A merged pull request has the state `closed`, and a date in `merged_at`."""
+
     head: Side
     base: Side
     draft: bool = False
@@ -75,6 +87,8 @@ class Pull(Item, kw_only=True):
 
 
 class CommentShape(Struct):
+    """A comment on an issue or a pull request. Only an edit moves `updated_at`."""
+
     id: int
     created_at: str
     updated_at: str
@@ -88,46 +102,66 @@ class CommentShape(Struct):
 
 
 class CommitCount(Struct):
+    """A pull request, of which only the number of commits matters."""
+
     commits: int
 
 
 class Message(Struct):
+    """The part of a commit that has its message."""
+
     message: str
 
 
 class Commit(Struct):
+    """An entry in a pull request's list of commits."""
+
     commit: Message
 
 
 class Target(Struct):
+    """The commit that a ref points to."""
+
     sha: str
 
 
 class Ref(Struct):
+    """A git ref, such as a branch."""
+
     object: Target
 
 
 class Permission(Struct):
+    """An account's access to the repository: `admin`, `write`, `read` or `none`."""
+
     permission: str
 
 
 class Status(Struct):
+    """A commit status. `context` is its name."""
+
     context: str
     state: str
     description: str | None = None
 
 
 class Statuses(Struct):
+    """One page of a commit's statuses, with only the latest of each name."""
+
     statuses: list[Status]
 
 
 class CheckRun(Struct):
+    """A check, such as a job of Actions. `conclusion` is null until the check has finished."""
+
     id: int
     name: str | None = None
     conclusion: str | None = None
 
 
 class CheckRuns(Struct):
+    """One page of a commit's check runs."""
+
     check_runs: list[CheckRun]
 
 

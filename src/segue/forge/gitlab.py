@@ -1,4 +1,4 @@
-"""GitLab: gitlab.com, and instances of one's own."""
+"""GitLab: gitlab.com, and self-managed servers."""
 
 import re
 import time
@@ -138,8 +138,8 @@ class GitLab(RestForge):
 
         wanted = "failed" if state == "failure" else state
         description = brief(description, MAX_DESCRIPTION)
-        now = self._jobs(commit, name=STATUS, **place).get(STATUS) if pipeline else None
-        if now and (now.status, now.description or "") == (wanted, description):
+        current = self._jobs(commit, name=STATUS, **place).get(STATUS) if pipeline else None
+        if current and (current.status, current.description or "") == (wanted, description):
             return False
         fields = {"name": STATUS, "state": wanted, "description": description, **place}
         try:
@@ -147,7 +147,7 @@ class GitLab(RestForge):
         except ServiceError as error:
             if error.status != 400 or "transition" not in error.message:
                 raise
-            # A pending job cannot be reworded, but one that has ended is replaced.
+            # GitLab cannot reword a pending status, but replaces a status that has ended. So cancel it first.
             self._post_status(commit, fields | {"state": "canceled"})
             self._post_status(commit, fields)
         return True

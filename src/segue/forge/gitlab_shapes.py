@@ -11,17 +11,23 @@ STATES: dict[str, Literal["open", "merged"]] = {"opened": "open", "locked": "ope
 
 
 class User(Struct):
+    """An account."""
+
     id: int
     username: str
 
 
 class Member(Struct):
+    """A member of the project. A blocked member, or one who awaits approval, is not `active`."""
+
     access_level: int
     state: str = "active"
     membership_state: str = "active"
 
 
 class Item(Struct, kw_only=True):
+    """The fields that issues and merge requests share. `iid` is the number within the project."""
+
     iid: int
     title: str
     state: str
@@ -32,6 +38,8 @@ class Item(Struct, kw_only=True):
 
 
 class IssueShape(Item, kw_only=True):
+    """An issue."""
+
     updated_at: Moment
 
     def neutral(self) -> Issue:
@@ -49,6 +57,8 @@ class IssueShape(Item, kw_only=True):
 
 
 class DiffRefs(Struct):
+    """What a merge request's diff compares. `base_sha` is the commit where the branch left its target."""
+
     base_sha: str | None = None
 
 
@@ -92,6 +102,8 @@ class MergeRequest(Item, kw_only=True):
 
 
 class Note(Struct):
+    """A comment. A `system` note is one of GitLab's own notices, such as for a new commit."""
+
     id: int
     created_at: str
     updated_at: str
@@ -116,16 +128,20 @@ class Parents(Struct):
 
 
 class Commit(Struct):
+    """A commit."""
+
     id: str
     message: str
 
 
 class Branch(Struct):
+    """A branch, with the commit at its tip."""
+
     commit: Commit
 
 
 class Job(Struct):
-    """A commit's status is a job too."""
+    """A job of a pipeline. GitLab stores a commit status as a job too."""
 
     id: int
     name: str

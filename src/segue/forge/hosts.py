@@ -151,7 +151,7 @@ def environment_hosts() -> Iterator[Host]:
         address = address_of(url)
         if not address:  # Skipping it would send its token to the public host.
             raise SegueError("invalid_settings", f"{source} is not a host's name.", "Set it as in git.example.com")
-        api = variable(api_variable).rstrip("/") or _api_in_the_clear(url, kind)
+        api = variable(api_variable).rstrip("/") or _plain_http_api(url, kind)
         yield Host(kind=kind, address=address, source=source, api=api)
 
 
@@ -160,7 +160,7 @@ def variable(name: str) -> str:
     return os.environ.get(name, "").strip()
 
 
-def _api_in_the_clear(url: str, kind: str) -> str:
+def _plain_http_api(url: str, kind: str) -> str:
     """Return the API's address for a host named with http://, so that it is not taken for a service on https."""
     return url.rstrip("/") + API_PATHS[kind] if url.lower().startswith("http://") else ""
 
@@ -184,7 +184,7 @@ def _configured(forges: Settings, key: str) -> Host:
     if not re.fullmatch(r"([A-Z_][A-Z0-9_]*)?", token_variable):
         raise entry.invalid("token_variable", "must be a variable's name in capitals", "Never put the token here.")
     try:
-        api = safe_address(api) if api else _api_in_the_clear(key, kind.lower())
+        api = safe_address(api) if api else _plain_http_api(key, kind.lower())
         return Host(kind=kind.lower(), address=address, source=SETTINGS, api=api, token_variable=token_variable)
     except SegueError as error:
         raise entry.invalid("api", "is not a plain https address", error.hint or "") from None

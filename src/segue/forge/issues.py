@@ -1,4 +1,4 @@
-"""File issues so that a repeat never doubles one."""
+"""File issues so that repeating a command never creates a duplicate."""
 
 import hashlib
 from collections.abc import Sequence

@@ -27,16 +27,22 @@ MAX_PAGES = 100
 
 
 class Named(msgspec.Struct):
+    """Something of which only the name matters, such as a label."""
+
     name: str
 
 
 class Repository(msgspec.Struct):
+    """A repository on GitHub, or a project on GitLab. An empty repository may have no default branch."""
+
     default_branch: str | None = None
     has_issues: bool = True  # GitHub's name
     issues_enabled: bool = True  # GitLab's name
 
 
 class Content(msgspec.Struct):
+    """A file, as the API gives it."""
+
     encoding: str = ""
     content: str = ""
 
@@ -122,14 +128,14 @@ class RestForge(Service, Forge):
             items = items_of(reply)
             yield from items
 
-            number = reply.headers.get("x-next-page")
+            next_page = reply.headers.get("x-next-page")
             links = reply.headers.get("link")
-            if number:
-                query["page"] = number
+            if next_page:
+                query["page"] = next_page
             elif link := re.search(r'\?([^<>]*)>;\s*rel="next"', links or ""):
                 # Use only the link's query, so that it can neither lead elsewhere nor break behind a proxy.
                 query |= parse_qsl(link[1])
-            elif number is None and links is None and len(items) >= PAGE_SIZE:  # a proxy may drop the headers
+            elif next_page is None and links is None and len(items) >= PAGE_SIZE:  # a proxy may drop the headers
                 query["page"] = page + 1
             else:
                 return
@@ -137,7 +143,10 @@ class RestForge(Service, Forge):
         raise SegueError("too_large", message, f"Do this on {self.label} itself.")
 
     def _commit_checks(self, checks: Iterable[tuple[str, str | None]]) -> Ci:
-        """Sum up a commit's checks from their names and outcomes. A skipped check has the outcome None."""
+        """Sum up a commit's checks from their names and outcomes. A skipped check has the outcome None.
+
+        `checks` fetches them as it is read. A commit that the forge does not have has no CI.
+        """
         try:
             found = list(checks)
         except ServiceError as error:
@@ -173,6 +182,7 @@ class RestForge(Service, Forge):
         return issue
 
     def _unready(self, number: int) -> ServiceError:
+        """Build the error for a pull request that the forge is still updating after a push."""
         message = f"{self.label} does not list all the commits of pull request {number} yet."
         return ServiceError("service_unavailable", message, "Try again in a moment.")
 
