@@ -1,51 +1,87 @@
-// The conversations that this process has seen. OpenCode has no event for one's end but its own.
-function conversations(cwd) {
-  const seen = new Set();
-  const tell = (event, id, more) => ask(event, { session_id: id, cwd, ...more });
+// OpenCode's plugin, for versions 1 and 2. It passes OpenCode's events to `ask`, which Segue puts above this line.
+
+// Return the handlers that both versions use. Each takes the id of a conversation.
+function segueHandlers(cwd) {
+  // OpenCode has no event for the end of a conversation, so they all end when OpenCode exits.
+  const conversations = new Set();
+  const tellSegue = (event, id, details) => ask(event, { session_id: id, cwd, ...details });
+
   return {
-    async prompt(id) {
-      if (!seen.has(id)) await tell("session.created", seen.add(id) && id);
-      return (await tell("chat.message", id)).additionalContext;
+    // Return Segue's text for the model, if there is any. The first prompt also starts the conversation.
+    async onPrompt(id) {
+      if (!conversations.has(id)) {
+        conversations.add(id);
+        await tellSegue("session.created", id);
+      }
+      const reply = await tellSegue("chat.message", id);
+      return reply.additionalContext;
     },
-    async before(id, tool, input) {
-      const reply = await tell("tool.execute.before", id, { tool_name: tool, tool_input: input });
+
+    // Throw if the guard refuses the call. OpenCode then skips the call, and shows the model the reason.
+    async beforeCall(id, tool, input) {
+      const reply = await tellSegue("tool.execute.before", id, { tool_name: tool, tool_input: input });
       if (reply.permissionDecisionReason) throw new Error(reply.permissionDecisionReason);
     },
-    after: async (id) => (await tell("tool.execute.after", id)).additionalContext,
-    end: () => Promise.all([...seen].map((id) => tell("dispose", id))),
+
+    // Return Segue's text for the model, if there is any.
+    async afterCall(id) {
+      const reply = await tellSegue("tool.execute.after", id);
+      return reply.additionalContext;
+    },
+
+    onExit() {
+      return Promise.all([...conversations].map((id) => tellSegue("dispose", id)));
+    },
   };
 }
 
 export default {
   id: "segue",
 
-  // Version 2. Version 1 calls this too, with less.
+  // The entry point of version 2. It returns the function to call on exit.
   async setup(context) {
-    if (!context.session) return;
-    const segue = conversations(context.location?.directory ?? process.cwd());
-    const note = (sessionID, text) => text && context.session.synthetic({ sessionID, text, resume: false });
-    await context.session.hook("prompt", async (event) => note(event.sessionID, await segue.prompt(event.sessionID)));
-    await context.tool.hook("execute.before", (event) => segue.before(event.sessionID, event.tool, event.input));
-    await context.tool.hook("execute.after", async (event) => note(event.sessionID, await segue.after(event.sessionID)));
-    return segue.end;
+    if (!context.session) return; // Version 1 calls this too, without `session`.
+    const segue = segueHandlers(context.location?.directory ?? process.cwd());
+
+    async function showModel(sessionID, text) {
+      if (text) await context.session.synthetic({ sessionID, text, resume: false });
+    }
+
+    await context.session.hook("prompt", async ({ sessionID }) => {
+      await showModel(sessionID, await segue.onPrompt(sessionID));
+    });
+    await context.tool.hook("execute.before", ({ sessionID, tool, input }) => segue.beforeCall(sessionID, tool, input));
+    await context.tool.hook("execute.after", async ({ sessionID }) => {
+      await showModel(sessionID, await segue.afterCall(sessionID));
+    });
+    return segue.onExit;
   },
 
-  // Version 1.
+  // The entry point of version 1. It returns the hooks, which change their second argument in place.
   async server({ directory }) {
-    const segue = conversations(directory);
+    const segue = segueHandlers(directory);
     return {
       "chat.message": async ({ sessionID }, { message, parts }) => {
-        const text = await segue.prompt(sessionID);
-        const id = `prt_${message.id.slice(4)}segue`;
-        if (text) parts.push({ id, sessionID, messageID: message.id, type: "text", text, synthetic: true });
+        const text = await segue.onPrompt(sessionID);
+        if (!text) return;
+        const id = `prt_${message.id.slice("msg_".length)}segue`; // A part's id must start with prt_.
+        parts.push({ id, sessionID, messageID: message.id, type: "text", text, synthetic: true });
       },
-      "tool.execute.before": ({ sessionID, tool }, { args }) => segue.before(sessionID, tool, args),
+
+      "tool.execute.before": ({ sessionID, tool }, { args }) => segue.beforeCall(sessionID, tool, args),
+
       "tool.execute.after": async ({ sessionID }, result) => {
-        const text = typeof result?.output === "string" && (await segue.after(sessionID));
+        if (typeof result?.output !== "string") return; // Mail stays unread until there is a text to add it to.
+        const text = await segue.afterCall(sessionID);
         if (text) result.output += `\n\n${text}`;
       },
-      "shell.env": ({ sessionID }, { env }) => void (sessionID && (env.OPENCODE_SESSION_ID = sessionID)),
-      dispose: segue.end,
+
+      // Let a Segue command tell which conversation called it.
+      "shell.env": ({ sessionID }, { env }) => {
+        if (sessionID) env.OPENCODE_SESSION_ID = sessionID;
+      },
+
+      dispose: segue.onExit,
     };
   },
 };
