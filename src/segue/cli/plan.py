@@ -59,7 +59,7 @@ def _check(args: argparse.Namespace) -> Result:
             after = f"after {', '.join(task.depends_on)}" if task.depends_on else ""
             scope = ", ".join(task.scope) or "reads only"
             rows.append((label, f"{_connector(position, len(wave))} {task.id}", after, scope))
-    return Result(plan, table(rows))
+    return Result(plan, table(rows), plan.warnings)
 
 
 def _connector(position: int, wave_size: int) -> str:

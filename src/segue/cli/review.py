@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from segue.cli import options
 from segue.cli.output import COMMIT_LENGTH, Result
 from segue.core.errors import SegueError
-from segue.work.checking.review import review_with_warnings
+from segue.work.checking.review import review
 from segue.work.pulls.posting import PullReview, review_pull
 
 EXAMPLES = {
@@ -42,9 +42,7 @@ def run(args: argparse.Namespace) -> Result:
 
 
 def _review_commits(args: argparse.Namespace) -> Result:
-    verdict, warnings = review_with_warnings(
-        args.ref or "HEAD", base=args.base, participants=args.participants, built_by=args.built_by
-    )
+    verdict = review(args.ref or "HEAD", base=args.base, participants=args.participants, built_by=args.built_by)
     outcome: str = verdict.verdict
     if not verdict.independent:
         outcome += " (not independent)"
@@ -55,8 +53,7 @@ def _review_commits(args: argparse.Namespace) -> Result:
     if verdict.text():
         lines.append(verdict.text())
     has_passed = verdict.verdict == "pass" and not verdict.advisory
-    data = verdict._asdict() | {"warnings": warnings}
-    return Result(data, lines, warnings, status=0 if has_passed else 1)
+    return Result(verdict, lines, verdict.warnings, status=0 if has_passed else 1)
 
 
 def _review_pull(args: argparse.Namespace) -> Result:

@@ -18,6 +18,7 @@ from segue.guard.judge import GuardPolicy
 from segue.history.archive.setup import suggestion
 from segue.remote.checks import devin_checks
 from segue.remote.devin_access import PARTICIPANT as HOSTED_DEVIN
+from segue.session.independence import review_warning
 from segue.session.lease import lease_show
 from segue.session.participants import ROLES, Participant, participant_named, selection
 from segue.session.roles import decide
@@ -116,11 +117,16 @@ def _role_checks(settings: SessionSettings) -> Iterator[Check]:
             if decide(participant, role, settings.policy, is_bounded=True).code == "eligible":
                 eligible[role].add(participant.name)
 
-    if any(eligible["reviewer"] - {builder} for builder in eligible["builder"]):
-        yield Check(REPOSITORY, "roles", "ok", "work can get an independent review")
+    warning = review_warning(settings.participants, settings.policy)
+    if not eligible["builder"]:
+        warning = "No participant may build."
+    if warning:
+        fix = (
+            "Add a tool to merge_authority." if settings.policy.merge_authority else "Add one: segue init --interactive"
+        )
+        yield Check(REPOSITORY, "roles", "warn", warning, fix)
     else:
-        detail = "no builder has another participant to review its work"
-        yield Check(REPOSITORY, "roles", "warn", detail, "Add one: segue init --interactive")
+        yield Check(REPOSITORY, "roles", "ok", "work can get an independent review")
 
     if eligible["orchestrator"]:
         yield Check(REPOSITORY, "leader", "ok", ", ".join(sorted(eligible["orchestrator"])))

@@ -15,8 +15,10 @@ from segue.core.settings import Settings, load
 from segue.core.terminal import one_line
 from segue.core.workcopy import FOLDER, WorkCopy
 from segue.guard.scope import EVERYTHING, overlap
+from segue.session.independence import review_warning
 from segue.session.lease import Folder
 from segue.session.participants import participant_named
+from segue.session.settings import session_settings
 
 VERSION = 1
 FILES = (f"{FOLDER}/plan.toml", "plan.toml")
@@ -39,6 +41,8 @@ PLAIN_NAME = r"[A-Za-z0-9][A-Za-z0-9_-]{0,39}"
 ISSUE = r"([A-Z][A-Z0-9_]{0,30}-)?[1-9][0-9]{0,9}"  # 12 or SHOP-12
 UNSUPPORTED_GLOB = r"[,?]|\*[^/]*\["  # a.py,b.py or a?.py or *.[ch]
 EXTENSION_OR_WILDCARD = r".\.|\*"
+# A stop before a capital, unless it ends "e.g." or the like; or a line break, unless the next line is in lower case.
+SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\.\w\.)(?<!\bvs\.) +(?=[A-Z])|\n(?![ \t]*[a-z])")
 
 
 class Task(NamedTuple):
@@ -70,13 +74,19 @@ class Task(NamedTuple):
         first_line, _, _ = self.prompt.strip().partition("\n")
         return one_line(Redactor(os.environ).text(first_line))
 
+    def sentence(self) -> str:
+        """Return the prompt's whole first sentence, without its full stop. The sentence may be wrapped over lines."""
+        redacted = Redactor(os.environ).text(self.prompt.strip())
+        first_sentence = SENTENCE_END.split(redacted, maxsplit=1)[0]
+        return one_line(first_sentence).lstrip("# ").rstrip(".:") or self.title()
+
     def subject(self) -> str:
-        """Return the title as the subject of a Conventional Commit, such as "feat: add CSV export"."""
-        subject = self.title().rstrip(".")
+        """Return the first sentence as the subject of a Conventional Commit, such as "feat: add CSV export"."""
+        subject = self.sentence()
         if not is_conventional(subject):
             commit_type = self.type or ROLE_TYPES.get(self.role, "feat")
             subject = f"{commit_type}: {_uncapitalized(subject)}"
-        return subject[:MAX_SUBJECT].rstrip()
+        return shortened_subject(subject)
 
 
 class Plan(NamedTuple):
@@ -84,6 +94,7 @@ class Plan(NamedTuple):
 
     path: str | None
     waves: list[list[Task]]
+    warnings: tuple[str, ...] = ()
 
 
 def plan_check(plan: str | os.PathLike[str] | None = None, *, cwd: Folder = None) -> Plan:
@@ -91,7 +102,8 @@ def plan_check(plan: str | os.PathLike[str] | None = None, *, cwd: Folder = None
 
     Raises `not_found` if there is no such file, and `invalid_plan` if the plan cannot be run.
     """
-    root = WorkCopy.at(cwd).root
+    workcopy = WorkCopy.at(cwd)
+    root = workcopy.root
     path = Path(cwd or ".", os.path.expanduser(plan)).resolve() if plan else default_plan(root)
     if not path or not path.is_file():
         place = path or " or ".join(FILES)
@@ -99,9 +111,21 @@ def plan_check(plan: str | os.PathLike[str] | None = None, *, cwd: Folder = None
         raise SegueError("not_found", f"There is no plan at {place}.", hint)
     try:
         tasks = _read_tasks(load(path), root)
-        return Plan(path=str(path), waves=waves_of(tasks))
+        return Plan(path=str(path), waves=waves_of(tasks), warnings=_review_warnings(workcopy, tasks))
     except SegueError as error:
         raise SegueError("invalid_plan", error.message, error.hint) from None
+
+
+def _review_warnings(workcopy: WorkCopy, tasks: list[Task]) -> tuple[str, ...]:
+    """Warn if a builder's work could get no review that counts, and so could not be merged."""
+    try:
+        settings = session_settings(workcopy)
+    except SegueError as error:  # the plan itself is sound
+        return (error.message,)
+    named = [participant_named(task.builder) for task in tasks if task.builder]
+    warning = review_warning([*settings.participants, *named], settings.policy)
+    will_write = any(not task.is_read_only() for task in tasks)
+    return (warning,) if warning and will_write else ()
 
 
 def default_plan(root: Path) -> Path | None:
@@ -116,6 +140,16 @@ def is_conventional(message: str) -> bool:
     """Say whether a message starts as a Conventional Commit does, such as "fix(cart): round once"."""
     any_type = "|".join(TYPES)
     return bool(re.match(rf"({any_type})(\([^()\n]+\))?!?: \S", message))
+
+
+def shortened_subject(subject: str) -> str:
+    """Fit a commit's subject into `MAX_SUBJECT` characters. It is cut after a word, and an ellipsis marks the cut."""
+    if len(subject) <= MAX_SUBJECT:
+        return subject
+    start = subject[:MAX_SUBJECT]
+    whole_words = start.rpartition(" ")[0]
+    kept = whole_words if len(whole_words) > MAX_SUBJECT // 2 else start[:-1]
+    return f"{kept.rstrip(',;:')}…"
 
 
 def issue_named(typed: str) -> str:

@@ -47,11 +47,11 @@ class Worktree:
         self.branch = branch
         self.prepared = set(prepared)
         self.path = state_file(workcopy.root, f"{WORKTREES}/{name}", create=True)
-        self._git_dir = _git_folder(workcopy.root) / "worktrees" / name
+        self.git_dir = _git_folder(workcopy.root) / "worktrees" / name
         # Git is told both folders. Otherwise, if an agent lost or edited the worktree's `.git` file, git would act on
         # the user's own working copy.
         self._variables = {
-            "GIT_DIR": str(self._git_dir),
+            "GIT_DIR": str(self.git_dir),
             "GIT_WORK_TREE": str(self.path),
             "GIT_LITERAL_PATHSPECS": "1",
             **identity(workcopy.root),
@@ -65,7 +65,7 @@ class Worktree:
     @property
     def private_folder(self) -> Path:
         """A folder for what Segue keeps about this worktree. It is outside the worktree, and is removed with it."""
-        return self._git_dir / "segue"
+        return self.git_dir / "segue"
 
     def exists(self) -> bool:
         """Say whether the worktree's folder is there."""
@@ -87,12 +87,12 @@ class Worktree:
     def remove(self) -> None:
         """Delete the worktree's files, and git's record of it. Its branch stays."""
         shutil.rmtree(self.path, ignore_errors=True)
-        shutil.rmtree(self._git_dir, ignore_errors=True)
+        shutil.rmtree(self.git_dir, ignore_errors=True)
 
     def reclaim(self, head: str) -> None:
         """Put the branch and the index at `head`, and keep the files. An agent's own commits become plain edits."""
         # The caller holds the task's lock, so an index lock can only have been left by a kill.
-        (self._git_dir / "index.lock").unlink(missing_ok=True)
+        (self.git_dir / "index.lock").unlink(missing_ok=True)
         if self.branch:
             self.git("symbolic-ref", "HEAD", f"refs/heads/{self.branch}")
         self.git("reset", "--quiet", "--mixed", head)
@@ -119,6 +119,16 @@ class Worktree:
         self.git("update-index", "--add", "--replace", "-z", "--stdin", paths=new_files)
         return self.git("write-tree")
 
+    def stage_edits(self) -> None:
+        """Stage the changes to the files that are in the index. New files and submodules stay as they were."""
+        edited = self._list("diff", "--name-only", "--ignore-submodules=all")
+        self.git("update-index", "--remove", "-z", "--stdin", paths=edited)
+
+    def unstage_new_files(self, commit: str) -> None:
+        """Take the files that `commit` lacks out of the index. They stay on disk."""
+        added = self._list("diff-index", "--cached", "--no-renames", "--name-only", "--diff-filter=A", commit)
+        self.git("update-index", "--force-remove", "-z", "--stdin", paths=added)
+
     def tree(self, commit: str) -> str:
         """Return a commit's tree."""
         return self.git("rev-parse", f"{commit}^{{tree}}")
@@ -128,7 +138,7 @@ class Worktree:
         return self._list("diff-tree", "-r", "--no-renames", "--name-only", old, new)
 
     def commit(self, tree: str, parents: list[str], message: str) -> str:
-        """Make a commit, and return its id. No branch moves, and no hook runs."""
+        """Make an unsigned commit for Segue's own use, and return its id. No branch moves, and no hook runs."""
         parent_options = [f"-p{parent}" for parent in dict.fromkeys(parents)]
         return self.git("commit-tree", *parent_options, "-m", message, tree)
 

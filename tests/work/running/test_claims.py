@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import segue
-from segue.cli.runs import summary
+from segue.cli.run_report import summary
 from tests.support import git, run, run_json
 
 

@@ -61,22 +61,11 @@ def review(
     """Have one of `participants` review the commits that `ref` adds to `base`, and return the verdict.
 
     Without `base`, compare with the current branch, or else the nearest trunk, or else the parent of `ref`.
+    In that last case only one commit is reviewed, and the verdict's `warnings` say so.
+
     The reviewer is, if possible, not a writer. The writers are the tools in `built_by`, those in the commits'
     trailers, and the calling agent.
     """
-    verdict, _ = review_with_warnings(ref, base=base, participants=participants, built_by=built_by, cwd=cwd)
-    return verdict
-
-
-def review_with_warnings(
-    ref: str = "HEAD",
-    *,
-    base: str | None = None,
-    participants: Sequence[str] | None = None,
-    built_by: Sequence[str] = (),
-    cwd: Folder = None,
-) -> tuple[Verdict, list[str]]:
-    """Do what `review` does, and also return warnings. They are not in the verdict, which is a stored record."""
     here = WorkCopy.at(cwd)
     workcopy = here.owner()
     workcopy.require_git()
@@ -94,7 +83,8 @@ def review_with_warnings(
         evidence = evidence_for_session(workcopy, lease.session_id)
 
     subject = Subject(base=span.base, commit=span.commit, purpose=messages, writers=writers)
-    return review_in_worktree(workcopy, subject, participants, evidence), span.warnings
+    verdict = review_in_worktree(workcopy, subject, participants, evidence)
+    return verdict._replace(warnings=tuple(span.warnings))
 
 
 def review_in_worktree(

@@ -55,6 +55,7 @@ class Verdict(NamedTuple):
     advisory: bool  # An advisory verdict never counts as a review.
     summary: str
     findings: list[Finding]
+    warnings: tuple[str, ...] = ()  # Such as that only the last commit was reviewed.
 
     def text(self) -> str:
         """Return the summary, followed by the findings as a list."""

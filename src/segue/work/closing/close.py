@@ -145,7 +145,7 @@ def _check_and_commit(plan: ClosePlan, result: Closing, allow_secrets: bool) -> 
 
     candidate = trial_commit(root, plan.files)  # None if the repository has no commit, and none is to be made.
     if candidate:
-        candidate = merge_with_runs(plan.workcopy, candidate, plan.runs_to_merge)
+        candidate = merge_with_runs(plan.workcopy, candidate, plan.runs_to_merge, is_trial=True)
     _check(plan, result, candidate, next_step="committed", allow_secrets=allow_secrets)
     if not (result.branch and candidate):
         return
@@ -155,7 +155,7 @@ def _check_and_commit(plan: ClosePlan, result: Closing, allow_secrets: bool) -> 
     for commit in result.commits:
         _commit_and_watch_hooks(plan, commit)
     if plan.runs_to_merge:
-        _merge_runs(plan, candidate)
+        _merge_runs(plan)
 
     differs_from_candidate = try_git(root, "diff", "--name-only", candidate, "HEAD", "--")
     if differs_from_candidate:  # A check or a git hook changed files, so HEAD has not been checked yet.
@@ -218,13 +218,10 @@ def _commit_and_watch_hooks(plan: ClosePlan, commit: Commit) -> None:
     require_no_older_edits_committed(plan.root, journal, plan.include)
 
 
-def _merge_runs(plan: ClosePlan, candidate: str) -> None:
-    """Fast-forward the branch to a commit that has the runs' work."""
-    merged = candidate
-    if plan.files:
-        # The candidate was built on the trial commit. Merge again, on top of the real commits.
-        head = commit_of(plan.root, "HEAD") or ""
-        merged = merge_with_runs(plan.workcopy, head, plan.runs_to_merge)
+def _merge_runs(plan: ClosePlan) -> None:
+    """Fast-forward the branch to a commit that has the runs' work on top of the session's real commits."""
+    head = commit_of(plan.root, "HEAD") or ""
+    merged = merge_with_runs(plan.workcopy, head, plan.runs_to_merge, is_trial=False)
     git(plan.root, "merge", "--quiet", "--ff-only", "--no-overwrite-ignore", "--no-autostash", merged)
 
 

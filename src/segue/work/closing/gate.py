@@ -5,6 +5,7 @@ from segue.core.git import is_ancestor
 from segue.core.wording import list_names
 from segue.core.workcopy import FOLDER, WORKTREES, WorkCopy
 from segue.work.agents.supervising import Watch
+from segue.work.checking.committer import MERGE_HOOKS, Committer
 from segue.work.checking.gate import Gate, gate
 from segue.work.closing.result import Closing
 from segue.work.running import state
@@ -15,15 +16,18 @@ from segue.work.worktree import Worktree
 WORKTREE_NAME = "closing"
 
 
-def merge_with_runs(workcopy: WorkCopy, head: str, runs: list[RunState]) -> str:
-    """Return a commit that has `head` and the passed work of `runs`. No branch moves."""
+def merge_with_runs(workcopy: WorkCopy, head: str, runs: list[RunState], *, is_trial: bool) -> str:
+    """Return a commit that has `head` and the passed work of `runs`. No branch moves.
+
+    A merge commit passes the user's hooks and is signed, unless it `is_trial`, and so is only for the checks.
+    """
     worktree = Worktree(workcopy, WORKTREE_NAME, None)
     try:
         for run in runs:
             if is_ancestor(workcopy.root, head, run.tip):
                 head = run.tip  # A fast-forward.
             elif not is_ancestor(workcopy.root, run.tip, head):
-                head = _merge_commit(worktree, head, run)
+                head = _merge_commit(worktree, head, run, is_trial)
     finally:
         worktree.remove()
     return head
@@ -54,14 +58,24 @@ def require_passing_gate(
     closing.gate = outcome.status
 
 
-def _merge_commit(worktree: Worktree, head: str, run: RunState) -> str:
+def _merge_commit(worktree: Worktree, head: str, run: RunState, is_trial: bool) -> str:
     """Merge the run into `head` in `worktree`, and return the merge commit."""
-    worktree.create(head)
+    setup = WorktreeSetup.of(worktree.workcopy)
+    committer = Committer(worktree, setup.settings.gate_minutes, Watch())
+    has_merge_hook = any(name in MERGE_HOOKS for name in committer.hooks.installed())
+    if has_merge_hook and not is_trial:
+        setup.prepare(worktree, head, Watch())  # a hook may need the project's dependencies
+    else:
+        worktree.create(head)
+
     if conflicts := worktree.merge(run.tip):
         hint = f"Commit your files and run git merge {run.branch}, or delete that branch to drop its work."
         raise SegueError("blocked", f"{run.branch} conflicts in {list_names(conflicts)}.", hint)
-    tree = worktree.git("write-tree")
-    return worktree.commit(tree, [head, run.tip], f"Merge {run.branch}")
+    parents = [head, run.tip]
+    message = f"Merge branch '{run.branch}'"
+    if is_trial:
+        return worktree.commit(worktree.git("write-tree"), parents, message)
+    return committer.commit_merge(parents, message)
 
 
 def _gate_in_worktree(workcopy: WorkCopy, commit: str) -> Gate:

@@ -20,6 +20,7 @@ from segue.session.journal import Journal, journal_of
 from segue.session.lease import Lease
 from segue.session.settings import session_settings
 from segue.tracker.settings import TrackerSettings, tracker_settings
+from segue.work.checking.git_hooks import GitHooks
 from segue.work.closing.commit import planned_commits, require_no_merge_in_progress
 from segue.work.closing.files import is_nested_repository, own_files, require_no_older_edits_committed
 from segue.work.closing.issues import require_valid_issues, solved_issues
@@ -34,7 +35,7 @@ from segue.work.closing.publish import (
 from segue.work.closing.result import Closing
 from segue.work.closing.tasks import session_runs, sort_tasks, unmerged
 from segue.work.plan import Task
-from segue.work.running.merge import review_objection, tasks_to_merge
+from segue.work.running.merge_reviews import review_objection
 from segue.work.running.state import RunState
 from segue.work.settings import run_settings
 from segue.work.skeleton import is_untouched
@@ -129,6 +130,7 @@ def plan_close(
     forge = _forge_or_warning(workcopy, preview.warnings)
     for run in runs_to_merge:
         _require_no_overlap(root, run, left_out)
+        _require_same_hooks(root, run)
         preview.warnings += _check_reviews(workcopy, run, branch, trunks)
     preview.warnings += _file_warnings(root, journal, files, preview)
     preview.warnings += _push_warnings(workcopy, journal, preview)
@@ -204,13 +206,21 @@ def _require_no_overlap(root: Path, run: RunState, left_out: list[str]) -> None:
         raise SegueError("blocked", message, "Commit or stash those edits, or add the files with --include.")
 
 
+def _require_same_hooks(root: Path, run: RunState) -> None:
+    """Refuse to merge a run that changes the git hooks in use, because the push would then run a builder's hook."""
+    hooks = GitHooks(root)
+    changed = hooks.changed_between(run.start, run.tip) if hooks.installed() else []
+    if changed:
+        hint = f"Read those changes, run git merge {run.branch} yourself, and close again."
+        raise SegueError("blocked", f"{run.branch} changes your git hooks: {list_names(changed)}.", hint)
+
+
 def _check_reviews(workcopy: WorkCopy, run: RunState, branch: str | None, trunks: list[str]) -> list[str]:
     """Refuse to merge a run into a trunk without the reviews that `go --merge` needs.
 
     On any other branch, return a warning instead, since the pull request's review is still to come.
     """
-    tasks = tasks_to_merge(workcopy.root, run)
-    problem = review_objection(tasks, session_settings(workcopy).policy, run_settings(workcopy))
+    problem = review_objection(workcopy.root, run, session_settings(workcopy).policy, run_settings(workcopy))
     if not problem:
         return []
     if branch in trunks:

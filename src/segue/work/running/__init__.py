@@ -8,6 +8,7 @@ To follow a run from top to bottom, read these in order:
     waves.py       runs the tasks wave by wave, each task in a thread, while lease.py holds the lease
     stages.py      takes one task through preparing, building, checking, reviewing and merging
     merge.py       merges the finished run into the user's branch, if that was asked for
+                   (merge_reviews.py decides whether its reviews are enough)
     outcome.py     turns the saved state into the result that callers see
 
 The building stage gets its files from one of three kinds of builder:
@@ -23,6 +24,7 @@ The rest supports those:
     agent_turn.py      runs one turn of a local agent, and records it
     worktree_setup.py  gives a worktree its environment, and runs the set-up command and the gate in it
     baseline.py        runs the gate once before any builder starts
+    task_commit.py     makes a task's one commit, with the user's git hooks and signature
     prompts.py         the words that a builder is given; builder_input.py gathers what goes into them
     privacy.py         keeps private context out of files and saved answers
 """

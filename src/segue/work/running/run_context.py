@@ -67,6 +67,7 @@ class RunContext:
         self.baseline_lock = threading.Lock()  # only the first task runs the gate before it starts
         self.why_stopped = ""  # empty until the run is told to stop
         self.waiting_reasons: list[str] = []
+        self.known_hooks = ""  # the fingerprint that the user's git hooks must have, or else they are not run
         self.evidence: Evidence | None = None  # the session's private context, which `preflight` fills in
 
     def _participants(self) -> list[Participant]:

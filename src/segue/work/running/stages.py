@@ -18,12 +18,12 @@ from segue.core.locks import locked
 from segue.core.wording import list_names
 from segue.core.workcopy import state_file
 from segue.guard.scope import is_in_scope
+from segue.session.independence import is_reviewed
 from segue.work.agents.crew import AllLimited
 from segue.work.agents.supervising import Watch
 from segue.work.checking.gate import Gate
-from segue.work.checking.review import TRAILER, Review
+from segue.work.checking.review import Review
 from segue.work.checking.verdicts import Verdict
-from segue.work.plan import MAX_SUBJECT
 from segue.work.running import prompts
 from segue.work.running.agent_turn import TaskTurns
 from segue.work.running.baseline import check_baseline
@@ -33,6 +33,7 @@ from segue.work.running.hosted import HostedBuild, NotDelivered, provider_of
 from segue.work.running.privacy import answer_to_save, files_quoting_context
 from segue.work.running.run_context import HOW_TO_RESUME, RunContext, Stopped, Waiting
 from segue.work.running.state import Stage, TaskProgress
+from segue.work.running.task_commit import finish_commit, rebased_commit, save_draft
 from segue.work.worktree import Worktree
 
 LOCK_SECONDS = 30  # how long to wait for the agent of a killed run to exit
@@ -182,7 +183,7 @@ class Stages:
             return self._send_back(message)
         if self.task.is_read_only():
             return "done"
-        self._commit(tree)
+        save_draft(self.context.run, progress, worktree, tree)
         return "checking"
 
     def _run_builder(self) -> str:
@@ -220,31 +221,15 @@ class Stages:
             return "" if self.progress.answer.strip() else "There was no answer."
         return "" if changed else "No file was changed."
 
-    def _commit(self, tree: str) -> None:
-        """Commit `tree` as the task's new head, unless the head has that tree already."""
-        progress = self.progress
-        if progress.conflicts:
-            parents = [progress.head, progress.base]  # this commit completes the merge that conflicted
-        elif tree != self.worktree.tree(progress.head):
-            parents = [progress.head]
-        else:
-            return
-        progress.head = self.worktree.commit(tree, parents, self._commit_message())
-        progress.conflicts = []
-
-    def _commit_message(self) -> str:
-        progress = self.progress
-        subject = self.task.subject() if self.context.run.plan else self.task.title()
-        subject = subject[:MAX_SUBJECT]
-        if progress.head != progress.base:
-            subject += f" (round {progress.round})"
-        trailers = "".join(f"{TRAILER}: {name}\n" for name in progress.writers)
-        return f"{subject}\n\n{trailers}"
-
     # Checking and reviewing
 
     def _check(self) -> Stage:
-        """Run the gate on the task's commit."""
+        """Pass the task's commit through the user's git hooks, and then run the gate on it."""
+        refusal = finish_commit(self.context, self.progress, self.worktree, self.watch)
+        if refusal:
+            self.progress.gate = refusal
+            return self._send_back("A git hook refused the commit.", details=_gate_output(refusal))
+
         gate = self._run_gate(self.progress.head)
         if not self.progress.first_gate:
             self.progress.first_gate = gate.status
@@ -262,12 +247,36 @@ class Stages:
         if not verdict or verdict.commit != self.progress.head:
             verdict = self._get_verdict()
             self.progress.verdict = verdict
+        if verdict.verdict == "pass":
+            verdict = self._cross_review(verdict)
         if verdict.verdict == "block":
             findings = fenced(verdict.text(), "the review")
             return self._send_back(f"The review by {verdict.reviewer} blocks it.", details=findings)
         return "merging"
 
-    def _get_verdict(self) -> Verdict:
+    def _cross_review(self, first: Verdict) -> Verdict:
+        """After one of several writers has passed the task, have another tool review that writer's part.
+
+        Return the later verdict. If no other tool is available, return `first`: a merge then asks for that review.
+        """
+        progress = self.progress
+        passed_by = {verdict.reviewer for verdict in progress.verdicts()}
+        if len(progress.writers) < 2 or is_reviewed(progress.writers, passed_by):
+            return first
+
+        self.context.save()
+        others = {participant.product for participant in self.context.crew.participants} - passed_by
+        try:
+            second = self._get_verdict(only=others)
+        except SegueError as error:
+            if error.code not in ("all_limited", "no_agent"):
+                raise
+            return first
+        progress.earlier_verdict = first
+        progress.verdict = second
+        return second
+
+    def _get_verdict(self, only: set[str] | None = None) -> Verdict:
         context = self.context
         progress = self.progress
         self.worktree.restore(progress.head)
@@ -279,6 +288,7 @@ class Stages:
             progress.writers,
             # A user who gave --wait would rather have an independent review later than a builder's own review now.
             is_patient=context.run.options.wait,
+            only=only,
             evidence=context.evidence_for_review(progress),
         )
         purpose = prompts.purpose(self.task)
@@ -298,7 +308,7 @@ class Stages:
             return self._merge_with_newer_work(tip)
 
     def _merge_with_newer_work(self, tip: str) -> Stage:
-        """Merge the task with what other tasks have added to the run's branch, and run the gate on the result."""
+        """Rebase the task onto what other tasks have added to the run's branch, and run the gate on the result."""
         progress = self.progress
         worktree = self.worktree
         worktree.restore(progress.head)
@@ -308,8 +318,7 @@ class Stages:
             progress.conflicts = conflicts
             return self._send_back(f"Newer work was merged in, and these conflict: {', '.join(conflicts)}.")
 
-        tree = worktree.git("write-tree")
-        merged = worktree.commit(tree, [tip, progress.head], f"Merge the task {self.task.id}")
+        merged = rebased_commit(progress, worktree, tip)
         gate = self._run_gate(merged)
         if gate.status == "failed":
             # The stage changes first. Another thread may save at any time, and must not save this head as mergeable.
@@ -317,6 +326,8 @@ class Stages:
             progress.base = tip
             progress.head = merged
             return self._send_back("The gate failed once newer work was merged in.", details=_gate_output(gate))
+        progress.head = merged  # before the branch moves, so that a resumed run sees that the branch has the task
+        progress.base = tip
         return self._finish_at(merged)
 
     def _finish_at(self, commit: str) -> Stage:

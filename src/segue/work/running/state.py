@@ -90,6 +90,16 @@ class TaskProgress(msgspec.Struct):
 
     packet: str | None = None  # the handle of the private context that a builder was given
 
+    finished_commit: str = ""  # the last head that passed the user's git hooks
+    earlier_verdict: Verdict | None = None  # if two of the writers reviewed each other's work, the first one's verdict
+
+    def verdicts(self) -> list[Verdict]:
+        """Return the verdicts on the commit that was reviewed last."""
+        if not self.verdict:
+            return []
+        earlier = self.earlier_verdict
+        return [earlier, self.verdict] if earlier and earlier.commit == self.verdict.commit else [self.verdict]
+
     def send_back(self, feedback: str) -> None:
         """Return the task to the building stage, with something to tell its builder."""
         self.feedback = feedback
@@ -130,6 +140,7 @@ class Options(msgspec.Struct):
     wait: bool = False
     max_minutes: float | None = None
     max_cost: float | None = None
+    title: str | None = None
 
 
 class RunState(msgspec.Struct):
@@ -153,6 +164,8 @@ class RunState(msgspec.Struct):
     needs_context: bool = False  # whether the run has ever had private context
     set_aside: list[TaskProgress] = []  # begun tasks that a plan's edit dropped or restarted. Their cost still counts
     baseline: Gate | None = None  # the gate's result before any builder started
+    earlier_verdict: Verdict | None = None  # the review of the whole run before `verdict`
+    hooks: str = ""  # a fingerprint of the user's git hooks, from before any builder worked
 
     @property
     def branch(self) -> str:

@@ -15,6 +15,7 @@ from segue.work.running.merge import merge_run
 from segue.work.running.run_context import RunContext
 from segue.work.running.stages import carry_out
 from segue.work.running.state import RunStatus, TaskProgress
+from segue.work.running.task_commit import note_hooks
 
 TICK_SECONDS = 0.25
 SAVE_SECONDS = 2
@@ -81,6 +82,7 @@ def _begin(context: RunContext) -> None:
     state_file(context.workcopy.root, state.STOP).unlink(missing_ok=True)
     if run.unfinished_tasks():
         context.move_branch(run.tip)  # creates the branch, or puts it back
+    note_hooks(context)
     run.status = "running"
     run.reason = ""
     run.resume_at = None
