@@ -60,6 +60,8 @@ if TYPE_CHECKING:
     from segue.history.rollback import Removed as RemovedCopy
     from segue.history.rollback import rollback
     from segue.history.searching import Hit, Hits, search
+    from segue.live.handover import Switch
+    from segue.live.open_agent import OpenResult, open_agent
     from segue.mail.checkpoints import Checkpoint
     from segue.mail.mailbox import Letter, inbox, send
     from segue.mail.snapshots import Restored as RestoredSnapshot
@@ -136,6 +138,7 @@ __all__ = [
     "MergeCheck",
     "Message",
     "NextStep",
+    "OpenResult",
     "Overview",
     "Plan",
     "PlanSkeleton",
@@ -150,6 +153,7 @@ __all__ = [
     "Source",
     "Stats",
     "Survey",
+    "Switch",
     "Task",
     "TaskClaim",
     "TaskResult",
@@ -202,6 +206,7 @@ __all__ = [
     "list_tools",
     "merge_check",
     "next_step",
+    "open_agent",
     "outline",
     "plan_check",
     "plan_issues",

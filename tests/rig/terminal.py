@@ -31,6 +31,15 @@ class Terminal:
         """What is shown and what has scrolled off the top, with wrapped lines joined."""
         return self._tmux("capture-pane", "-p", "-J", "-S", "-")
 
+    def visible(self) -> str:
+        """What is shown now, without what has scrolled off."""
+        return self._tmux("capture-pane", "-p", "-J")
+
+    def modes(self) -> dict[str, int]:
+        """The modes that a full-screen program changes, and must put back."""
+        names = ("alternate_on", "cursor_flag", "mouse_any_flag", "keypad_cursor_flag")
+        return {name: int(self._tmux("display-message", "-p", f"#{{{name}}}")) for name in names}
+
     def wait_for(self, text: str, timeout: float = PATIENCE) -> str:
         """Return the screen once it shows `text`."""
         __tracebackhide__ = True

@@ -5,10 +5,11 @@ from types import ModuleType
 
 GROUPS = {
     "Switch agents": {
+        "open": "work in a tool, and switch to the next one at a usage limit",
         "to": "continue this workspace's conversation in another tool",
         "copy": "copy conversations into another tool, without opening it",
         "rollback": "remove a copy that Segue made",
-        "demo": "try a switch on a sample conversation",
+        "demo": "see a switch at a usage limit, with no agent installed",
     },
     "Find conversations": {
         "search": "search every conversation, including tool output",

@@ -1,4 +1,4 @@
-"""Copy a sample conversation from one tool to another, inside a temporary home. Your own data is not touched."""
+"""Show a switch at a usage limit, with stand-in agents in a temporary home. Your own data is not touched."""
 
 import argparse
 
@@ -15,8 +15,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> Result:
     """Run the demo, and show each command with its output."""
     steps = demo()
-    lines = ["In a throwaway home, an agent has hit its usage limit.\n"]
+    lines = ["In a throwaway home, two scripts stand in for the agents. The rest is Segue itself.\n"]
     for step in steps:
         lines += [f"$ {step.command}", step.output]
-    lines.append("That home is now deleted. For real, run this in a project: segue to TOOL")
+    lines.append("That home is now deleted. For real, run this in a project: segue open TOOL")
     return Result({"steps": steps}, lines)

@@ -59,6 +59,8 @@ def _run(words: list[str]) -> output.Result:
         return output.Result({"version": installed}, [f"segue {installed}"])
     if name in OWN_PROTOCOL and "--json" in arguments:
         raise SegueError("usage", f"{name} speaks its own protocol.", "Leave out --json.")
+    if name not in COMMANDS and _is_tool(name):  # `segue claude` is `segue open claude`
+        name, arguments = "open", [name, *arguments]
     if name not in COMMANDS:
         from segue.cli.suggestions import command_hint
 
@@ -67,6 +69,15 @@ def _run(words: list[str]) -> output.Result:
     args = parse_arguments(parser_of(name), arguments)
     result: output.Result = module_of(name).run(args)
     return result
+
+
+def _is_tool(word: str) -> bool:
+    """Say whether a word names a tool, or a profile such as `claude:work`."""
+    from segue.tools.registry import ENTRIES
+    from segue.tools.tool import base_name
+
+    name = base_name(word.lower())
+    return any(name in (entry.name, *entry.aliases) for entry in ENTRIES)
 
 
 def _command_first(words: list[str]) -> list[str]:

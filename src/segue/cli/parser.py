@@ -79,7 +79,14 @@ def parser_of(name: str) -> Parser:
 
 def parse_arguments(parser: Parser, words: list[str]) -> argparse.Namespace:
     """Parse the words that follow a command's name."""
-    args, unknown = parser.parse_known_args(words)
+    tool_flags = None
+    if parser.get_default("tool_flags") is not None:
+        words, tool_flags = _without_tool_flags(words)
+        args, unknown = parser.parse_known_intermixed_args(words)  # an optional argument may follow a flag
+    else:
+        args, unknown = parser.parse_known_args(words)
+    if tool_flags:
+        args.tool_flags = tool_flags
     if not unknown:
         return args
 
@@ -96,6 +103,17 @@ def parse_arguments(parser: Parser, words: list[str]) -> argparse.Namespace:
     raise chosen.usage_error(
         f"unrecognized arguments: {' '.join(unknown)}", closest_flag(unknown, list(flags_of(chosen)))
     )
+
+
+def _without_tool_flags(words: list[str]) -> tuple[list[str], list[str]]:
+    """Split a command line into Segue's own words, and the flags after `--` that are for the tool that it opens."""
+    if "--" not in words:
+        return words, []
+    position = words.index("--")
+    after = words[position + 1 :]
+    if after and not after[0].startswith("-"):  # these are plain arguments, as in `segue to -- codex`
+        return words, []
+    return words[:position], after
 
 
 def flags_of(parser: Parser) -> dict[str, argparse.Action]:

@@ -1,4 +1,4 @@
-"""Show Segue at work in a temporary home, where it can harm nothing."""
+"""Show a switch at a usage limit in a temporary home, where it can harm nothing. Scripts stand in for the agents."""
 
 import json
 import os
@@ -6,15 +6,16 @@ import shlex
 import subprocess
 import sys
 import tempfile
-from importlib.resources import files
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from segue.commands import demo_agent
 from segue.conversation.labels import short_id
 from segue.core.errors import SegueError
 
 HOME_VARIABLES = ("HOME", "USERPROFILE", "APPDATA", "LOCALAPPDATA", "TMPDIR")
-KEPT_VARIABLES = ("PYTHONPATH", "SYSTEMROOT", "TZ")
+KEPT_VARIABLES = ("PYTHONPATH", "SYSTEMROOT", "COMSPEC", "PATHEXT", "TZ")
+PYTHON_MODULE = [sys.executable, "-P", "-m"]
 
 
 class DemoStep(NamedTuple):
@@ -25,38 +26,52 @@ class DemoStep(NamedTuple):
 
 
 def demo() -> list[DemoStep]:
-    """Copy the bundled conversation in a temporary home. Each command runs in a process that knows no other home."""
-    script = json.loads(files(__package__).joinpath("demo.json").read_text(encoding="utf-8"))
+    """Run `segue open` on two stand-in agents, and show the copy. Each command knows only a temporary home."""
+    script = demo_agent.load_script()
     with tempfile.TemporaryDirectory(prefix="segue-demo-") as folder:
         home = Path(folder).resolve()
-        workspace = home / "shop"
-        _fill_home(home, workspace, script)
+        _fill_home(home, script)
 
-        listed = _run_segue(workspace, "list")
-        switched = _run_segue(workspace, "to", script["target"])
-        copies = _run_segue(workspace, "list", "--tool", script["target"], "--json")
+        open_command = shlex.join(["segue", "open", script["source"], script["prompt"], "--then", script["target"]])
+        switched = DemoStep(open_command, _run_module(home, demo_agent.__name__, "open"))
+        listed = _run_segue(home, "list")
+        copies = _run_segue(home, "list", "--tool", script["target"], "--json")
         copy_id = json.loads(copies.output)["data"]["conversations"][0]["id"]
-        return [listed, switched, _run_segue(workspace, "show", short_id(copy_id))]
+        return [switched, listed, _run_segue(home, "show", short_id(copy_id))]
 
 
-def _fill_home(home: Path, workspace: Path, script: dict[str, Any]) -> None:
-    """Make the workspace, the target tool's empty store and the source conversation."""
-    workspace.mkdir()
-    (home / script["target_store"]).mkdir()
-    source = home / script["source_file"]
-    source.parent.mkdir(parents=True)
-    records = [record | {"cwd": str(workspace)} for record in script["records"]]
-    source.write_text("".join(json.dumps(record) + "\n" for record in records))
+def _fill_home(home: Path, script: dict[str, Any]) -> None:
+    """Make the workspace, the target tool's empty store, and a program for each of the two tools."""
+    for folder in ("shop", "bin", script["target_store"]):
+        (home / folder).mkdir()
+    (home / "config/segue").mkdir(parents=True)
+    (home / "config/segue/config.toml").write_text("[open]\nnotice_seconds = 0\n")  # nobody is there to cancel
+    for role in ("source", "target"):
+        _write_program(home / "bin" / script[role], [*PYTHON_MODULE, demo_agent.__name__, role])
 
 
-def _run_segue(workspace: Path, *words: str) -> DemoStep:
-    """Run a command in `workspace`, with its parent folder as the home."""
-    environment = dict.fromkeys(HOME_VARIABLES, str(workspace.parent))
-    environment["PATH"] = ""  # the target tool may be installed, but without a PATH it is never started
+def _write_program(path: Path, command: list[str]) -> None:
+    """Write a program that runs `command`, followed by the program's own arguments."""
+    if sys.platform == "win32":
+        path.with_suffix(".cmd").write_text(f"@{subprocess.list2cmdline(command)} %*\n")
+    else:
+        path.write_text(f'#!/bin/sh\nexec {shlex.join(command)} "$@"\n')
+        path.chmod(0o700)
+
+
+def _run_segue(home: Path, *words: str) -> DemoStep:
+    return DemoStep(command=shlex.join(["segue", *words]), output=_run_module(home, "segue", *words))
+
+
+def _run_module(home: Path, module: str, *words: str) -> str:
+    """Run a Python module in the temporary home's workspace, and return its output."""
+    environment = dict.fromkeys(HOME_VARIABLES, str(home))
+    environment["XDG_CONFIG_HOME"] = str(home / "config")
+    environment["PATH"] = str(home / "bin")  # the real tools may be installed, but they are not on this PATH
     environment |= {name: os.environ[name] for name in KEPT_VARIABLES if name in os.environ}
 
-    command = [sys.executable, "-P", "-m", "segue", *words]
-    process = subprocess.run(command, cwd=workspace, env=environment, input=b"", capture_output=True)
+    command = [*PYTHON_MODULE, module, *words]
+    process = subprocess.run(command, cwd=home / "shop", env=environment, input=b"", capture_output=True)
     if process.returncode:
         raise SegueError("write_failed", f"The demo failed: {process.stderr.decode(errors='replace').strip()}")
-    return DemoStep(command=shlex.join(["segue", *words]), output=process.stdout.decode(errors="replace"))
+    return process.stdout.decode(errors="replace")

@@ -13,6 +13,7 @@ VERSION = 1
 # What may stand at the top of the user's config.toml.
 USER_SECTIONS: dict[str, type] = {
     "tools": dict,
+    "open": dict,
     "forges": dict,
     "jira": dict,
     "devin": dict,

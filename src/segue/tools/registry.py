@@ -120,7 +120,7 @@ ENTRIES = (
 )
 DEFAULT_PARTICIPANTS = ("claude", "codex")
 MIN_WINDOW = 8000  # tokens
-SETTING_TYPES = {"root": str, "window": int, "profiles": dict}
+SETTING_TYPES = {"root": str, "window": int, "flags": list, "profiles": dict}
 
 
 def all_tools() -> dict[str, Tool]:
@@ -179,5 +179,6 @@ def _configured(entry: Entry, settings: Settings) -> Tool:
     if window is not None and window < MIN_WINDOW:
         raise settings.invalid("window", f"is under {MIN_WINDOW} tokens", "Give the model's whole window.")
     tool = Tool(entry, root=root, window=window)
+    tool.flags = settings.texts("flags")
     tool.profiles = read_profiles(tool, settings)
     return tool

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from segue.tools.reader import Reader
     from segue.tools.runner import Runner
     from segue.tools.store import Store
+    from segue.tools.watch import Watch
     from segue.tools.wiring import Wiring
     from segue.tools.writer import Writer
 
@@ -54,6 +55,7 @@ class Tool:
         self.base_name = entry.name  # the same as `name`, unless this is a profile
         self.profile_name: str | None = None
         self.profiles: list[Tool] = []
+        self.flags: list[str] = []  # the user's usual flags for the program, for `segue open`
         self._root = root
 
     def with_profile(self, profile_name: str, root: Path) -> "Tool":
@@ -121,6 +123,19 @@ class Tool:
         """The part that runs headless turns. It exists only if `is_headless` is set."""
         runner: Runner = self._part_class("runner")(self)
         return runner
+
+    @cached_property
+    def watch_class(self) -> "type[Watch]":
+        """The part that sees a usage limit on the tool's screen. It is optional, and made anew for each launch."""
+        from segue.tools.watch import NoWatch
+
+        try:
+            watch_class: type[Watch] = self._part_class("watch")
+        except ModuleNotFoundError as error:
+            if not str(error.name).endswith(".watch"):
+                raise
+            return NoWatch
+        return watch_class
 
     def program_path(self) -> str | None:
         """Return the path of the tool's program, if it is on the PATH."""

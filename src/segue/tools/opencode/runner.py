@@ -5,23 +5,20 @@ plugin are passed as JSON in an environment variable, so that no settings file c
 """
 
 import json
-import os
 import signal
 from pathlib import Path
 from typing import Any
 
-from segue.core import jsonc
-from segue.core.coerce import as_dict, as_int, as_list, as_text
-from segue.core.errors import SegueError
+from segue.core.coerce import as_dict, as_int, as_text
 from segue.core.times import parse_time
 from segue.tools.opencode.ending import error_details, reset_time
+from segue.tools.opencode.launch_settings import SETTINGS_VARIABLE, add_plugin, inherited_settings
 from segue.tools.opencode.program import Program
 from segue.tools.opencode.store import OpenCodeStore, session_id
 from segue.tools.runner import Launch, Outcome, Report, Runner, Turn
 from segue.tools.wiring import Setup
 
 HERE = Path(__file__).parent
-SETTINGS_VARIABLE = "OPENCODE_CONFIG_CONTENT"
 TURN_NAME = "segue-turn"  # of the plugin, and of the agent in version 1
 ERROR_OUTCOMES: dict[str, Outcome] = {
     "provider.quota": "usage_limit",
@@ -102,33 +99,20 @@ class OpenCodeRunner(Runner):
 
     def _settings(self, turn: Turn, agent: str) -> dict[str, Any]:
         """Add the turn's permissions and plugin to any settings that are already in the environment."""
-        settings = _inherited_settings()
+        settings = inherited_settings()
         agents = as_dict(settings.get("agent"))
         agents[agent] = {**as_dict(agents.get(agent)), "mode": "primary", "permission": _permissions(turn)}
         settings["agent"] = agents
-        plugin = self._write_plugin(turn)
-        settings["plugin"] = [*as_list(settings.get("plugin")), plugin.as_uri()]
+        add_plugin(settings, TURN_NAME, HERE / "turn.js", self._write_shim(turn))
         return settings
 
-    def _write_plugin(self, turn: Turn) -> Path:
-        """Write the turn's plugin as a package, and return its folder. Version 2 does not accept a single file."""
+    def _write_shim(self, turn: Turn) -> Path:
+        """Write the shim that the turn's plugin imports, and return the plugin's folder."""
         folder = turn.scratch / "plugin"
         folder.mkdir()
         shim = self.tool.wiring.shim(folder / "shim.js", HERE / "shim.js", Setup(list(turn.segue)))
         shim.path.write_text(shim.text, encoding="utf-8")
-        (folder / "index.js").write_bytes((HERE / "turn.js").read_bytes())
-        package = {"name": TURN_NAME, "type": "module", "main": "index.js"}
-        (folder / "package.json").write_text(json.dumps(package))
         return folder
-
-
-def _inherited_settings() -> dict[str, Any]:
-    """Return the settings that the user put in the environment. Raises `usage` if they are not JSON."""
-    text = os.environ.get(SETTINGS_VARIABLE) or "{}"
-    try:
-        return as_dict(jsonc.parse(text).value)
-    except ValueError as error:
-        raise SegueError("usage", f"{SETTINGS_VARIABLE} is not JSON: {error}", "Correct it, or unset it.") from None
 
 
 def _permissions(turn: Turn) -> dict[str, Any]:

@@ -1,0 +1,1 @@
+"""`segue open`: run a tool's own screen, and hand the conversation to the next tool at a usage limit."""

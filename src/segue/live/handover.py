@@ -1,0 +1,118 @@
+"""Work out how to start each agent: on which conversation, with which prompt, and with which flags."""
+
+import os
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from segue.conversation.labels import short_id
+from segue.conversation.overview import Source
+from segue.core.errors import SegueError
+from segue.core.paths import Place
+from segue.history.carry import carry
+from segue.history.handover import handover_note
+from segue.history.listing import list_conversations
+from segue.history.stores import find
+from segue.live.agent import Start
+from segue.live.notices import Notices
+from segue.tools.store import Ref
+from segue.tools.tool import Tool
+from segue.tools.watch import has_flag
+
+CARRY_ON = "Continue the work from where it stopped at the usage limit."
+
+
+class Switch(NamedTuple):
+    """One handover at a usage limit: the conversation that hit the limit, and the conversation that carried it on."""
+
+    source: Source
+    target: Source
+
+
+class Handovers:
+    """Makes the handovers of one `segue open`, and lists them in `switches`. `flags` are for the `first` tool."""
+
+    def __init__(self, first: Tool, flags: Sequence[str], notices: Notices) -> None:
+        self.switches: list[Switch] = []
+        self._first = first
+        self._first_flags = flags
+        self._notices = notices
+
+    def new_conversation(self, prompt: str | None) -> Start:
+        """Return the first agent's start in the current folder."""
+        flags = [*self._first.flags, *self._first_flags]
+        return Start(self._first, os.getcwd(), prompt=prompt, flags=flags)
+
+    def current_thread(self, prompt: str | None) -> Start:
+        """Return the first agent's start on this workspace's current thread, which is copied if it is elsewhere."""
+        newest = newest_conversation_here()
+        found = find(newest.id, newest.tool)
+        start = Start(self._first, os.getcwd(), found.ref, flags=self._flags_to_resume(self._first))
+        if found.tool.name != self._first.name:
+            start = self._copy_into(self._first, found.ref)
+        return self._with_prompt(start, prompt) if prompt else start
+
+    def reopen(self, limited: Start, conversation: Ref) -> Start:
+        """Return the start that opens a conversation again in its own tool, and sends nothing."""
+        tool = limited.tool
+        return limited._replace(ref=conversation, prompt=None, flags=self._flags_to_resume(tool))
+
+    def resume_after_reset(self, reopened: Start) -> Start:
+        """Return the start that carries a conversation on in its own tool, in plan mode if it stopped in plan mode."""
+        assert reopened.ref
+        note = handover_note(reopened.ref.id, tool=reopened.ref.tool, raw=True, rules=False)
+        return self._with_prompt(reopened._replace(plan_mode=note.plan_mode), CARRY_ON)
+
+    def hand_over(self, limited: Start, target: Tool) -> Start:
+        """Copy the conversation that hit a limit into `target`, and return the start that carries it on there."""
+        assert limited.ref
+        start = self._copy_into(target, limited.ref)
+        assert start.ref
+        self.switches.append(Switch(source=Source(*limited.ref.key), target=Source(*start.ref.key)))
+        self._notices.say(f"Copied the conversation to {target.label} as {short_id(start.ref.id)}.")
+        return self._with_prompt(start, CARRY_ON)
+
+    def _copy_into(self, target: Tool, conversation: Ref) -> Start:
+        copy = carry(target.name, conversation.id, tool=conversation.tool)
+        for warning in copy.warnings:
+            self._notices.warn(warning)
+        ref = target.store.locate(copy.id)
+        if not ref:
+            raise SegueError("not_found", f"The copy {copy.id} is not in {target.label}'s store.")
+        return Start(target, copy.workspace, ref, plan_mode=copy.plan_mode, flags=self._flags_to_resume(target))
+
+    def _with_prompt(self, start: Start, prompt: str) -> Start:
+        """Add a first prompt, or else tell the person what to type."""
+        if start.tool.host.takes_prompt_on_resume():
+            return start._replace(prompt=prompt)
+        to_type = "continue" if prompt == CARRY_ON else prompt
+        self._notices.leave_time_to_read(
+            f"{start.tool.label} cannot safely take a first prompt. When it has opened, type: {to_type}"
+        )
+        return start
+
+    def _flags_to_resume(self, tool: Tool) -> list[str]:
+        """Return the person's flags for a tool, without those that would choose another conversation."""
+        flags = list(tool.flags)
+        if tool.name == self._first.name:
+            flags += self._first_flags
+
+        kept = []
+        may_be_its_value = False
+        for word in flags:
+            if has_flag([word], *tool.watch_class.conversation_flags):
+                may_be_its_value = "=" not in word
+                continue
+            is_its_value = may_be_its_value and not word.startswith("-")
+            may_be_its_value = False
+            if not is_its_value:
+                kept.append(word)
+        return kept
+
+
+def newest_conversation_here() -> Source:
+    """Return the conversation in which this workspace's current thread now is. Raises `not_found` if there is none."""
+    place = Place(os.getcwd())
+    for row in list_conversations(limit=0).conversations:
+        if row.ending and place.holds(row.workspace):
+            return Source(row.tool, row.id)
+    raise SegueError("not_found", f"There is no conversation in {place.folder}.", "Leave out --continue to start one.")
