@@ -6,7 +6,6 @@ import sqlite3
 from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from datetime import UTC, datetime
 from itertools import islice
 
 import msgspec
@@ -20,6 +19,7 @@ from segue.conversation.secrets import Redactor
 from segue.core.coerce import MAX_NESTING, well_formed
 from segue.core.errors import SegueError, cause
 from segue.core.jsonl import DAMAGED, TORN
+from segue.core.times import file_time, plausible
 from segue.history import lineage
 from segue.history.start_commits import start_of
 from segue.history.stores import Found, find
@@ -68,15 +68,18 @@ def overview(found: Found, redactor: Redactor | None) -> Overview:
     ref = found.ref
     with _as_unreadable(found):
         glance = found.tool.reader.glance(ref)
-    updated_at = glance.updated_at or datetime.fromtimestamp(ref.modified, UTC)
+    updated_at = plausible(glance.updated_at) or file_time(ref.modified)
+    ending = glance.ending
+    if ending:
+        ending = ending._replace(resets_at=plausible(ending.resets_at))
     return Overview(
         tool=ref.tool,
         id=ref.id,
         title=_clean_title(glance.title, redactor),
         workspace=glance.workspace,
-        started_at=glance.started_at or updated_at,
+        started_at=plausible(glance.started_at) or updated_at,
         updated_at=updated_at,
-        ending=glance.ending,
+        ending=ending,
         parent=glance.parent,
         size=ref.size,
         copied_from=glance.copied_from,
@@ -114,7 +117,7 @@ def start_state(found: Found, reading: Reading) -> GitState | None:
 def placeholder(found: Found, error: SegueError) -> Overview:
     """Return the row that lists a conversation which cannot be read."""
     ref = found.ref
-    modified = datetime.fromtimestamp(ref.modified, UTC)
+    modified = file_time(ref.modified)
     return Overview(
         tool=ref.tool,
         id=ref.id,
@@ -143,7 +146,8 @@ def stored_messages(found: Found, reading: Reading) -> Iterator[Message]:
     with _as_unreadable(found):
         message = None
         for message in found.tool.reader.read(found.ref, reading):
-            yield message
+            time = plausible(message.at)
+            yield message if time is message.at else msgspec.structs.replace(message, at=time)
         if message is None and not reading.start:
             found.tool.reader.glance(found.ref)  # raises if the file is not a conversation, rather than merely empty
             if reading.skipped[DAMAGED] or reading.skipped[TORN]:

@@ -2,9 +2,7 @@
 
 import os
 import sqlite3
-from contextlib import suppress
 from datetime import datetime
-from functools import partial
 from typing import NamedTuple
 
 from segue.conversation.overview import Ending, Source
@@ -102,20 +100,18 @@ class Searcher:
     def hits(self, query: str, rows: list[Row], limit: int | None) -> dict[bytes, Hit]:
         """Search among `rows`, and return the hits by their keys in the catalog, best first.
 
-        If the index seems damaged, it is first reopened, because another command may just have replaced a passage.
-        If that does not help, the index is rebuilt.
+        If the index is busy or seems damaged, another command may be changing it, so this waits for that command
+        and tries again. If the index is still damaged, it is rebuilt.
         """
         terms = parse(query)
-        reopen = self.index.open
-        rebuild = partial(self.index.refresh, None, rebuild=True)
-        for recover in (reopen, rebuild):
+        for rebuild in (False, True):
             try:
                 return self._hits(terms, rows, limit)
             except sqlite3.Error as error:
-                if not database.is_damage(error):
+                is_damaged = database.is_damage(error)
+                if not is_damaged and not database.is_busy(error):
                     raise
-            with suppress(sqlite3.Error):
-                recover()
+            self.index.recover(rebuild=rebuild and is_damaged)
         return self._hits(terms, rows, limit)
 
     def _hits(self, terms: list[Term], rows: list[Row], limit: int | None) -> dict[bytes, Hit]:

@@ -151,7 +151,8 @@ class Catalog:
 
 
 def _connect() -> sqlite3.Connection:
-    return database.connect(database.folder() / "catalog.db", SCHEMA)
+    """Open the cache. A locked cache is not worth a long wait, since the stores have the same answer."""
+    return database.connect(database.folder() / "catalog.db", SCHEMA, database.BRIEF_SECONDS)
 
 
 def _load_cache() -> dict[bytes, Row]:

@@ -7,11 +7,12 @@ from pathlib import Path
 from segue.core.paths import cache_dir
 from segue.history.stores import Found
 
-VERSION = 2
+VERSION = 3
 """Raise this when the schema, the tokens or any reader's results change: every index then rebuilds itself."""
 
 STAMP = VERSION * 1000 + sys.version_info.minor  # each Python folds letters by its own Unicode tables
-BUSY_SECONDS = 120
+BUSY_SECONDS = 120  # how long a writer, who holds the index's lock, waits for readers
+BRIEF_SECONDS = 0.5  # how long to wait when there is another way to the answer
 PRIMARY_CODE_MASK = 0xFF  # SQLite's extended error codes keep the primary code in their low byte
 NOT_DAMAGE = (
     sqlite3.SQLITE_BUSY,
@@ -43,7 +44,7 @@ def tool_of(key: bytes) -> str:
     return tool.decode(errors="replace")
 
 
-def connect(path: Path | None, schema: str) -> sqlite3.Connection:
+def connect(path: Path | None, schema: str, busy_seconds: float = BUSY_SECONDS) -> sqlite3.Connection:
     """Open or create an index file, or a database in memory if `path` is None. Raises `Outdated` for a bad file.
 
     There is no write-ahead log, so that a process that may write nothing can still read.
@@ -52,9 +53,10 @@ def connect(path: Path | None, schema: str) -> sqlite3.Connection:
         from segue.core.files import private_file
 
         private_file(path)
-    database = sqlite3.connect(path or ":memory:", timeout=BUSY_SECONDS, check_same_thread=False)
+    database = sqlite3.connect(path or ":memory:", timeout=busy_seconds, check_same_thread=False)
     try:
         database.execute("PRAGMA synchronous = OFF")
+        database.execute("PRAGMA secure_delete = ON")  # overwrite deleted text, which may be a secret
         if not _stamp(database):
             _create_tables(database, schema)
         if _stamp(database) != STAMP or (path and _is_truncated(database, path)):
@@ -69,14 +71,23 @@ def is_damage(error: Exception) -> bool:
     """Say whether an error means a damaged file, rather than a folder that cannot be written, as in a sandbox."""
     if not isinstance(error, sqlite3.Error):
         return False
-    primary_code = getattr(error, "sqlite_errorcode", 0) & PRIMARY_CODE_MASK
-    return primary_code not in NOT_DAMAGE
+    return _primary_code(error) not in NOT_DAMAGE
+
+
+def is_busy(error: Exception) -> bool:
+    """Say whether an error means that another command is writing to the file."""
+    return _primary_code(error) == sqlite3.SQLITE_BUSY
 
 
 def discard(pattern: str) -> None:
     """Delete the index files whose names match a glob, along with their journals."""
     for path in folder().glob(f"{pattern}.db*"):
         path.unlink(missing_ok=True)
+
+
+def _primary_code(error: Exception) -> int:
+    code: int = getattr(error, "sqlite_errorcode", 0)
+    return code & PRIMARY_CODE_MASK
 
 
 def _create_tables(database: sqlite3.Connection, schema: str) -> None:

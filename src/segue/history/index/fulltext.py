@@ -5,8 +5,6 @@ The modules that write the index are imported only when there is something to wr
 
 import sqlite3
 from collections.abc import Callable
-from contextlib import suppress
-from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -41,12 +39,13 @@ class FullText:
         self.catalog = catalog
         self.shards: list[Shard] = []
         self.slots: dict[bytes, Slot] = {}
+        self._next_number = 0
 
-    def open(self) -> None:
+    def open(self, busy_seconds: float = database.BUSY_SECONDS) -> None:
         """Open the shards that are on disk now, in place of any that were open."""
-        shards = [Shard(path) for path in sorted(database.folder().glob("text-*.db"))]
         self.close()
-        self.shards = shards
+        for path in _shard_paths():
+            self.shards.append(Shard(path, busy_seconds))
         self._read_slots()
 
     def close(self) -> None:
@@ -79,16 +78,27 @@ class FullText:
 
         A damaged index is rebuilt. If the index cannot be written, the changes are indexed in memory.
         """
+        if rebuild or not self._opens_up_to_date():
+            self.recover(rebuild, progress)
+
+    def recover(self, rebuild: bool, progress: Progress | None = None) -> None:
+        """Wait for any command that is writing the index, and then open the index again and bring it up to date."""
+        self.close()
         try:
-            if not rebuild:
-                self.open()
-            if rebuild or self.pending() or self._gone():
-                self._update(progress, rebuild)
-        except (OSError, sqlite3.Error) as error:
-            if database.is_damage(error) and not rebuild:
-                self.refresh(progress, rebuild=True)
-            else:
-                self._update_in_memory(progress, use_files=not rebuild)
+            self._update(progress, rebuild)
+        except (OSError, sqlite3.Error):
+            self._update_in_memory(progress, use_files=not rebuild)
+
+    def _opens_up_to_date(self) -> bool:
+        """Open the index without its lock, and say whether it can answer as it is.
+
+        An error proves nothing here, because another command may be writing or replacing the files.
+        """
+        try:
+            self.open(database.BRIEF_SECONDS)
+        except (OSError, sqlite3.Error):
+            return False
+        return not (self.pending() or self._gone())
 
     def _update(self, progress: Progress | None, rebuild: bool) -> None:
         """Update the files on disk, under the index's lock."""
@@ -100,15 +110,27 @@ class FullText:
 
         busy = SegueError("busy", "Another command is still building the index.", "Try again when it has finished.")
         with locked(database.folder() / "lock", LOCK_SECONDS, busy, report_waiting):
-            if rebuild:
-                self.close()
-                database.discard("text-*")
-            self.open()  # again, since another command may have done the work meanwhile
-            for slot in self._gone():
-                slot.shard.forget(slot.id)
-            for shard in self.shards:
-                shard.database.commit()
-            self._index_pending(progress)
+            # A new file never takes an old file's name. A search that still has the old file open would take the
+            # new file's journal for its own.
+            self._next_number = max(map(_number_of, _shard_paths()), default=-1) + 1
+            if not rebuild:
+                try:
+                    self._update_files(progress)
+                    return
+                except sqlite3.Error as error:
+                    if not database.is_damage(error):
+                        raise
+            self.close()
+            database.discard("text-*")
+            self._update_files(progress)
+
+    def _update_files(self, progress: Progress | None) -> None:
+        self.open()  # again, since another command may have done the work meanwhile
+        for slot in self._gone():
+            slot.shard.forget(slot.id)
+        for shard in self.shards:
+            shard.commit()
+        self._index_pending(progress)
 
     def _index_pending(self, progress: Progress | None) -> None:
         """Share a large job among worker processes, and do whatever is left in this process."""
@@ -132,8 +154,10 @@ class FullText:
 
         self.close()
         if use_files:
-            with suppress(OSError, sqlite3.Error):
-                self.open()
+            try:
+                self.open(database.BRIEF_SECONDS)
+            except (OSError, sqlite3.Error):
+                self.close()
         jobs = self._jobs()
         in_memory = Shard(path=None)
         self.shards.append(in_memory)  # last, so that its slots replace stale slots
@@ -155,7 +179,8 @@ class FullText:
 
         jobs = self._jobs()
         while jobs and len(self.shards) < shard_count:
-            self.shards.append(Shard(_unused_shard_path()))
+            self.shards.append(Shard(database.folder() / f"text-{self._next_number}.db"))
+            self._next_number += 1
 
         new_jobs = [job for job in jobs if job.key not in self.slots]
         shares = dict(zip(self.shards, share(new_jobs, shard_count), strict=False))
@@ -177,9 +202,13 @@ class FullText:
         self.slots = slots
 
 
-def _unused_shard_path() -> Path:
-    paths = (database.folder() / f"text-{number}.db" for number in count())
-    return next(path for path in paths if not path.exists())
+def _shard_paths() -> list[Path]:
+    return sorted(database.folder().glob("text-*.db"))
+
+
+def _number_of(shard_path: Path) -> int:
+    digits = shard_path.stem.removeprefix("text-")
+    return int(digits) if digits.isdecimal() else 0
 
 
 def _step_counter(progress: Progress | None, total: int) -> Callable[[], None]:

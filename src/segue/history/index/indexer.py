@@ -14,7 +14,8 @@ import zstandard
 
 from segue.core.errors import SegueError
 from segue.history import reading as readings
-from segue.history.index.passages import Cut, passages
+from segue.history.index import seals
+from segue.history.index.passages import Cut, may_be_cut, passages
 from segue.history.index.shard import PASSAGE_BITS, SEPARATOR, Indexed, Passage, Shard
 from segue.history.stores import Found, every_tool
 from segue.tools.reader import Reading, StartOver
@@ -22,6 +23,7 @@ from segue.tools.store import Ref
 
 UNCOMMITTED = 160 * 1024 * 1024  # bytes of text among all workers. An interrupted build resumes at the last commit
 COMPRESSION_LEVEL = 3
+SEALED_SUFFIXES = (".jsonl", ".jsonl.zst")  # a database that many conversations share is not worth sealing
 LENGTH_BITS = 28  # a passage's checksum is a CRC followed by its length
 
 _Fingerprint = tuple[str, int, int]  # a passage's field, the number of its first message, and its checksum
@@ -50,15 +52,16 @@ class Indexer:
         """Index each job, and call `done` after each."""
         with self.shard.database:
             for job in jobs:
-                before = self.shard.indexed(job.key)
+                before = _resealed(job.ref, self.shard.indexed(job.key))
                 try:
                     self._index(job, before)
                 except StartOver:  # the reader cannot resume at the saved position
                     self._index(job, before._replace(position=None, resume_at=0))
                 if self.uncommitted >= self.commit_every:
-                    self.shard.database.commit()
+                    self.shard.commit()
                     self.uncommitted = 0
                 done()
+            self.shard.commit()
 
     def _index(self, job: Job, indexed: Indexed) -> None:
         """Read a conversation from its saved position, and replace its passages from there on.
@@ -72,6 +75,8 @@ class Indexer:
             if field == "title" or first_message >= indexed.resume_at:
                 outdated.setdefault((field, first_message, checksum), []).append(passage_id)
 
+        surviving: set[int] = set()
+
         def keep(passage: Passage) -> None:
             nonlocal last_id
             data = SEPARATOR.join(passage.texts).encode(errors="replace")
@@ -80,6 +85,8 @@ class Indexer:
             if identical:
                 identical.pop()
                 return
+            if stored:
+                surviving.update(map(hash, data.decode().split(SEPARATOR)))
             last_id += 1
             self.shard.add(last_id, passage, checksum, self.compress(data))
             self.uncommitted += len(data)
@@ -101,7 +108,7 @@ class Indexer:
                 outdated.clear()
 
         for passage_id in sorted(chain.from_iterable(outdated.values())):
-            self.shard.remove(passage_id)
+            self.shard.remove(passage_id, surviving)
         self.shard.note(indexed)
 
 
@@ -116,6 +123,16 @@ def work(path: Path, workers: int, jobs: list[tuple[bytes, str, Ref, str]]) -> N
 
     gc.disable()  # nothing here makes cycles, and collecting would cost a tenth of the time
     Indexer(Shard(path), workers).run(map(Job._make, jobs), report_done)
+
+
+def _resealed(ref: Ref, indexed: Indexed) -> Indexed:
+    """Seal a file before it is read. The saved position is dropped unless the file was only appended to."""
+    is_intact, seal = False, None
+    if indexed.position or (may_be_cut(ref.size) and ref.path.endswith(SEALED_SUFFIXES)):
+        is_intact, seal = seals.check(ref.path, indexed.seal)
+    if is_intact:
+        return indexed._replace(seal=seal)
+    return indexed._replace(position=None, resume_at=0, seal=seal)
 
 
 def _checksum(passage: Passage, data: bytes) -> int:

@@ -1,5 +1,6 @@
 """Cut a conversation into the passages that are indexed."""
 
+import os
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -48,6 +49,11 @@ def passages(messages: Iterable[Message], reading: Reading, first: int) -> Itera
                 passage.texts.append(piece)
                 buffer.size += len(piece)
     yield from buffer.flush()
+
+
+def may_be_cut(file_size: int) -> bool:
+    """Say whether a file is large enough to have a `Cut`."""
+    return file_size >= SIZE
 
 
 class _Buffer:
@@ -99,9 +105,13 @@ def _flatten(value: object, key: str = "input") -> str:
 
 
 def _pieces(text: str) -> Iterator[str]:
-    """Yield a text in pieces of at most SIZE characters, without its indentation."""
-    lines = text.replace(SEPARATOR, " ").split("\n")
-    text = "\n".join(map(str.lstrip, lines))  # indentation is a fifth of all code
+    """Yield a text in pieces of at most SIZE characters.
+
+    A text that must be cut is redacted first, since a snippet could not recognise half of a secret.
+    """
+    if len(text) > SIZE:
+        text = Redactor(os.environ).text(text)
+    text = text.replace(SEPARATOR, " ")
     start = 0
     while len(text) - start > SIZE:
         end = _piece_end(text, start)

@@ -4,7 +4,7 @@ A conversation is stored as passages of about half a megabyte, so that a new tur
 """
 
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,7 +17,7 @@ PASSAGE_BITS = 24  # a passage's id is its conversation's id followed by a count
 WRITE_BUFFER_BYTES = 64 * 1024 * 1024
 
 _TABLES = """
-CREATE TABLE conversations (id INTEGER PRIMARY KEY, key UNIQUE, stamp, position, resume_at, problem);
+CREATE TABLE conversations (id INTEGER PRIMARY KEY, key UNIQUE, stamp, position, resume_at, seal, problem);
 CREATE TABLE passages (id INTEGER PRIMARY KEY, field, first, checksum, numbers);
 CREATE TABLE texts (id INTEGER PRIMARY KEY, packed)
 """
@@ -41,7 +41,8 @@ class Passage(NamedTuple):
 class Indexed(NamedTuple):
     """How far a conversation has been indexed: a row of the `conversations` table.
 
-    Reading from `position` starts at message `resume_at`. `problem` says why the conversation could not be read fully.
+    Reading from `position` starts at message `resume_at`. That holds only while the file still matches `seal`.
+    `problem` says why the conversation could not be read fully.
     """
 
     id: int
@@ -49,15 +50,27 @@ class Indexed(NamedTuple):
     stamp: str | None
     position: str | None = None
     resume_at: int = 0
+    seal: str | None = None
     problem: str | None = None
 
 
 class Shard:
     """An open index file, or an index in memory if `path` is None. The caller commits changes."""
 
-    def __init__(self, path: Path | None) -> None:
+    def __init__(self, path: Path | None, busy_seconds: float = database.BUSY_SECONDS) -> None:
         self.path = path
-        self.database = database.connect(path, SCHEMA)
+        self.database = database.connect(path, SCHEMA, busy_seconds)
+        self._fields_to_purge: set[str] = set()
+
+    def commit(self) -> None:
+        """Commit the changes, and leave no word of any text that is gone from its store.
+
+        FTS5 deletes a word by adding a note of the deletion. Only merging the whole table removes both.
+        """
+        for field in sorted(self._fields_to_purge):
+            self.database.execute(f"INSERT INTO {field} ({field}) VALUES ('optimize')")
+        self._fields_to_purge.clear()
+        self.database.commit()
 
     def stamps(self) -> list[tuple[bytes, int, str, str | None]]:
         """Return the key, id, stamp and problem of every conversation."""
@@ -92,7 +105,7 @@ class Shard:
 
     def note(self, indexed: Indexed) -> None:
         """Save how far a conversation has been indexed."""
-        self.database.execute("INSERT OR REPLACE INTO conversations VALUES (?, ?, ?, ?, ?, ?)", indexed)
+        self.database.execute("INSERT OR REPLACE INTO conversations VALUES (?, ?, ?, ?, ?, ?, ?)", indexed)
 
     def passages(self, conversation: int) -> list[tuple[int, str, int, int]]:
         """Return the id, field, first message and checksum of each of a conversation's passages."""
@@ -110,12 +123,17 @@ class Shard:
         self.database.execute("INSERT INTO texts VALUES (?, ?)", (passage_id, packed))
         self.database.execute(f"INSERT INTO {field} (rowid, words) VALUES (?, ?)", (passage_id, _words(passage)))
 
-    def remove(self, passage_id: int) -> None:
-        """Delete a passage. The FTS5 tables keep no text, so they must be given the words to delete."""
+    def remove(self, passage_id: int, surviving: Container[int] = ()) -> None:
+        """Delete a passage. The FTS5 tables keep no text, so they must be given the words to delete.
+
+        `surviving` has the `hash` of each text that is in a newer passage. Those texts need no slow purge.
+        """
         passage = self.passage(passage_id)
         field = passage.field
         if field not in FIELDS:  # the name comes from the file, and goes into SQL below
             raise sqlite3.DatabaseError(field)
+        if any(hash(text) not in surviving for text in passage.texts):
+            self._fields_to_purge.add(field)
         command = f"INSERT INTO {field} ({field}, rowid, words) VALUES ('delete', ?, ?)"
         self.database.execute(command, (passage_id, _words(passage)))
         self.database.execute("DELETE FROM passages WHERE id = ?", (passage_id,))

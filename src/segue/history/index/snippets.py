@@ -9,9 +9,8 @@ from segue.history.index.tokens import Term, fold
 
 LENGTH = 160  # characters in a snippet
 BEFORE = 50  # how many of those come before the match
-MARGIN = 300  # redacted along with the snippet, since what reveals a secret may lie outside the snippet
+MARGIN = 600  # characters taken on each side of the match, before white space is squeezed
 STRIDE = 1000  # characters folded at a time when mapping a position back
-REACH = 10_000  # how far a key block or one long word is followed
 
 
 def best_text(passage: Passage, terms: list[Term]) -> tuple[int, str]:
@@ -30,9 +29,17 @@ def best_text(passage: Passage, terms: list[Term]) -> tuple[int, str]:
 
 
 def snippet(text: str, terms: list[Term], redactor: Redactor) -> str:
-    """Return one redacted line around the first match, with an ellipsis where text was cut."""
-    start, end = _range_to_redact(text, first_match(text, terms))
-    line = one_line(redactor.text(text[start:end]))
+    """Return one redacted line around the first match, with an ellipsis where text was cut.
+
+    The whole text is redacted, as `show` does, because what reveals a secret may be any distance from the match.
+    """
+    text = redactor.text(text)
+    position = _focus(text, terms)
+    start = max(position - MARGIN, 0)
+    end = position + MARGIN
+    if start > 0:
+        start = _next_word(text, start, limit=position)
+    line = one_line(text[start:end])
 
     left = _snippet_start(line, _focus(line, terms))
     right = left + LENGTH
@@ -64,24 +71,15 @@ def first_match(text: str, terms: list[Term]) -> int:
     return max(_unfolded_position(text, folded, earliest), 0)
 
 
-def _range_to_redact(text: str, position: int) -> tuple[int, int]:
-    """Choose a range around `position` that cuts no secret, since part of a secret would not be recognised."""
-    start = max(position - MARGIN, 0)
-    key_block = text.rfind("-----BEGIN", max(position - REACH, 0), position)
-    start = key_block if 0 <= key_block < start else _word_edge(text, start, step=-1)
-    end = _word_edge(text, min(position + MARGIN, len(text)), step=1)
-    return start, end
-
-
-def _focus(line: str, terms: list[Term]) -> int:
-    """Return the position of the first match in a redacted line.
+def _focus(redacted: str, terms: list[Term]) -> int:
+    """Return the position of the first match in redacted text.
 
     If the match was part of a secret, it is gone, and the first placeholder is used instead.
     """
-    position = first_match(line, terms)
-    if position > 0 or any(spans(line, terms)):
+    position = first_match(redacted, terms)
+    if position > 0 or any(spans(redacted[:MARGIN], terms)):
         return position
-    return max(line.find("<REDACTED:"), 0)
+    return max(redacted.find("<REDACTED:"), 0)
 
 
 def _snippet_start(line: str, focus: int) -> int:
@@ -116,9 +114,7 @@ def _unfolded_length(text: str, folded: str, length: int) -> int:
     return start + bisect_left(range(len(piece)), length, key=lambda size: len(fold(piece[:size])))
 
 
-def _word_edge(text: str, position: int, step: int) -> int:
-    """Move from `position` to the nearest white space, backwards if `step` is -1 and forwards if it is 1."""
-    limit = max(position - REACH, 0) if step < 0 else min(position + REACH, len(text))
-    while position != limit and not text[position].isspace():
-        position += step
-    return position
+def _next_word(text: str, position: int, limit: int) -> int:
+    """Move from `position` to the next white space, or stay there if there is none before `limit`."""
+    spaces = (index for index in range(position, limit) if text[index].isspace())
+    return next(spaces, position)

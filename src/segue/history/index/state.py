@@ -33,8 +33,8 @@ def index_state(*, rebuild: bool = False, progress: Progress | None = None) -> I
         if rebuild:
             index.refresh(progress, rebuild=True)
         else:
-            with suppress(OSError, sqlite3.Error):  # everything is then pending, and the next search rebuilds it
-                index.open()
+            with suppress(OSError, sqlite3.Error):  # everything then counts as pending
+                index.open(database.BRIEF_SECONDS)
         pending = len(index.pending())
         failures = catalog.failures + index.failures()
 
