@@ -92,7 +92,18 @@ if TYPE_CHECKING:
     from segue.work.requirements import PlannedIssues, plan_issues
     from segue.work.running.claims import Claim as TaskClaim
     from segue.work.running.claims import task_claim, task_done, task_release
+    from segue.work.running.drop import DroppedRun, drop_run
+    from segue.work.running.feed import FeedEntry
     from segue.work.running.outcome import Run, TaskResult, run_status, stop_run
+    from segue.work.running.saved_runs import (
+        OpenedTask,
+        RunSummary,
+        follow_run,
+        list_runs,
+        open_task,
+        run_feed,
+        show_run,
+    )
     from segue.work.running.start import go, run
     from segue.work.skeleton import Skeleton as PlanSkeleton
     from segue.work.skeleton import plan_new
@@ -120,8 +131,10 @@ __all__ = [
     "DemoStep",
     "Diagnosis",
     "Discovery",
+    "DroppedRun",
     "ErrorCode",
     "Excerpt",
+    "FeedEntry",
     "Fidelity",
     "GateResult",
     "HandoverNote",
@@ -139,6 +152,7 @@ __all__ = [
     "Message",
     "NextStep",
     "OpenResult",
+    "OpenedTask",
     "Overview",
     "Plan",
     "PlanSkeleton",
@@ -148,6 +162,7 @@ __all__ = [
     "RemovedCopy",
     "RestoredSnapshot",
     "Run",
+    "RunSummary",
     "SegueError",
     "Snapshot",
     "Source",
@@ -186,7 +201,9 @@ __all__ = [
     "demo",
     "discover",
     "doctor",
+    "drop_run",
     "find_text",
+    "follow_run",
     "gate",
     "go",
     "handover_note",
@@ -202,11 +219,13 @@ __all__ = [
     "lease_renew",
     "lease_show",
     "list_conversations",
+    "list_runs",
     "list_snapshots",
     "list_tools",
     "merge_check",
     "next_step",
     "open_agent",
+    "open_task",
     "outline",
     "plan_check",
     "plan_issues",
@@ -225,11 +244,13 @@ __all__ = [
     "review_pull",
     "rollback",
     "run",
+    "run_feed",
     "run_status",
     "search",
     "send",
     "session_show",
     "session_start",
+    "show_run",
     "stats",
     "status",
     "stop_run",

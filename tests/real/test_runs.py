@@ -242,3 +242,32 @@ def test_review_goes_to_one_who_did_not_write_it_and_prose_is_no_pass(pair, proj
     assert verdict.commit == git(project, "rev-parse", "HEAD").strip()
     model.default = Reply("I pass it.")
     assert "no readable verdict" in run_json("review", status=1)["message"]
+
+
+@pytest.mark.parametrize("name", ["claude", "codex"])
+def test_a_builder_asks_is_answered_and_gets_mail_within_its_turn(name, pair, cli, project, model):
+    agent = cli(name)
+    model.script(Reply("Commas or semicolons?"))
+    paused = segue.run("Add the export", participants=[name], review=False)
+    assert paused.tasks[0].question == "Commas or semicolons?"
+
+    def send_mail(run):
+        if len(run.tasks[0].steps) == 2 and not (project / ".segue/sent").exists():
+            segue.send("Keep the header", "task", sender="user")
+            (project / ".segue/sent").touch()
+
+    waits_for_mail = agent.shell(f"sh -c 'until [ -e {project}/.segue/sent ]; do sleep 0.1; done'")
+    model.script(Reply(calls=[waits_for_mail]), Reply(calls=[agent.shell("git push --force origin main")]))
+    model.script(writes(agent, "a.txt", "semicolons"), Reply("Finished"))
+    (task,) = segue.go(note="Semicolons, please", on_progress=send_mail).tasks
+
+    first, second = task.steps
+    assert (task.stage, second.conversation) == ("done", first.conversation)
+    last_request = json.dumps(model.requests[-1])
+    assert all(words in last_request for words in ("Commas or", "Semicolons, please", "Keep the header"))
+    assert second.refused == ["git push --force origin main"]
+    assert any("put.sh a.txt" in entry.text for entry in segue.run_feed() if entry.kind == "call")
+
+    opened = segue.open_task()
+    assert first.conversation in opened.command
+    assert git(opened.worktree, "rev-parse", "HEAD") == task.commit

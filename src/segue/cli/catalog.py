@@ -20,6 +20,7 @@ GROUPS = {
     "Run tasks": {
         "run": "have agents build, check and review one task",
         "go": "run a plan of tasks, or resume a stopped run",
+        "runs": "list runs; follow, open or drop one",
         "status": "show the run, the agents, unread mail and pull requests",
         "plan": "write or check a plan, or file a document's issues",
         "task": "do one of a plan's tasks yourself",

@@ -4,12 +4,14 @@ import argparse
 
 from segue.cli import run_report
 from segue.cli.output import Result
+from segue.core.errors import SegueError
 from segue.work.running.outcome import stop_run
 from segue.work.running.start import go
 
 EXAMPLES = {
     "segue go": "Resume the unfinished run, or else run .segue/plan.toml",
     "segue go plan.toml --detach --max-cost 5": "Run a plan in the background, and stop at 5 US dollars",
+    'segue go --note "Use semicolons"': "Answer a builder's question, and resume the run",
     "segue go --stop": "Stop the current run",
 }
 
@@ -25,12 +27,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--merge", action=argparse.BooleanOptionalAction, help="whether to merge into your branch if all tasks pass"
     )
+    parser.add_argument("--note", metavar="TEXT", help="answer a builder's question, or tell the builders something")
+    parser.add_argument("--task", metavar="TASK", help="the task that gets the note (default: the task that asked)")
     run_report.add_options(parser)
 
 
 def run(args: argparse.Namespace) -> Result:
     """Start, resume or stop the run."""
     if args.stop:
+        if args.note is not None:
+            raise SegueError("usage", "--stop takes no note.", "Stop the run, and then run segue go --note TEXT.")
         stopped = stop_run()
         return run_report.result_of(stopped)._replace(status=1 if stopped.status == "running" else 0)
-    return run_report.followed(go, args, plan=args.plan, dry_run=args.dry_run)
+    return run_report.followed(go, args, plan=args.plan, dry_run=args.dry_run, note=args.note, task=args.task)

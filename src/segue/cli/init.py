@@ -73,7 +73,7 @@ def run(args: argparse.Namespace) -> Result:
         lines.append(f"Removes the reviewer {reviewer.name}{warning}.")
     lines.append("Next:")
     lines += [f"  {number}. {step}" for number, step in enumerate(steps, start=1)]
-    return Result(outcome, lines)
+    return Result(outcome, lines, outcome.warnings)
 
 
 def _command_to_apply(args: argparse.Namespace, preview: Initialized, names: list[str] | None) -> str:

@@ -125,8 +125,8 @@ def add_participants(parser: argparse.ArgumentParser, summary: str) -> None:
 class Actions:
     """The actions of a command, such as `new` and `check` under `plan`. Such a command sets `run = run_action`."""
 
-    def __init__(self, parser: argparse.ArgumentParser) -> None:
-        self._subparsers = parser.add_subparsers(prog=parser.prog, metavar="ACTION", required=True)
+    def __init__(self, parser: argparse.ArgumentParser, required: bool = True) -> None:
+        self._subparsers = parser.add_subparsers(prog=parser.prog, metavar="ACTION", required=required)
 
     def add(self, name: str, handler: Handler | None, summary: str) -> argparse.ArgumentParser:
         """Add an action, and return its parser. `handler` is None for an action with further actions under it.

@@ -1,4 +1,4 @@
-"""What `run`, `go`, `task` and `status` share: a run's options, and its report."""
+"""What `run`, `go`, `runs`, `task` and `status` share: a run's options, and its report."""
 
 import argparse
 import sys
@@ -10,6 +10,7 @@ from typing import Any
 from segue.cli import options
 from segue.cli.output import COMMIT_LENGTH, EXIT_INTERRUPTED, Result, indented, table
 from segue.core.terminal import one_line
+from segue.core.wording import counted
 from segue.work.running.outcome import Run, TaskResult, run_status
 
 HANDOVERS = {
@@ -18,11 +19,14 @@ HANDOVERS = {
     "transcript": ", from a transcript (it was not copied)",
 }
 QUOTE_MARGIN = "    "
+LIVE_REFUSALS = 3
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
     """Add the flags that `run` and `go` share."""
     options.add_participants(parser, "who builds and reviews, in order (default: the saved ones, or claude,codex)")
+    parser.add_argument("--model", metavar="MODEL", help="the first builder's model, or TOOL=MODEL,... for several")
+    parser.add_argument("--review-model", metavar="MODEL", help="the first reviewer's model, or TOOL=MODEL,...")
     parser.add_argument("--wait", action="store_true", help="if every agent is at its limit, wait for the first reset")
     parser.add_argument("--max-minutes", metavar="MINUTES", type=options.positive_number, help="stop after this long")
     parser.add_argument(
@@ -36,8 +40,9 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 
 def followed(start: Callable[..., Run], args: argparse.Namespace, **arguments: Any) -> Result:
     """Call `start` with the shared flags and `arguments`, show the run's progress, and report how it ended."""
+    shown_warnings: set[str] = set()
     try:
-        with _progress_display() as on_progress:
+        with _progress_display(shown_warnings) as on_progress:
             run = start(
                 participants=args.participants,
                 merge=args.merge,
@@ -48,10 +53,13 @@ def followed(start: Callable[..., Run], args: argparse.Namespace, **arguments: A
                 detach=args.detach,
                 session_id=args.session_id,
                 apply=args.apply,
+                model=args.model,
+                review_model=args.review_model,
                 on_progress=on_progress,
                 **arguments,
             )
-            return result_of(run)
+        unseen = [warning for warning in run.warnings if warning not in shown_warnings]
+        return result_of(run)._replace(warnings=unseen)
     except KeyboardInterrupt:
         stopped = run_status()
         if not stopped:
@@ -66,7 +74,10 @@ def result_of(run: Run) -> Result:
         task_details = list(details(task))
         if task_details:
             lines += [f"\n{task.id}", *task_details]
-    lines += ["", summary(run)]
+    lines.append("")
+    if run.tokens or run.cost:
+        lines.append(f"Used {spent(run.tokens, run.cost)}.")
+    lines.append(summary(run))
 
     # A finished run has a reason only if its merge was refused.
     has_succeeded = run.status == "done" and not run.reason
@@ -76,7 +87,7 @@ def result_of(run: Run) -> Result:
 
 def rows(run: Run) -> Iterator[str]:
     """Return the lines of a table with one row for each task."""
-    heading = ("WAVE", "TASK", "STAGE", "AGENTS", "TOKENS", "TIME", "")
+    heading = ("WAVE", "TASK", "STAGE", "AGENTS", "TOKENS", "COST", "TIME", "")
     return table([heading, *map(_row, run.tasks)])
 
 
@@ -106,11 +117,28 @@ def _unfinished_summary(run: Run) -> str:
 
 
 def _row(task: TaskResult) -> tuple[str, ...]:
-    tokens = sum(step.tokens for step in task.steps)
     minutes, seconds = divmod(int(sum(step.seconds for step in task.steps)), 60)
-    activity = "".join(step.detail for step in task.steps if not step.outcome)
-    note = task.reason or activity
-    return str(task.wave), task.id, _stage(task), _agents(task), f"{tokens:,}", f"{minutes}:{seconds:02}", note
+    usage = (f"{task.tokens:,}", dollars(task.cost), f"{minutes}:{seconds:02}")
+    note = task.reason.partition("\n")[0] or _activity(task)
+    return str(task.wave), task.id, _stage(task), _agents(task), *usage, note
+
+
+def _activity(task: TaskResult) -> str:
+    """Return the file or the command that a task's agent is working on."""
+    return "".join(step.detail for step in task.steps if not step.outcome)
+
+
+def dollars(cost: float) -> str:
+    """Write a cost, or a dash if none was reported."""
+    if not cost:
+        return "-"
+    return f"${cost:,.2f}" if cost >= 0.01 else "<$0.01"
+
+
+def spent(tokens: int, cost: float) -> str:
+    """Write tokens and their cost, as in "1,200 tokens and $0.04"."""
+    used = counted(tokens, "token")
+    return f"{used} and {dollars(cost)}" if cost else used
 
 
 def _stage(task: TaskResult) -> str:
@@ -136,6 +164,7 @@ def details(task: TaskResult) -> Iterator[str]:
         outcome = (step.outcome or "running").replace("_", " ")
         detail = f". {step.detail}" if step.detail else ""
         yield f"  {who}: {outcome}{HANDOVERS[step.handover]}{detail}"
+        yield from (f"{QUOTE_MARGIN}refused: {call}" for call in step.refused)
     if task.gate:
         remark = " (no commands are set)" if task.gate.status == "unchecked" else ""
         yield f"  gate: {task.gate.status}{remark}"
@@ -144,25 +173,51 @@ def details(task: TaskResult) -> Iterator[str]:
         remark = "" if task.verdict.independent else " (not independent)"
         yield f"  review of {task.verdict.commit[:COMMIT_LENGTH]}: {task.verdict.verdict}{remark}"
         yield from indented(task.verdict.text(), QUOTE_MARGIN)
-    if task.stage == "done" and task.role == "discovery":
+    yield from _result_lines(task)
+
+
+def _result_lines(task: TaskResult) -> Iterator[str]:
+    """Yield what a task's builder said and changed, and how to take the task up."""
+    if task.answer.strip():
+        yield "  the builder asks:" if task.question else "  the builder says:"
         yield from indented(task.answer, QUOTE_MARGIN)
+    if task.diffstat:
+        yield "  changes:"
+        yield from (QUOTE_MARGIN + line.strip() for line in task.diffstat.splitlines())
     if task.stage == "blocked":
-        yield f"  blocked: {task.reason}"
+        first_line, _, rest = task.reason.partition("\n")
+        yield f"  blocked: {first_line}"
+        yield from indented(rest, QUOTE_MARGIN)
         yield f"  worktree: {task.worktree or '-'}"
+    if task.open_command:
+        yield f"  to open its conversation: {task.open_command}"
 
 
 @contextmanager
-def _progress_display() -> Iterator[Callable[[Run], None]]:
-    """Yield a function that shows progress on stderr: a live table in a terminal, or else a line for each change."""
+def _progress_display(shown_warnings: set[str]) -> Iterator[Callable[[Run], None]]:
+    """Yield a function that shows progress on stderr: a live table in a terminal, or else a line for each change.
+
+    Each warning is shown as soon as it is known, and is added to `shown_warnings`.
+    """
+
+    def new_warnings(run: Run) -> list[str]:
+        warnings = [warning for warning in run.warnings if warning not in shown_warnings]
+        shown_warnings.update(warnings)
+        return [f"warning: {one_line(warning)}" for warning in warnings]
+
     if not sys.stderr.isatty():
-        last_lines: dict[str, str] = {}
+        last_lines: dict[str, list[str]] = {}
 
         def print_changes(run: Run) -> None:
+            changes = new_warnings(run)
             for task in run.tasks:
-                line = one_line(f"{task.id}: {_stage(task)} {_agents(task)}")
-                if last_lines.get(task.id) != line:
-                    last_lines[task.id] = line
-                    print(line, file=sys.stderr, flush=True)
+                lines = [one_line(f"{task.id}: {_stage(task)} {_agents(task)}"), *_live_notes(task)]
+                if _activity(task):
+                    lines.append(f"{task.id}: {_activity(task)}")
+                changes += [line for line in lines if line not in last_lines.get(task.id, [])]
+                last_lines[task.id] = lines
+            for line in changes:
+                print(line, file=sys.stderr, flush=True)
 
         yield print_changes
         return
@@ -174,6 +229,19 @@ def _progress_display() -> Iterator[Callable[[Run], None]]:
     with Live(console=Console(stderr=True), transient=True, auto_refresh=False) as live:
 
         def redraw(run: Run) -> None:
-            live.update(Text("\n".join(rows(run)), no_wrap=True, overflow="ellipsis"), refresh=True)
+            for warning in new_warnings(run):
+                live.console.print(Text(warning))
+            notes = [note for task in run.tasks for note in _live_notes(task)]
+            live.update(Text("\n".join([*rows(run), *notes]), no_wrap=True, overflow="ellipsis"), refresh=True)
 
         yield redraw
+
+
+def _live_notes(task: TaskResult) -> list[str]:
+    """Return the lines that say why an unfinished task's last round failed, and what its agents were refused."""
+    if task.stage == "done":
+        return []
+    refused = [call for step in task.steps for call in step.refused]
+    notes = [f"last round: {task.problem}"] if task.problem else []
+    notes += [f"refused: {call}" for call in refused[-LIVE_REFUSALS:]]
+    return [one_line(f"{task.id}: {note}") for note in notes]

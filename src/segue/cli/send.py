@@ -4,6 +4,7 @@ import argparse
 
 from segue.cli import options
 from segue.cli.output import Result
+from segue.commands.recipients import unknown_recipient_warning
 from segue.core.workcopy import WorkCopy
 from segue.mail.mailbox import send
 
@@ -13,7 +14,9 @@ EXAMPLES = {'segue send "I am changing the schema" --to codex': "Leave a message
 def configure(parser: argparse.ArgumentParser) -> None:
     """Add the arguments of `segue send`."""
     parser.add_argument("text", metavar="TEXT", help="the message, in quotes")
-    parser.add_argument("--to", metavar="AGENT", required=True, help="the recipient: a tool, any other name, or all")
+    parser.add_argument(
+        "--to", metavar="AGENT", required=True, help="the recipient: a tool, a task, any other name, or all"
+    )
     options.add_sender(parser)
 
 
@@ -23,4 +26,9 @@ def run(args: argparse.Namespace) -> Result:
     warnings = []
     if not WorkCopy.at().is_set_up():
         warnings.append("Hooks deliver mail only after segue init --apply.")
-    return Result({"messages": [letter]}, [f"Sent to {letter.to}, from {letter.from_}."], warnings)
+    unknown = unknown_recipient_warning(WorkCopy.at(), letter.to)
+    if unknown:
+        warnings.append(unknown)
+    return Result(
+        {"messages": [letter], "warnings": warnings}, [f"Sent to {letter.to}, from {letter.from_}."], warnings
+    )

@@ -1,10 +1,13 @@
-"""Find a repository's test, lint and type-check commands. Nothing is run."""
+"""Find a repository's test, lint and type-check commands, and what its worktrees need. Nothing is run."""
 
 import json
 import re
+import shlex
 from pathlib import Path
 
+from segue.core.git import try_git
 from segue.session.settings import CHECKS
+from segue.work.environment.virtualenvs import virtualenvs_in
 
 SCRIPTS = {"test": ("test",), "lint": ("lint",), "typecheck": ("typecheck", "type-check", "check-types", "tsc")}
 NODE_RUNNERS = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn", "bun.lock": "bun", "bun.lockb": "bun"}
@@ -16,6 +19,16 @@ PYTHON_TOOLS = {
     "lint": {"ruff": "ruff check .", "ruff.toml": "ruff check .", "flake8": "flake8", ".flake8": "flake8"},
     "typecheck": {"mypy": "mypy .", "mypy.ini": "mypy .", "pyright": "pyright", "pyrightconfig.json": "pyright"},
 }
+# By lock file or manifest, the command that installs a project. The first file that exists counts.
+NODE_INSTALLS = {
+    "pnpm-lock.yaml": "pnpm install --frozen-lockfile",
+    "yarn.lock": "yarn install --frozen-lockfile",
+    "bun.lock": "bun install --frozen-lockfile",
+    "bun.lockb": "bun install --frozen-lockfile",
+    "package-lock.json": "npm ci",
+}
+PYTHON_INSTALLS = {"uv.lock": "uv sync", "poetry.lock": "poetry install", "pdm.lock": "pdm install"}
+SETTINGS_FILES = (".env", ".env.local", ".env.test")
 BY_FILE = {
     "Cargo.toml": {"test": "cargo test", "lint": "cargo clippy", "typecheck": "cargo check"},
     "go.mod": {"test": "go test ./...", "lint": "go vet ./...", "typecheck": "go build ./..."},
@@ -37,6 +50,30 @@ def detect_gate(root: Path) -> dict[str, str]:
     found |= _node_commands(root)
     found |= _make_commands(root)
     return {check: found[check] for check in CHECKS if check in found}
+
+
+def detect_setup(root: Path) -> str:
+    """Return a command that installs what a worktree needs and cannot copy from this checkout. It may be empty."""
+    commands = []
+    if (root / ".gitmodules").exists():
+        commands.append("git submodule update --init --recursive")
+    if not any((root / name).exists() for name in ("node_modules", ".pnp.cjs")):
+        commands.append(_runner(root, NODE_INSTALLS) or _npm_install(root))
+    if not virtualenvs_in(root):
+        commands.append(_runner(root, PYTHON_INSTALLS))
+    return " && ".join(command for command in commands if command)
+
+
+def ignored_settings_files(root: Path) -> list[str]:
+    """Return the files such as `.env` that this checkout has and git ignores, so that a worktree would lack them."""
+    present = [name for name in SETTINGS_FILES if (root / name).is_file()]
+    return [name for name in present if try_git(root, "check-ignore", name)]
+
+
+def _npm_install(root: Path) -> str:
+    """Return the command for a Node project that has dependencies and no lock file, or else an empty string."""
+    needs_packages = re.search(r'"(dependencies|devDependencies|workspaces)"', _text(root / "package.json"))
+    return "npm install --no-package-lock" if needs_packages else ""
 
 
 def _make_commands(root: Path) -> dict[str, str]:
@@ -67,8 +104,17 @@ def _python_commands(root: Path) -> dict[str, str]:
         for sign, command in signs.items():
             is_file_name = "." in sign
             if sign in words or (is_file_name and (root / sign).exists()):
-                commands.setdefault(check, runner + command)
+                commands.setdefault(check, runner + command if runner else _in_virtualenv(root, command))
     return commands
+
+
+def _in_virtualenv(root: Path, command: str) -> str:
+    """Return `command` with the path of its program in the project's virtualenv, so that none need be active."""
+    program = command.split()[0]
+    for virtualenv in virtualenvs_in(root):
+        if (virtualenv / "bin" / program).is_file():
+            return f"{shlex.quote(virtualenv.name)}/bin/{command}"
+    return command
 
 
 def _scripts_among(available: list[str]) -> dict[str, str]:
@@ -82,7 +128,7 @@ def _scripts_among(available: list[str]) -> dict[str, str]:
 
 
 def _runner(root: Path, runners: dict[str, str]) -> str:
-    """Return the runner whose lock file is in the repository, or an empty string."""
+    """Return the command for the first of these lock files that is in the repository, or an empty string."""
     for lock_file, runner in runners.items():
         if (root / lock_file).exists():
             return runner

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
+from segue.commands.gate_checks import gate_problems
 from segue.commands.tool_checks import TIMEOUT_SECONDS, Check, tool_checks
 from segue.context.readiness import readiness
 from segue.conversation.secrets import Redactor
@@ -27,6 +28,8 @@ from segue.tools.registry import all_tools
 from segue.tools.tool import Tool
 from segue.tracker.queue import tracker_queue
 from segue.tracker.settings import tracker_settings
+from segue.work.running.notify import notify_command
+from segue.work.settings import run_settings
 
 REPOSITORY = "repository"  # the subject of checks that concern no participant
 
@@ -47,9 +50,11 @@ def doctor(participants: Sequence[str] | None = None, *, online: bool = False, d
     try:
         settings = session_settings(workcopy)
         tools = all_tools()
-        # These two are called only to validate the guard's and the archive's settings.
+        # These are called only to validate the settings of the guard, the archive and runs.
         GuardPolicy.of(project_settings(workcopy))
         suggestion()
+        run_settings(workcopy)
+        notify_command()
         service_checks = [*_context_checks(workcopy, online), *_service_checks(workcopy, online)]
     except SegueError as error:
         return _diagnosis([Check(REPOSITORY, "settings", "fail", error.message, error.hint)])
@@ -86,13 +91,7 @@ def _repository_checks(workcopy: WorkCopy, settings: SessionSettings, online: bo
         detail = "no segue.toml, so mail delivery, checkpoints and the guard are off"
         yield Check(REPOSITORY, "settings", "warn", detail, "segue init --apply")
 
-    gate = [name for name, command in settings.gate.items() if command]
-    if gate:
-        yield Check(REPOSITORY, "gate", "ok", ", ".join(gate))
-    else:
-        detail = "no test, lint or type-check command"
-        yield Check(REPOSITORY, "gate", "warn", detail, "Set them under [gate] in segue.toml.")
-
+    yield from _gate_checks(workcopy, settings)
     yield from _role_checks(settings)
 
     lease = lease_show()
@@ -107,6 +106,19 @@ def _repository_checks(workcopy: WorkCopy, settings: SessionSettings, online: bo
         yield Check(REPOSITORY, "origin", "ok", "reachable")
     else:
         yield Check(REPOSITORY, "origin", "fail", "not reachable", "Run git fetch origin to see why.")
+
+
+def _gate_checks(workcopy: WorkCopy, settings: SessionSettings) -> Iterator[Check]:
+    """Check that the repository has checks, and that their commands can start."""
+    names = [name for name, command in settings.gate.items() if command]
+    problems = gate_problems(workcopy.root, settings.gate, run_settings(workcopy).setup)
+    for problem in problems:
+        yield Check(REPOSITORY, "gate", "fail" if problem.is_certain else "warn", problem.detail, problem.fix)
+    if not names:
+        detail = "no test, lint or type-check command"
+        yield Check(REPOSITORY, "gate", "warn", detail, "Set them under [gate] in segue.toml.")
+    elif not problems:
+        yield Check(REPOSITORY, "gate", "ok", ", ".join(names))
 
 
 def _role_checks(settings: SessionSettings) -> Iterator[Check]:

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 import tomlkit
 from tomlkit.exceptions import ParseError
 
-from segue.commands.detection import detect_gate
+from segue.commands.detection import detect_gate, detect_setup
+from segue.commands.gate_checks import gate_problems, uncopied_files_advice
 from segue.context.policy import ContextPolicy, alias_of, context_policy
 from segue.core.errors import SegueError
 from segue.core.files import write_atomically
@@ -18,6 +19,7 @@ from segue.session.markdown_settings import session_config
 from segue.session.participants import Participant, participant_named, selection
 from segue.session.roles import decide
 from segue.session.settings import SessionSettings, session_settings
+from segue.work.settings import run_settings
 
 TEMPLATE = f"# Agents' mail, checkpoints and the command guard are on wherever this file is.\nversion = {VERSION}\n"
 NEW_FILE_MODE = 0o644
@@ -57,6 +59,7 @@ class Initialized(NamedTuple):
     text: str
     next_steps: list[str]
     context: ContextPolicy | None = None
+    warnings: Sequence[str] = ()
 
 
 def init(
@@ -76,6 +79,7 @@ def init(
     workcopy = WorkCopy.at(cwd)
     workcopy.require_git()
     saved = session_settings(workcopy)
+    copy_files = run_settings(workcopy).copy_files
     chosen = saved.participants if participants is None else selection(participants)
     old_text = workcopy.settings_file().read_bytes().decode("utf-8-sig") if workcopy.is_set_up() else None
     starting_text = TEMPLATE if old_text is None else old_text
@@ -85,12 +89,16 @@ def init(
 
     is_about_context = without_context or context_connection is not None or context_required is not None
     added_checks = {}
+    warnings = []
     steps = NO_CONTEXT_STEPS if without_context else CONTEXT_STEPS
     if participants is not None or not is_about_context:
         _keep_only(document.setdefault("participants", tomlkit.array()), chosen, add=True)
         if participants is not None:
             _keep_only(document.get("merge_authority", []), chosen)
         added_checks = _add_gate(document, workcopy, saved)
+        if added_checks:
+            _add_setup(document, workcopy)
+        warnings = _gate_warnings(document, workcopy, added_checks | saved.gate, copy_files)
         steps = NEXT_STEPS
     if is_about_context:
         _set_context(document, context_connection, context_required, without_context)
@@ -113,6 +121,7 @@ def init(
         text=text,
         next_steps=steps,
         context=policy,
+        warnings=warnings,
     )
 
 
@@ -133,6 +142,23 @@ def _add_gate(document: Any, workcopy: WorkCopy, saved: SessionSettings) -> dict
     if added:
         document["gate"] = added
     return added
+
+
+def _add_setup(document: Any, workcopy: WorkCopy) -> None:
+    """Add a set-up command if worktrees need one, and the user has not chosen one."""
+    setup = detect_setup(workcopy.root)
+    if setup and "setup" not in document.get("run", {}):
+        document.setdefault("run", {})
+        document["run"]["setup"] = setup
+
+
+def _gate_warnings(document: Any, workcopy: WorkCopy, gate: dict[str, str], copy_files: tuple[str, ...]) -> list[str]:
+    """Say which of the commands cannot start, and which ignored files a worktree would lack."""
+    setup = str(document.get("run", {}).get("setup", ""))
+    problems = gate_problems(workcopy.root, gate, setup)
+    warnings = [f"{problem.detail} {problem.fix}" for problem in problems if problem.is_certain]
+    advice = uncopied_files_advice(workcopy.root, copy_files)
+    return [*warnings, advice] if advice else warnings
 
 
 def _set_context(document: Any, connection: str | None, required: bool | None, without: bool) -> None:

@@ -17,6 +17,7 @@ USER_SECTIONS: dict[str, type] = {
     "forges": dict,
     "jira": dict,
     "devin": dict,
+    "run": dict,
 }
 
 # What may stand at the top of a repository's segue.toml.

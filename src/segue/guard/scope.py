@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 VARIABLE = "SEGUE_TASK"
+REFUSALS_VARIABLE = "SEGUE_TASK_REFUSALS"  # names a file in which the hook lists the calls that it refuses
 EVERYTHING = ("**",)
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from segue.core.settings import project_settings
 from segue.core.workcopy import WorkCopy
 from segue.guard.scope import Bounds
-from segue.hooks.bounds import objection
+from segue.hooks.bounds import reply_to_call
 from segue.hooks.faults import logged
 from segue.hooks.session_brief import brief_again
 from segue.hooks.snapshots import snapshot_soon
@@ -28,8 +28,7 @@ def handle(tool_name: str, event_name: str, payload: bytes) -> dict[str, Any] | 
 
     bounds = Bounds.current()
     if bounds:  # the agent is one that Segue runs
-        reason = objection(event, bounds) if event.kind == "before_call" else None
-        return tool.wiring.denial(event_name, f"Segue's guard stopped this. {reason}") if reason else None
+        return reply_to_call(tool, event_name, event, bounds) if event.kind == "before_call" else None
 
     workcopy = WorkCopy.at(event.cwd)
     if event.kind == "before_call":

@@ -25,6 +25,11 @@ SELECT id, sender, recipient, sent_at, text FROM messages
 WHERE (recipient = :agent OR recipient = 'all' AND sender != :agent)
 AND (:even_read OR NOT EXISTS (SELECT 1 FROM reads WHERE message = id AND agent = :agent)) ORDER BY id
 """
+SENT_TO = """
+SELECT id, sender, recipient, sent_at, text FROM messages
+WHERE recipient = :recipient AND sent_at >= :since AND topic IS NULL
+AND NOT EXISTS (SELECT 1 FROM reads WHERE message = id AND agent = :agent) ORDER BY id
+"""
 MAX_TEXT = 64_000
 HEADING_BYTES = 100  # allowed for the line that names a message's sender and time
 POLL_SECONDS = 0.1
@@ -116,6 +121,25 @@ class Mailbox:
                 database.execute("INSERT INTO reads VALUES (?, ?)", (int(letter.id), agent))
                 taken.append(letter)
         return taken
+
+    def sent_to(self, recipient: str, since: float, unread_by: str) -> list[Letter]:
+        """Return the messages to `recipient` since a Unix time that a reader has not read. Routine ones are skipped."""
+        with self._opened() as database:
+            rows = database.execute(SENT_TO, {"recipient": recipient, "since": since, "agent": unread_by})
+            return [_letter(*row) for row in rows]
+
+    def names_in_use(self) -> list[str]:
+        """Return the names under which mail has been sent or read."""
+        with self._opened() as database:
+            return [name for (name,) in database.execute("SELECT sender FROM messages UNION SELECT agent FROM reads")]
+
+    def mark_read(self, agent: str, letters: list[Letter]) -> None:
+        """Mark messages as read by an agent."""
+        if not letters:
+            return
+        with self._opened(write=True) as database:
+            rows = [(int(letter.id), agent) for letter in letters]
+            database.executemany("INSERT OR IGNORE INTO reads VALUES (?, ?)", rows)
 
     def counts(self, agents: list[str]) -> dict[str, int]:
         """Count the unread messages of these agents, and of anyone else who has been written to. Zeros are left out."""

@@ -82,13 +82,15 @@ class SessionTools:
         stop: bool = False,
         apply: Annotated[bool, Field(description="Allow work to go to a hosted builder, which costs money")] = False,
         cwd: Folder = None,
+        note: Annotated[str | None, Field(description="The answer to a builder's question")] = None,
+        task: str | None = None,
     ) -> object:
         """Start or resume the plan's run in the background, or stop it. Follow the run with status."""
         if stop:
             return _run_summary(segue.stop_run(cwd=cwd))
-        return _run_summary(
-            segue.go(plan, detach=True, session_id=self._session(session_id, cwd), apply=apply, cwd=cwd)
-        )
+        session = self._session(session_id, cwd)
+        run = segue.go(plan, detach=True, session_id=session, apply=apply, note=note, task=task, cwd=cwd)
+        return _run_summary(run)
 
     def status(self, wait: Annotated[float, Field(ge=0, le=600)] = 50, cwd: Folder = None) -> object:
         """Report the latest run. First wait for it to end, for at most wait seconds."""

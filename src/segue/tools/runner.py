@@ -8,11 +8,12 @@ import shlex
 import signal
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple
 
+from segue.core.coerce import as_dict, as_text
 from segue.tools.store import Ref
 
 if TYPE_CHECKING:
@@ -27,6 +28,8 @@ SIGNS: dict[Outcome, str] = {
     "authentication": r"\b40[13]\b|unauthori[sz]ed|authenticat|api[ _-]?key|not (logged|signed) in|/login",
 }
 MAX_DETAIL_LENGTH = 1000
+# The arguments that say what a call works on, whatever the tool. The first that is present counts.
+SUBJECT_KEYS = ("command", "file_path", "filePath", "notebook_path", "pattern", "path", "url", "query")
 
 
 class Turn(NamedTuple):
@@ -69,6 +72,13 @@ class Report:
     detail: str = ""
     resets_at: datetime | None = None
     is_hopeless: bool = False
+    calls: list[str] = field(default_factory=list)  # the commands and files that the agent has asked for, in order
+    refused: list[str] = field(default_factory=list)  # the calls that were not allowed
+
+    def note_call(self, name: object, arguments: object) -> None:
+        """Record that the agent has called one of its tools."""
+        self.activity = describe_call(name, arguments)
+        self.calls.append(self.activity)
 
     def fail(self, detail: str, outcome: Outcome | None = None) -> None:
         """Record a failure. Without `outcome`, the words in `detail` decide it.
@@ -93,6 +103,9 @@ class Runner(ABC):
 
     reports_progress: ClassVar[bool] = True
     """Whether the tool prints as it works. If not, silence does not count as a stall."""
+
+    hears_guard: ClassVar[bool] = False
+    """Whether the model is shown text that the guard's hook adds to a call that it allows."""
 
     can_review: ClassVar[bool] = True
     """Whether the tool has a mode in which it really cannot write."""
@@ -121,6 +134,13 @@ class Runner(ABC):
     def guard_command(self, turn: Turn, event: str) -> str:
         """Return the shell command that runs Segue's guard as the hook for `event`."""
         return shlex.join([*turn.segue, "hook", self.tool.name, event])
+
+
+def describe_call(name: object, arguments: object) -> str:
+    """Describe a call by its name and its command or file, as in "Edit src/cart.py"."""
+    subjects = [as_text(as_dict(arguments).get(key)) for key in SUBJECT_KEYS]
+    subject = next(filter(None, subjects), "")
+    return f"{as_text(name)} {subject}".strip()
 
 
 def _outcome_of(error: str) -> Outcome:

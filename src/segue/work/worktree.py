@@ -4,15 +4,18 @@ import os
 import shutil
 import time
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryFile
 
 from segue.core.errors import SegueError
 from segue.core.git import GitError, commit_of, git, join_entries, split_entries, try_git
+from segue.core.processes import is_gone, known_as
 from segue.core.workcopy import WORKTREES, WorkCopy, state_file
 from segue.mail.snapshots import IDENTITY
 
 SET_ASIDE = "refs/segue/set-aside"
+OWNERS = "worktree-owners"  # in `.segue/`: for each temporary worktree, the process that made it
 CACHES = {"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", "node_modules", ".venv"}
 SUBMODULE_MODE = "160000"
 STATUS_PREFIX = len("XY ")  # what `git status --porcelain` puts before each path
@@ -76,6 +79,10 @@ class Worktree:
         root = self.workcopy.root
         self.remove()
         head_options = ["--detach"]
+        if not self.branch:  # it lasts for one command, so whoever finds it after a kill may remove it
+            clear_abandoned_worktrees(self.workcopy)
+            owner_file = state_file(root, f"{OWNERS}/{self.path.name}", create=True)
+            owner_file.write_text(known_as(os.getpid()) or "")
         if self.branch:
             head_options = ["-B", self.branch]
             old_tip = commit_of(root, f"refs/heads/{self.branch}")
@@ -88,6 +95,7 @@ class Worktree:
         """Delete the worktree's files, and git's record of it. Its branch stays."""
         shutil.rmtree(self.path, ignore_errors=True)
         shutil.rmtree(self.git_dir, ignore_errors=True)
+        state_file(self.workcopy.root, f"{OWNERS}/{self.path.name}").unlink(missing_ok=True)
 
     def reclaim(self, head: str) -> None:
         """Put the branch and the index at `head`, and keep the files. An agent's own commits become plain edits."""
@@ -229,6 +237,14 @@ class Worktree:
 
     def _new_set_aside_ref(self) -> str:
         return f"{SET_ASIDE}/{self.path.name}-{time.time_ns()}"
+
+
+def clear_abandoned_worktrees(workcopy: WorkCopy) -> None:
+    """Remove the temporary worktrees, for a review, a merge or a gate, whose process was killed."""
+    for owner_file in state_file(workcopy.root, OWNERS).glob("*"):
+        with suppress(OSError, ValueError):
+            if is_gone(owner_file.read_text()):
+                Worktree(workcopy, owner_file.name, branch=None).remove()
 
 
 def _git_folder(root: Path) -> Path:

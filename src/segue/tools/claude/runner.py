@@ -11,7 +11,7 @@ from segue.core.coerce import as_dict, as_int, as_text, dicts
 from segue.core.errors import SegueError
 from segue.core.jsonl import OBJECTS, tail
 from segue.core.times import parse_time
-from segue.tools.runner import Launch, Outcome, Report, Runner, Turn
+from segue.tools.runner import Launch, Outcome, Report, Runner, Turn, describe_call
 from segue.tools.store import Ref
 from segue.tools.tool import Tool
 
@@ -28,6 +28,7 @@ class ClaudeRunner(Runner):
     """Starts one headless turn of Claude Code, and interprets its events."""
 
     reports_cost = True
+    hears_guard = True
 
     def __init__(self, tool: Tool) -> None:
         super().__init__(tool)
@@ -65,8 +66,10 @@ class ClaudeRunner(Runner):
             report.outcome = ERROR_OUTCOMES.get(as_text(event.get("error")))
             message = as_dict(event.get("message"))
             for block in dicts(message.get("content")):
-                activity = as_text(block.get("name") or block.get("text"))
-                report.activity = activity or report.activity
+                if block.get("name"):
+                    report.note_call(block["name"], block.get("input"))
+                else:
+                    report.activity = as_text(block.get("text")) or report.activity
         elif kind == "result":
             self._observe_result(event, report)
 
@@ -79,6 +82,9 @@ class ClaudeRunner(Runner):
         report.tokens = sum(as_int(usage.get(name)) for name in TOKEN_FIELDS)
         total_cost = float(result.get("total_cost_usd") or 0)
         report.cost = max(total_cost - self._earlier_cost.get(report.id, 0), 0)
+
+        for denial in dicts(result.get("permission_denials")):
+            report.refused.append(describe_call(denial.get("tool_name"), denial.get("tool_input")))
 
         text = as_text(result.get("result"))
         reason = as_text(result.get("terminal_reason"))

@@ -9,7 +9,7 @@ import json
 from contextlib import suppress
 from typing import Any
 
-from segue.core.coerce import as_dict, as_int, as_text
+from segue.core.coerce import as_dict, as_int, as_text, dicts
 from segue.core.errors import SegueError
 from segue.core.jsonl import OBJECTS, tail
 from segue.tools.codex.program import mcp_servers
@@ -28,6 +28,8 @@ GUARD_TRUST_KEY = "/<session-flags>/config.toml:pre_tool_use:0:0"
 
 class CodexRunner(Runner):
     """Starts one headless turn of Codex, and interprets its events."""
+
+    hears_guard = True
 
     def __init__(self, tool: Tool) -> None:
         super().__init__(tool)
@@ -52,8 +54,10 @@ class CodexRunner(Runner):
         match event.get("type"):
             case "thread.started":
                 report.id = as_text(event.get("thread_id"))
-            case "item.started" | "item.completed":
-                _observe_item(as_dict(event.get("item")), report)
+            case "item.started":
+                _observe_item(as_dict(event.get("item")), report, is_new=True)
+            case "item.completed":
+                _observe_item(as_dict(event.get("item")), report, is_new=False)
             case "turn.completed":
                 report.outcome = "finished"
                 self._count_tokens(_total_tokens(event.get("usage")), report)
@@ -111,13 +115,18 @@ class CodexRunner(Runner):
         return _overrides({"hooks.PreToolUse": [group], "hooks.state": trust})
 
 
-def _observe_item(item: dict[str, Any], report: Report) -> None:
+def _observe_item(item: dict[str, Any], report: Report, is_new: bool) -> None:
     kind = item.get("type")
     if kind == "error":  # only a warning: a real failure is `turn.failed`
         return
     report.activity = as_text(item.get("command") or item.get("text") or kind)
     if kind == "agent_message":
         report.answer = as_text(item.get("text"))
+    elif kind == "command_execution" and is_new:
+        report.note_call("", item)
+    elif kind == "file_change" and not is_new:
+        for change in dicts(item.get("changes")):
+            report.note_call(change.get("kind"), change)
 
 
 def _overrides(settings: dict[str, Any]) -> list[str]:

@@ -53,6 +53,7 @@ class CopilotRunner(Runner):
             case "tool.execution_start":
                 command = as_dict(data.get("arguments")).get("command")
                 report.activity = as_text(command or data.get("toolName"))
+                report.calls.append(report.activity)
             case "assistant.message" if is_main:
                 report.answer = as_text(data.get("content"))
                 report.activity = report.answer or report.activity

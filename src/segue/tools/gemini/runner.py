@@ -62,7 +62,7 @@ class GeminiRunner(Runner):
             report.answer += as_text(event.get("content"))
             report.activity = report.answer
         elif kind == "tool_use":
-            report.activity = as_text(event.get("tool_name"))
+            report.note_call(event.get("tool_name"), event.get("parameters"))
             report.answer = ""  # the answer is what follows the last call
         elif kind == "error" and event.get("severity") == "error":
             report.fail(as_text(event.get("message")))

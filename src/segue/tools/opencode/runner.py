@@ -77,7 +77,7 @@ class OpenCodeRunner(Runner):
             report.activity = as_text(part.get("text"))
             report.answer = f"{report.answer}\n{report.activity}".strip()
         elif kind == "tool_use":
-            report.activity = as_text(part.get("tool"))
+            report.note_call(part.get("tool"), as_dict(part.get("state")).get("input"))
         elif kind == "step_finish":
             _observe_step_end(part, report)
         elif kind == "error":

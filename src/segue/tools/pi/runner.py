@@ -46,7 +46,7 @@ class PiRunner(Runner):
         if kind == "turn_start":
             report.outcome = None
         elif kind == "tool_execution_start":
-            report.activity = as_text(event.get("toolName"))
+            report.note_call(event.get("toolName"), event.get("args"))
         elif kind == "compaction_end":
             _count_usage(as_dict(event.get("result")), report)
         elif kind == "message_end" and message.get("role") == "assistant":

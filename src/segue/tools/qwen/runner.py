@@ -130,7 +130,10 @@ def _observe_reply(message: dict[str, Any], report: Report) -> None:
     usage = as_dict(message.get("usage"))
     report.tokens += as_int(usage.get("input_tokens")) + as_int(usage.get("output_tokens"))
     for block in dicts(message.get("content")):
-        report.activity = as_text(block.get("name") or block.get("text")) or report.activity
+        if block.get("name"):
+            report.note_call(block["name"], block.get("input"))
+        else:
+            report.activity = as_text(block.get("text")) or report.activity
 
 
 def _is_long_retry(event: dict[str, Any]) -> bool:

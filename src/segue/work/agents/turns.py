@@ -2,19 +2,20 @@
 
 import math
 import sys
-import tempfile
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 from uuid import uuid4
 
 from segue.core.errors import SegueError, cause
 from segue.core.jsonl import loads
-from segue.guard.scope import VARIABLE, Bounds
+from segue.guard.scope import REFUSALS_VARIABLE, VARIABLE, Bounds
 from segue.history.reading import overview
 from segue.history.stores import Found
 from segue.tools.runner import Report, Turn
 from segue.tools.tool import Tool
+from segue.work.agents.scratch import scratch_folder
 from segue.work.agents.supervising import Exit, Watch, supervise
 
 STALL_SECONDS = 900
@@ -52,14 +53,17 @@ def take_turn(
             runner.observe(event, report)
         else:
             runner.observe_text(line.decode(errors="replace"), report)
+        _add_refusals(refusals, report)
         on_progress(report)
 
     def should_stop() -> bool:
         return bool(report.is_hopeless or watch.should_stop())
 
-    with tempfile.TemporaryDirectory(prefix="segue-") as scratch:
+    with scratch_folder() as scratch:
+        refusals = scratch / "refusals"
+        refusals.touch()
         try:
-            launch = runner.launch(turn._replace(scratch=Path(scratch)), report)
+            launch = runner.launch(turn._replace(scratch=scratch), report)
         except (OSError, SegueError) as error:
             return Report(outcome="crash", detail=cause(error))
         on_progress(report)
@@ -68,7 +72,13 @@ def take_turn(
             turn.folder,
             on_line,
             watch._replace(should_stop=should_stop),
-            variables={**variables, **tool.store.environment(), **launch.variables, VARIABLE: bounds.encoded()},
+            variables={
+                **variables,
+                **tool.store.environment(),
+                **launch.variables,
+                VARIABLE: bounds.encoded(),
+                REFUSALS_VARIABLE: str(refusals),
+            },
             stdin=turn.prompt,
             stop_signal=runner.stop_signal,
             quiet_seconds=stall_seconds if runner.reports_progress else math.inf,
@@ -78,6 +88,14 @@ def take_turn(
     if report.outcome == "usage_limit" and report.id and not report.resets_at:
         report.resets_at = _reset_time_in_store(tool, report.id)
     return report
+
+
+def _add_refusals(path: Path, report: Report) -> None:
+    """Add the calls that the guard's hook has refused to the report, because not every tool prints them."""
+    with suppress(OSError):
+        for refused in path.read_text(encoding="utf-8", errors="replace").splitlines():
+            if refused not in report.refused:
+                report.refused.append(refused)
 
 
 def _set_outcome(tool: Tool, report: Report, ended: Exit, stall_seconds: float) -> None:

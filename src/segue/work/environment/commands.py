@@ -6,6 +6,9 @@ import shlex
 import shutil
 from pathlib import Path
 
+from segue.core.coerce import as_dict
+from segue.work.environment.node import manifest_of
+
 SEPARATORS = {"&&", "||", ";", "|", "&", "("}
 PREFIXES = {"!", "env", "exec", "time", "command"}  # the program is the word after these
 ASSIGNMENT = re.compile(r"\w+=.*", re.DOTALL)
@@ -30,7 +33,38 @@ NOT_STARTED = re.compile(
 
 
 def programs_in(command: str) -> list[str]:
-    """Return the first word of each part of a command, as far as that can be told without running it."""
+    """Return the program of each part of a command, as far as that can be told without running it."""
+    return [words[0] for words in _parts(command)]
+
+
+def missing_part(command: str, folder: Path) -> str | None:
+    """Name the first program or package script that a command needs and `folder` lacks, if any. Nothing is run."""
+    for program, *arguments in _parts(command):
+        if program in SHELL_WORDS or program.startswith("-") or re.search("[$`]", program):
+            return None  # what follows depends on the shell's state
+        named = str(folder / os.path.expanduser(program)) if "/" in program else program
+        if program not in BUILT_IN and not shutil.which(named):
+            return program
+        script = _npm_script(program, arguments)
+        if script and script not in as_dict(manifest_of(folder).get("scripts")):
+            return f'the script "{script}" in package.json'
+        if arguments[:1] in (["install"], ["ci"], ["sync"]) or "venv" in arguments:
+            return None  # this part may install the programs of the next parts
+    return None
+
+
+def _npm_script(program: str, arguments: list[str]) -> str | None:
+    """Return the script that a plain npm command runs. With any option, the script may be another package's."""
+    match [program, *arguments]:
+        case ["npm", "test"]:
+            return "test"
+        case ["npm", "run", script]:
+            return script
+    return None
+
+
+def _parts(command: str) -> list[list[str]]:
+    """Split a command at `&&` and the like. Each part is a program and its arguments."""
     lexer = shlex.shlex(command.replace("\n", " ; "), posix=True, punctuation_chars=True)
     lexer.whitespace_split = True
     try:
@@ -38,26 +72,14 @@ def programs_in(command: str) -> list[str]:
     except ValueError:  # an open quote, which the shell will report
         return []
 
-    programs = []
-    expects_program = True
+    parts: list[list[str]] = [[]]
     for word in words:
+        is_before_program = not parts[-1] and (word in PREFIXES or ASSIGNMENT.fullmatch(word))
         if word in SEPARATORS:
-            expects_program = True
-        elif expects_program and word not in PREFIXES and not ASSIGNMENT.fullmatch(word):
-            programs.append(word)
-            expects_program = False
-    return programs
-
-
-def missing_program(command: str, folder: Path) -> str | None:
-    """Return the first program of a command that is not installed, or None. Nothing is run."""
-    for program in programs_in(command):
-        if program in SHELL_WORDS or program.startswith("-") or re.search("[$`]", program):
-            return None  # what follows depends on the shell's state
-        named = str(folder / os.path.expanduser(program)) if "/" in program else program
-        if program not in BUILT_IN and not shutil.which(named):
-            return program
-    return None
+            parts.append([])
+        elif not is_before_program:
+            parts[-1].append(word)
+    return [part for part in parts if part]
 
 
 def could_not_start(output: str) -> bool:

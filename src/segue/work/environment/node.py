@@ -94,7 +94,7 @@ def _stale_copies(layout: Layout, folder: Path) -> Iterator[str]:
 
 def _local_dependencies(layout: Layout, folder: Path) -> dict[str, Path]:
     """Return, by name, the source folder of each dependency that a project takes from the same repository."""
-    manifest = _manifest(folder)
+    manifest = manifest_of(folder)
     sources = {}
     for kind in DEPENDENCY_KINDS:
         for name, version in as_dict(manifest.get(kind)).items():
@@ -113,7 +113,7 @@ def _is_linked(package: Path) -> bool:
 def _workspace_named(layout: Layout, name: str) -> dict[str, Path]:
     folders = [layout.worktree / project for project in layout.projects(NODE_MANIFESTS)]
     for folder in folders:
-        if _manifest(folder).get("name") == name:
+        if manifest_of(folder).get("name") == name:
             return {name: folder}
     return {}
 
@@ -131,7 +131,8 @@ def _differs(layout: Layout, source: Path, copy: Path) -> bool:
     return False
 
 
-def _manifest(folder: Path) -> dict[str, object]:
+def manifest_of(folder: Path) -> dict[str, object]:
+    """Read a project's package.json. It is empty if the file is missing or broken."""
     try:
         return as_dict(json.loads((folder / "package.json").read_bytes()))
     except (OSError, ValueError):  # the checks themselves report a broken manifest

@@ -20,6 +20,7 @@ from segue.work.running.state import Step, TaskProgress
 
 MAX_REDACTED = 2000  # more than is kept, so that a secret is still whole when it is looked for
 MAX_DETAIL = 300
+MAX_REFUSED = 50
 POLL_SECONDS = 0.2
 
 Result = TypeVar("Result")
@@ -38,16 +39,16 @@ class TaskTurns:
         context = self.context
         turn = turn._replace(budget=context.check_budget())
         context.raise_if_stopped()
-        self._warn_about(tool, turn)
 
         started = time.monotonic()
         redactor = Redactor(os.environ)
         self.progress.steps.append(step)
         context.save()
+        context.log(self.progress, "turn", f"{step.role} {step.tool} started")
 
         def record(report: Report) -> None:
             step.seconds = round(time.monotonic() - started, 1)
-            self._update_step(step, report, redactor)
+            self._update_step(step, report, turn, redactor)
 
         stall_seconds = context.settings.stall_minutes * 60
         report = take_turn(tool, turn, self._bounds(turn), self.watch, record, stall_seconds, variables)
@@ -62,6 +63,8 @@ class TaskTurns:
         if report.outcome == "finished":
             step.detail = ""
         context.save()
+        ending = report.outcome.replace("_", " ") if report.outcome else ""
+        context.log(self.progress, "turn", f"{step.role} {step.tool}: {ending}. {step.detail}".strip())
         if report.outcome == "stopped":
             raise Stopped
         return report
@@ -69,7 +72,8 @@ class TaskTurns:
     def run_review_turn(self, tool: Tool, turn: Turn) -> Report:
         """Run a reviewer's turn, as a new step."""
         step = Step(role="reviewer", tool=tool.name, started_at=datetime.now(UTC))
-        return self.run_turn(step, tool, turn)
+        model = self.context.run.options.review_models.get(tool.name)
+        return self.run_turn(step, tool, turn._replace(model=model))
 
     def retry_after_limit(self, work: Callable[[], Result]) -> Result:
         """Call `work`. If every agent is limited and the user gave `--wait`, try again when the first limit resets."""
@@ -83,18 +87,12 @@ class TaskTurns:
 
     def _wait_for_reset(self, limited: AllLimited) -> None:
         self.progress.reason = limited.message  # for `segue status`
+        self.context.log(self.progress, "problem", limited.message)
         self.context.save()
         while datetime.now(UTC) < limited.until:
             self.context.raise_if_stopped()
             time.sleep(POLL_SECONDS)
         self.progress.reason = ""
-
-    def _warn_about(self, tool: Tool, turn: Turn) -> None:
-        """Warn of what the user cannot rely on with this tool."""
-        if turn.budget and not tool.runner.reports_cost:
-            self.context.warn(f"{tool.label} reports no cost, so the cost budget does not limit it.")
-        if not tool.runner.is_verified:
-            self.context.warn(f"Segue's way of running {tool.label} has not been tried in the real tool.")
 
     def _bounds(self, turn: Turn) -> Bounds:
         """Return what the guard lets the agent write and run during this turn."""
@@ -105,16 +103,15 @@ class TaskTurns:
         allowed = [shlex.join(words) for words in guard.allow]
         return Bounds(str(turn.folder), scope, [*denied, *task.deny], allowed)
 
-    def _update_step(self, step: Step, report: Report, redactor: Redactor) -> None:
+    def _update_step(self, step: Step, report: Report, turn: Turn, redactor: Redactor) -> None:
         """Copy what the agent has reported so far into its step."""
         step.tokens = report.tokens
         step.cost = report.cost
 
         # With private context no detail is saved, because even an error may quote the packet.
         if not (self.progress.packet or self.context.evidence):
-            detail = report.detail or report.activity
-            redacted = redactor.text(detail[:MAX_REDACTED])
-            step.detail = one_line(redacted)[:MAX_DETAIL]
+            step.detail = _short(report.detail or report.activity, turn, redactor)
+            self._log_calls(step, report, turn, redactor)
 
         # The id is saved at once, so that the conversation can be resumed after a kill.
         if report.id and report.id != step.conversation:
@@ -124,3 +121,23 @@ class TaskTurns:
         # The budget stops only a turn that is still running. A turn that has ended keeps its result.
         if report.cost and not report.outcome:
             self.context.check_budget()
+
+    def _log_calls(self, step: Step, report: Report, turn: Turn, redactor: Redactor) -> None:
+        """Move the report's new calls and refusals to the feed."""
+        for call in report.calls:
+            self.context.log(self.progress, "call", _short(call, turn, redactor))
+        report.calls.clear()
+
+        for call in report.refused:
+            refused = _short(call, turn, redactor)
+            # The guard and the tool may both report a refusal, and only the tool puts the call's name first.
+            is_known = any(refused.endswith(earlier) for earlier in step.refused)
+            if not is_known and len(step.refused) < MAX_REFUSED:
+                step.refused.append(refused)
+                self.context.log(self.progress, "refused", refused)
+
+
+def _short(text: str, turn: Turn, redactor: Redactor) -> str:
+    """Return an agent's text as one short line, without secrets, and with paths relative to its worktree."""
+    relative = text[:MAX_REDACTED].replace(f"{turn.folder}{os.sep}", "")
+    return one_line(redactor.text(relative))[:MAX_DETAIL]

@@ -14,7 +14,7 @@ from segue.work.running.state import TaskProgress
 def opening_prompt(context: RunContext, task: Task, is_remote: bool = False) -> str:
     """Return the first prompt of a builder's conversation. It holds nothing private."""
     earlier_answers = {earlier.task.id: earlier.answer for earlier in context.run.dependencies_of(task)}
-    return prompts.opening(
+    opening = prompts.opening(
         task,
         agent_definition=agent_definition(context, task),
         gate_commands=context.gate_commands,
@@ -23,6 +23,8 @@ def opening_prompt(context: RunContext, task: Task, is_remote: bool = False) -> 
         learnings=_learnings(context, task),
         is_remote=is_remote,
     )
+    notes = [note for progress in context.run.tasks if progress.task.id == task.id for note in progress.notes]
+    return prompts.paragraphs(opening, prompts.notes_of_user(notes))
 
 
 def agent_definition(context: RunContext, task: Task) -> str:

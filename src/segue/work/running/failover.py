@@ -8,9 +8,14 @@ from typing import NamedTuple
 from segue.conversation.render import render
 from segue.core.errors import SegueError
 from segue.core.fence import fenced
+from segue.core.wording import counted
 from segue.history.copying import Options, copy_found, writable
 from segue.history.reading import read
 from segue.history.stores import Found
+from segue.mail.builder_mail import VARIABLE as MAIL_VARIABLE
+from segue.mail.builder_mail import BuilderMail, mail_for_model
+from segue.mail.names import agent_name
+from segue.session.lease import lease_show
 from segue.session.participants import Participant
 from segue.tools.profiles import store_in_use
 from segue.tools.runner import Report, Turn
@@ -60,7 +65,10 @@ class LocalBuild:
             report = self._run_builder(builder, step)
             self.context.crew.note(builder.name, report)
             if report.outcome == "finished":
-                return report.answer
+                if not self._mail_of(builder).waiting():
+                    return report.answer
+                self.progress.feedback = ""  # the builder has had that. Its next turn is only for the mail
+                continue
             # A limited builder has not failed. The crew skips it until its limit resets.
             if report.outcome != "usage_limit":
                 self.failed[builder.name] = f"{builder.name} failed ({report.outcome}): {step.detail}"
@@ -80,10 +88,42 @@ class LocalBuild:
         writers_before = list(progress.writers)
         progress.add_writer(builder.product)  # before the turn, because a kill could hide that it wrote something
         variables = WorktreeEnvironment(self.worktree).variables()
-        report = self.turns.run_turn(step, tool, turn, variables)
+        report = self._run_with_mail(builder, step, turn, variables)
         if self._current_tree() == tree_before:
             progress.writers = writers_before
         return report
+
+    def _run_with_mail(self, builder: Participant, step: Step, turn: Turn, variables: dict[str, str]) -> Report:
+        """Run the turn with the waiting mail in its prompt. If the tool allows, its hook delivers later mail."""
+        tool = self.context.crew.tools[builder.name]
+        mail = self._mail_of(builder, step.started_at)
+        letters = mail.waiting()
+        if letters:
+            turn = turn._replace(prompt=prompts.paragraphs(turn.prompt, mail_for_model(letters)))
+            self.context.log(self.progress, "mail", f"{counted(len(letters), 'message')} for {builder.name}")
+        if tool.runner.hears_guard:
+            already_given = int(letters[-1].id) if letters else 0
+            variables = {**variables, MAIL_VARIABLE: mail._replace(after=already_given).encoded()}
+
+        report = self.turns.run_turn(step, tool, turn, variables)
+        if report.outcome == "finished":  # otherwise the prompt may not have reached a model, so it is sent again
+            mail.mark_delivered(letters)
+        return report
+
+    def _mail_of(self, builder: Participant, turn_began: datetime | None = None) -> BuilderMail:
+        run = self.context.run
+        root = self.context.workcopy.root
+        first_turn = self.progress.steps[0].started_at if self.progress.steps else turn_began or datetime.now(UTC)
+        tool_name = agent_name(builder.name)
+        return BuilderMail(
+            root=str(root),
+            reader=run.name_of(self.progress),
+            task=self.progress.task.id.casefold(),
+            tool=tool_name,
+            run_began=(run.started_at or first_turn).timestamp(),
+            task_began=first_turn.timestamp(),
+            is_tool_shared=lease_show(cwd=root).orchestrator == tool_name,
+        )
 
     def _make_turn(self, builder: Participant, tool: Tool, step: Step) -> Turn:
         task = self.progress.task
@@ -93,12 +133,13 @@ class LocalBuild:
         handover = self._hand_over(tool, step, withhold_private)
 
         prompt = "\n\n".join([handover.prompt, *private])
+        planned_model = task.model if builder.name == task.builder else None
         return new_turn(prompt, self.worktree.path)._replace(
             resume=handover.resume,
             is_read_only=task.is_read_only(),
             commands=self._allowed_commands(),
             bypass=self.context.settings.bypass,
-            model=task.model if builder.name == task.builder else None,
+            model=planned_model or self.context.run.options.models.get(builder.name),
         )
 
     def _hand_over(self, tool: Tool, step: Step, withhold_private: bool) -> Handover:
@@ -137,8 +178,8 @@ class LocalBuild:
         feedback = self.progress.feedback
         last_step = self.progress.last_builder_step()
         was_cut_off = last_step is not None and last_step.outcome != "finished"
-        if feedback and not was_cut_off:
-            return feedback
+        if last_step is not None and not was_cut_off:
+            return feedback or prompts.LOOK_AGAIN
         return prompts.paragraphs(prompts.CARRY_ON, feedback)
 
     def _latest_conversation(self) -> Found | None:

@@ -11,11 +11,10 @@ from segue.session.lease import Folder
 from segue.work.checking.gate import Gate
 from segue.work.checking.verdicts import Verdict
 from segue.work.running import state
-from segue.work.running.state import RunState, RunStatus, Stage, Step, TaskProgress
+from segue.work.running.state import COST_DECIMALS, RunState, RunStatus, Stage, Step, TaskProgress
 
 STOP_SECONDS = 60
 POLL_SECONDS = 0.1
-COST_DECIMALS = 4
 
 
 class TaskResult(NamedTuple):
@@ -35,6 +34,12 @@ class TaskResult(NamedTuple):
     verdict: Verdict | None
     steps: list[Step]
     claimed_by: str | None = None
+    question: str = ""  # what the builder asked, until `go` is given a note
+    problem: str = ""  # why the last round failed
+    diffstat: str = ""
+    tokens: int = 0
+    cost: float = 0
+    open_command: str | None = None  # opens the builder's conversation in its worktree
 
 
 class Run(NamedTuple):
@@ -76,8 +81,7 @@ def run_status(*, wait: bool = False, timeout: float | None = None, cwd: Folder 
         return None
     # The lock is tested both before and after the read, because a run may have begun or ended in between.
     if run.status == "running" and not was_running and not state.is_running(workcopy):
-        run.status = "stopped"
-        run.reason = "It was killed."
+        run.mark_killed()
     return outcome(workcopy, run)
 
 
@@ -106,7 +110,7 @@ def outcome(workcopy: WorkCopy, run: RunState) -> Run:
         branch=run.branch,
         merged=run.merged,
         resume_at=run.resume_at,
-        tokens=sum(step.tokens for step in run.steps()),
+        tokens=run.tokens(),
         cost=round(run.cost(), COST_DECIMALS),
         tasks=[task_result(workcopy, run, progress) for progress in run.tasks],
         warnings=warnings,
@@ -133,4 +137,17 @@ def task_result(workcopy: WorkCopy, run: RunState, progress: TaskProgress) -> Ta
         verdict=progress.verdict,
         steps=list(progress.steps),
         claimed_by=progress.claimed_by,
+        question=progress.question,
+        problem=progress.problem,
+        diffstat=progress.diffstat,
+        tokens=sum(step.tokens for step in progress.steps),
+        cost=round(sum(step.cost for step in progress.steps), COST_DECIMALS),
+        open_command=_open_command(run, progress),
     )
+
+
+def _open_command(run: RunState, progress: TaskProgress) -> str | None:
+    if not progress.last_conversation():
+        return None
+    command = f"segue runs open {run.id}"
+    return command if len(run.tasks) == 1 else f"{command} {progress.task.id}"

@@ -13,6 +13,7 @@ from segue.work.plan import Task
 MAX_ANSWER = 20_000
 FRONT_MATTER = re.compile(r"\A---\n.*?\n--- *\n", re.DOTALL)
 CARRY_ON = "The work was interrupted. The files are as they were left. Check where it stands, and finish the task."
+LOOK_AGAIN = "Check that the task is finished, and end with a short account of all that you did."
 
 
 def definition_file(task: Task, root: Path, configured: Mapping[str, str]) -> Path:
@@ -51,6 +52,11 @@ def purpose(task: Task) -> str:
     return f"{prompt}\n\nIt is done when:\n{_bullets(task.acceptance)}"
 
 
+def notes_of_user(notes: Sequence[str]) -> str:
+    """Return what the user has added to a task since the run began. The text is empty if there are no notes."""
+    return f"The user has since added:\n{_bullets(notes)}" if notes else ""
+
+
 def opening(
     task: Task,
     *,
@@ -87,6 +93,8 @@ def _rules(task: Task, gate_commands: Sequence[str], is_remote: bool) -> list[st
     if not is_remote:
         how_to_work = f"Work in this folder, and do not commit: Segue does. {how_to_work}"
     rules = [how_to_work]
+    if not is_remote:
+        rules.append("If you cannot start without the user's decision, change nothing and end with your question.")
     if task.is_bounded():
         rules.append(f"Change only these files: {', '.join(task.scope)}")
     rules += [f"This check must pass: {command}" for command in gate_commands]

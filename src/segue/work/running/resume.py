@@ -2,6 +2,7 @@
 
 import os
 import re
+from datetime import UTC, datetime
 from pathlib import Path
 
 from segue.core.errors import SegueError
@@ -35,6 +36,7 @@ def new_run(workcopy: WorkCopy, plan: Plan, name: str, options: Options) -> RunS
         tip=head,
         options=options,
         tasks=tasks,
+        started_at=datetime.now(UTC),
     )
 
 

@@ -13,6 +13,7 @@ from segue.session.participants import Participant, participant_named, selection
 from segue.session.settings import session_settings
 from segue.work.agents.crew import Crew
 from segue.work.running import state
+from segue.work.running.feed import FeedWriter, Kind
 from segue.work.running.state import RunState, TaskProgress
 from segue.work.running.worktree_setup import WorktreeSetup
 from segue.work.settings import run_settings
@@ -38,6 +39,8 @@ class Call(NamedTuple):
     session_id: str | None = None
     only_task: str | None = None  # if set, no other task is touched
     apply: bool = False  # whether a hosted builder may be given work, which costs money
+    model: str | None = None  # as the user typed them. models.py saves what they mean
+    review_model: str | None = None
 
 
 class RunContext:
@@ -65,6 +68,7 @@ class RunContext:
 
         self.merge_lock = threading.Lock()  # tasks merge into the run's branch one at a time
         self.baseline_lock = threading.Lock()  # only the first task runs the gate before it starts
+        self.feed: FeedWriter | None = None  # None until the run begins, so that a dry run writes nothing
         self.why_stopped = ""  # empty until the run is told to stop
         self.waiting_reasons: list[str] = []
         self.known_hooks = ""  # the fingerprint that the user's git hooks must have, or else they are not run
@@ -92,6 +96,13 @@ class RunContext:
         """Add a warning to the run, unless it is there already."""
         if text not in self.run.warnings:
             self.run.warnings.append(text)
+            self.log(None, "warning", text)
+
+    def log(self, progress: TaskProgress | None, kind: Kind, text: str) -> None:
+        """Add an event of one task, or of the whole run, to the run's feed."""
+        if self.feed:
+            task_id = progress.task.id if progress else None
+            self.feed.add(task_id, kind, text, self.run.tokens(), round(self.run.cost(), state.COST_DECIMALS))
 
     def stop(self, why: str) -> None:
         """Tell every thread to stop. Only the first reason is kept."""

@@ -30,14 +30,16 @@ from segue.work.running.baseline import check_baseline
 from segue.work.running.failover import LocalBuild
 from segue.work.running.host_turn import take_hosts_report
 from segue.work.running.hosted import HostedBuild, NotDelivered, provider_of
+from segue.work.running.leftovers import save_left_out
 from segue.work.running.privacy import answer_to_save, files_quoting_context
 from segue.work.running.run_context import HOW_TO_RESUME, RunContext, Stopped, Waiting
 from segue.work.running.state import Stage, TaskProgress
+from segue.work.running.steering import how_to_answer, is_question
 from segue.work.running.task_commit import finish_commit, rebased_commit, save_draft
 from segue.work.worktree import Worktree
 
 LOCK_SECONDS = 30  # how long to wait for the agent of a killed run to exit
-LEFT_OUT_FOLDER = "left-out"
+DIFFSTAT_LIMITS = "100,70,20"  # its width, the width of a name, and the number of files
 MAX_LEFT_OUT = 1000  # more ignored files than this are a build's output
 SHORT_COMMIT = 12
 
@@ -61,6 +63,8 @@ def carry_out(context: RunContext, progress: TaskProgress) -> None:
             progress.block(cause(error))
     except OSError as error:
         progress.block(cause(error))
+    if progress.reason:
+        context.log(progress, "problem", progress.reason)
     context.save()
 
 
@@ -103,9 +107,12 @@ class Stages:
         self._recover_worktree()
         while self.progress.stage != "done":
             self.context.raise_if_stopped()
+            if self.progress.stage != "waiting":
+                self.context.log(self.progress, "stage", self.progress.stage)
             run_stage = stages[self.progress.stage]
             self.progress.stage = run_stage()
             self.context.save()
+        self.context.log(self.progress, "stage", "done")
         self._clean_up()
 
     # Preparing
@@ -156,6 +163,8 @@ class Stages:
         """Have a builder work, check what it changed, and commit that."""
         progress = self.progress
         worktree = self.worktree
+        if progress.question and not progress.claimed_by:
+            raise Waiting(how_to_answer(self.context.run, progress))
         round_began = self._start_of_round()
         try:
             answer = self._run_builder()
@@ -170,7 +179,10 @@ class Stages:
         if submodules:
             raise SegueError("blocked", f"It changed the submodule {submodules[0]}, which Segue cannot commit.")
 
+        self._hear(answer, tree)
+
         changed = worktree.changed(progress.base, tree)
+        progress.diffstat = worktree.git("diff-tree", "-r", "-M", f"--stat={DIFFSTAT_LIMITS}", progress.base, tree)
         outside = [path for path in changed if not is_in_scope(path, self.task.scope)]
         if outside:
             kept_ref = worktree.set_aside(tree, progress.head)
@@ -193,6 +205,18 @@ class Stages:
         if provider_of(self.task):
             return HostedBuild(self.context, self.progress, self.worktree).finish()
         return LocalBuild(self.context, self.progress, self.worktree, self.watch).finish()
+
+    def _hear(self, answer: str, tree: str) -> None:
+        """Add the builder's answer to the feed. Raises `Waiting` if it asked a question and changed nothing."""
+        progress = self.progress
+        is_local = not (progress.claimed_by or provider_of(self.task))
+        changed_nothing = tree == self.worktree.tree(progress.head)
+        has_asked = is_local and changed_nothing and not self.task.is_read_only() and is_question(answer)
+        progress.question = progress.answer if has_asked else ""
+        if progress.answer:
+            self.context.log(progress, "question" if has_asked else "answer", progress.answer)
+        if has_asked:
+            raise Waiting(how_to_answer(self.context.run, progress))
 
     def _start_of_round(self) -> datetime:
         """Return when this round's building began. That is now, unless earlier turns of the round were cut off."""
@@ -239,6 +263,7 @@ class Stages:
 
     def _run_gate(self, commit: str) -> Gate:
         self.progress.gate = self.setup.run_gate(self.worktree, commit, self.watch)
+        self.context.log(self.progress, "gate", f"{self.progress.gate.status}\n{self.progress.gate.failures()}".strip())
         return self.progress.gate
 
     def _review(self) -> Stage:
@@ -291,7 +316,7 @@ class Stages:
             only=only,
             evidence=context.evidence_for_review(progress),
         )
-        purpose = prompts.purpose(self.task)
+        purpose = prompts.paragraphs(prompts.purpose(self.task), prompts.notes_of_user(progress.notes))
         return turns.retry_after_limit(lambda: review.of(progress.base, progress.head, purpose))
 
     # Merging
@@ -344,6 +369,8 @@ class Stages:
         """
         progress = self.progress
         progress.send_back(prompts.paragraphs(f"The task is not done. {problem} Fix that.", details))
+        progress.problem = problem
+        self.context.log(progress, "problem", f"Round {progress.round} failed. {problem}")
         if progress.round >= self.context.settings.rounds:
             message = f"After round {progress.round}: {problem}"
             if kept_ref:
@@ -356,22 +383,12 @@ class Stages:
         """Remove a finished task's worktree and branch, after saving the files that its commit does not hold."""
         head = self.progress.head
         self.worktree.restore(head)
-        self._save_left_out()
+        warning = save_left_out(self.worktree, self.progress)
+        if warning:
+            self.context.warn(warning)
         with self.setup.git_lock:
             self.worktree.remove()
             try_git(self.root, "update-ref", "-d", f"refs/heads/{self.worktree.branch}", head)
-
-    def _save_left_out(self) -> None:
-        """Move the ignored files that a builder wrote out of the worktree."""
-        if not self.progress.left_out:
-            return
-        worktree = self.worktree
-        folder = state_file(self.root, f"{LEFT_OUT_FOLDER}/{worktree.path.name}")
-        names = set(self.progress.left_out).intersection(worktree.left_out(since=0))
-        for name in names:
-            os.renames(worktree.path / name, folder / name)
-        if names:
-            self.context.warn(f"Ignored or set-up files that a builder wrote are not committed. They are in {folder}.")
 
 
 def _gate_output(gate: Gate) -> str:

@@ -19,12 +19,17 @@ from segue.session.lease import Folder
 from segue.session.participants import participant_named
 from segue.work.plan import Plan, Task, scope_of
 from segue.work.running import state
+from segue.work.running.early_warnings import warn_before_start
 from segue.work.running.lease import callers_lease
+from segue.work.running.leftovers import clear_leftovers
+from segue.work.running.models import choose_models
+from segue.work.running.notify import notify, notify_command
 from segue.work.running.outcome import Run, outcome, run_status
 from segue.work.running.preflight import join_session, require_ready
 from segue.work.running.resume import chosen_run, new_run
 from segue.work.running.run_context import Call, RunContext
 from segue.work.running.state import Options, RunState
+from segue.work.running.steering import add_note
 from segue.work.running.waves import drive
 from segue.work.worktree import require_writable_git
 
@@ -48,6 +53,8 @@ def run(
     detach: bool = False,
     session_id: str | None = None,
     apply: bool = False,
+    model: str | None = None,
+    review_model: str | None = None,
     on_progress: OnProgress | None = None,
     cwd: Folder = None,
 ) -> Run:
@@ -69,6 +76,8 @@ def run(
         detach: Return at once, and continue in the background. `run_status` follows the run.
         session_id: The caller's session, if one holds the lease.
         apply: Let a hosted builder be given work, which costs money.
+        model: The first builder's model, or each builder's as `TOOL=MODEL,...`.
+        review_model: The first reviewer's model, or each reviewer's as `TOOL=MODEL,...`.
         on_progress: Called with the run's current state several times a second.
         cwd: A folder in the repository. By default, the current folder.
     """
@@ -90,7 +99,7 @@ def run(
     return start(
         workcopy,
         lambda: new_run(workcopy, plan, name, options),
-        Call(session_id=session_id, apply=apply),
+        Call(session_id=session_id, apply=apply, model=model, review_model=review_model),
         ignore_limits=ignore_limits,
         detach=detach,
         on_progress=on_progress,
@@ -110,6 +119,10 @@ def go(
     detach: bool = False,
     session_id: str | None = None,
     apply: bool = False,
+    model: str | None = None,
+    review_model: str | None = None,
+    note: str | None = None,
+    task: str | None = None,
     on_progress: OnProgress | None = None,
     cwd: Folder = None,
 ) -> Run:
@@ -118,14 +131,21 @@ def go(
     `plan` is a plan's file or a run's id. Without it, resume the latest run if that is unfinished, or else run the
     default plan. With `dry_run`, only check that each task has a builder.
 
+    `note` answers a builder's question in the builder's own conversation. If no builder has asked, the note goes to
+    every unfinished task. `task` names the one task that gets the note.
+
     The other options are those of `run`. A resumed run keeps its saved value for each option that is left out.
     """
+    if task is not None and note is None:
+        raise SegueError("usage", "--task only says which task gets a note.", "Add --note TEXT.")
     workcopy = runnable(cwd).owner()
 
     def choose_run() -> RunState:
         chosen = chosen_run(workcopy, plan, merge=bool(merge), cwd=cwd)
         if participants:
             _change_participants(chosen, list(participants))
+        if note is not None:
+            add_note(chosen, note, task)
         options = chosen.options
         if merge is not None:
             options.merge = merge
@@ -137,11 +157,13 @@ def go(
     if dry_run:
         context = RunContext(workcopy, choose_run())
         require_ready(context)
+        choose_models(context, model, review_model)
+        warn_before_start(context)
         return outcome(workcopy, context.run)._replace(status="planned", reason="")
     return start(
         workcopy,
         choose_run,
-        Call(session_id=session_id, apply=apply),
+        Call(session_id=session_id, apply=apply, model=model, review_model=review_model),
         ignore_limits=ignore_limits,
         detach=detach,
         on_progress=on_progress,
@@ -178,7 +200,12 @@ def start(
         lease = callers_lease(workcopy, call.session_id)
         join_session(context, lease.session_id if lease else None)
         require_ready(context)
+        choose_models(context, call.model, call.review_model)
+        command_to_notify = notify_command()  # read now, so that a wrong setting stops the run before it begins
+        for warning in clear_leftovers(workcopy):
+            context.warn(warning)
         _warn_of_unfinished_run(context)
+        warn_before_start(context)
         if ignore_limits:
             for participant in context.crew.participants:
                 if participant.name in context.crew.tools:
@@ -188,15 +215,21 @@ def start(
             if on_progress:
                 on_progress(outcome(workcopy, context.run))
 
-        if not detach:
+        if detach:
+            context.run.status = "planned"
+            state.make_latest(workcopy, context.run)
+        else:
             drive(context, report_progress)
-            return outcome(workcopy, context.run)
 
-        context.run.status = "planned"
-        state.make_latest(workcopy, context.run)
-
-    # The lock is free again, so the background process can take it.
-    return _start_in_background(workcopy, context.run.id, call)
+    # The lock is free again, so the background process can take it, and so can the user's notify command.
+    if detach:
+        return _start_in_background(workcopy, context.run.id, call)
+    result = outcome(workcopy, context.run)
+    if command_to_notify and not call.only_task:  # a host that does a task itself is waiting for this result
+        failure = notify(workcopy, command_to_notify, result)
+        if failure:
+            result.warnings.append(failure)
+    return result
 
 
 def _change_participants(run: RunState, names: list[str]) -> None:

@@ -12,6 +12,7 @@ import msgspec
 
 from segue.core.errors import SegueError
 from segue.core.files import write_atomically
+from segue.core.ids import full_id
 from segue.core.locks import locked, try_lock
 from segue.core.workcopy import FOLDER, WorkCopy, state_file
 from segue.work.checking.gate import Gate
@@ -20,6 +21,7 @@ from segue.work.plan import Task
 
 VERSION = 1
 LOCK_SECONDS = 1
+COST_DECIMALS = 4
 
 # Names within `.segue/`
 SHELF = "plans"  # the folder of plans that were put away
@@ -44,6 +46,7 @@ class Step(msgspec.Struct):
     seconds: float = 0
     tokens: int = 0
     cost: float = 0
+    refused: list[str] = []  # the calls that the guard or the tool did not allow
 
     def end(self, outcome: str) -> None:
         """Record that the step has ended now."""
@@ -93,6 +96,11 @@ class TaskProgress(msgspec.Struct):
     finished_commit: str = ""  # the last head that passed the user's git hooks
     earlier_verdict: Verdict | None = None  # if two of the writers reviewed each other's work, the first one's verdict
 
+    question: str = ""  # what the builder asked. The task waits until the user answers
+    notes: list[str] = []  # what the user has told the builder since the run began
+    problem: str = ""  # why the last round failed
+    diffstat: str = ""  # git's summary of the task's changes
+
     def verdicts(self) -> list[Verdict]:
         """Return the verdicts on the commit that was reviewed last."""
         if not self.verdict:
@@ -103,6 +111,7 @@ class TaskProgress(msgspec.Struct):
     def send_back(self, feedback: str) -> None:
         """Return the task to the building stage, with something to tell its builder."""
         self.feedback = feedback
+        self.question = ""
         self.feedbacks += 1
         self.stage = "building"
 
@@ -126,6 +135,11 @@ class TaskProgress(msgspec.Struct):
         steps = self.builder_steps()
         return steps[-1] if steps else None
 
+    def last_conversation(self) -> Step | None:
+        """Return the latest builder's turn that has a conversation in one of this machine's tools."""
+        steps = [step for step in self.builder_steps() if step.conversation and step.conversation != self.job]
+        return steps[-1] if steps else None
+
     def job_warning(self) -> str:
         """Return the warning for a hosted job that the run no longer follows."""
         return f"The job of {self.task.id} may go on. To end it: segue remote cancel {self.job} --request end --apply"
@@ -141,6 +155,8 @@ class Options(msgspec.Struct):
     max_minutes: float | None = None
     max_cost: float | None = None
     title: str | None = None
+    models: dict[str, str] = {}  # by tool, the model that builds
+    review_models: dict[str, str] = {}
 
 
 class RunState(msgspec.Struct):
@@ -166,6 +182,7 @@ class RunState(msgspec.Struct):
     baseline: Gate | None = None  # the gate's result before any builder started
     earlier_verdict: Verdict | None = None  # the review of the whole run before `verdict`
     hooks: str = ""  # a fingerprint of the user's git hooks, from before any builder worked
+    started_at: datetime | None = None
 
     @property
     def branch(self) -> str:
@@ -197,6 +214,15 @@ class RunState(msgspec.Struct):
         """Return every turn of the run, including those of tasks that were set aside."""
         return [step for progress in self.every_task() for step in progress.steps]
 
+    def mark_killed(self) -> None:
+        """Record that the run was saved as running, although no process runs it."""
+        self.status = "stopped"
+        self.reason = "It was killed."
+
+    def tokens(self) -> int:
+        """Return the tokens that the tools have reported so far."""
+        return sum(step.tokens for step in self.steps())
+
     def cost(self) -> float:
         """Return the dollars that the tools have reported so far."""
         return sum(step.cost for step in self.steps())
@@ -220,11 +246,8 @@ def make_latest(workcopy: WorkCopy, run: RunState) -> None:
 
 def latest(workcopy: WorkCopy) -> RunState | None:
     """Load the latest run, or return None if there has been none. Raises `run_damaged` if it cannot be read."""
-    pointer = state_file(workcopy.root, LATEST)
-    if not pointer.exists():
-        return None
-    run_id = os.path.basename(pointer.read_text(errors="replace"))  # never a path that leads elsewhere
-    return _load(workcopy, run_id)
+    run_id = _latest_id(workcopy)
+    return None if run_id is None else _load(workcopy, run_id)
 
 
 def every_run(workcopy: WorkCopy) -> Iterator[RunState]:
@@ -233,6 +256,26 @@ def every_run(workcopy: WorkCopy) -> Iterator[RunState]:
     for path in sorted(paths, key=os.path.getmtime, reverse=True):
         with suppress(SegueError):
             yield _load(workcopy, path.stem)
+
+
+def find(workcopy: WorkCopy, typed: str | None) -> RunState:
+    """Load the run whose id or branch starts or ends with `typed`, or the latest run if `typed` is None."""
+    if typed is None:
+        run = latest(workcopy)
+        if not run:
+            raise SegueError("not_found", "There is no run in this working copy.", "Start one with segue run.")
+        return run
+    ids = [path.stem for path in (workcopy.root / FOLDER).glob("runs/*.json")]
+    part = typed.strip().lower().removeprefix("segue/")
+    return _load(workcopy, part if part in ids else full_id(part, ids, "run", "segue runs"))
+
+
+def put_away(workcopy: WorkCopy, run_id: str) -> None:
+    """Take a run off the list, and keep its file in `.segue/dropped/`. The caller must hold the run's lock."""
+    if _latest_id(workcopy) == run_id:
+        state_file(workcopy.root, LATEST).unlink()
+    kept = state_file(workcopy.root, f"dropped/{run_id}.json", create=True)
+    state_file(workcopy.root, f"runs/{run_id}.json").replace(kept)
 
 
 def runs_of_plan(workcopy: WorkCopy, plan_path: str | None) -> Iterator[RunState]:
@@ -253,6 +296,18 @@ def is_running(workcopy: WorkCopy) -> bool:
             return not try_lock(lock.fileno())
     except FileNotFoundError:
         return False
+
+
+def is_under_way(workcopy: WorkCopy, run_id: str) -> bool:
+    """Say whether a process is carrying out this run."""
+    return is_running(workcopy) and _latest_id(workcopy) == run_id
+
+
+def _latest_id(workcopy: WorkCopy) -> str | None:
+    pointer = state_file(workcopy.root, LATEST)
+    if not pointer.exists():
+        return None
+    return os.path.basename(pointer.read_text(errors="replace"))  # never a path that leads elsewhere
 
 
 def _load(workcopy: WorkCopy, run_id: str) -> RunState:

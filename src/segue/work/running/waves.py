@@ -10,6 +10,7 @@ from itertools import groupby
 
 from segue.core.workcopy import state_file
 from segue.work.running import state
+from segue.work.running.feed import FeedWriter
 from segue.work.running.lease import holding_lease
 from segue.work.running.merge import merge_run
 from segue.work.running.run_context import RunContext
@@ -26,6 +27,7 @@ def drive(context: RunContext, on_tick: Callable[[], object]) -> None:
     with holding_lease(context.workcopy, context.session, context.call.session_id) as keep_lease:
         _begin(context)
         try:
+            on_tick()  # shows the warnings before anything is spent
             _run_waves(context, _Overseer(context, keep_lease, on_tick))
         finally:
             _end(context)
@@ -88,6 +90,11 @@ def _begin(context: RunContext) -> None:
     run.resume_at = None
     state.make_latest(context.workcopy, run)
 
+    context.feed = FeedWriter(context.workcopy, run.id)
+    context.log(None, "run", "running")
+    for warning in run.warnings:
+        context.log(None, "warning", warning)
+
 
 def _run_waves(context: RunContext, overseer: _Overseer) -> None:
     run = context.run
@@ -128,6 +135,7 @@ def _end(context: RunContext) -> None:
         run.status, run.reason = _why_unfinished(context)
     else:
         run.status = "done"  # if the merge failed, its reason stays
+    context.log(None, "run", f"{run.status}. {run.reason}".strip())
     context.save()
 
 
