@@ -43,7 +43,8 @@ class BuilderMail(NamedTuple):
         mailbox = self._mailbox()
         letters = mailbox.sent_to(self.task, self.run_began, unread_by=self.reader)
         letters += mailbox.sent_to(self.tool, self.task_began, unread_by=self.reader)
-        letters += mailbox.sent_to(EVERYONE, self.task_began, unread_by=self.reader)
+        to_all = mailbox.sent_to(EVERYONE, self.task_began, unread_by=self.reader)
+        letters += [letter for letter in to_all if letter.from_ != self.tool]
         new_letters = {letter for letter in letters if int(letter.id) > self.after}
         return sorted(new_letters, key=lambda letter: int(letter.id))
 

@@ -34,6 +34,7 @@ from segue.work.worktree import Worktree
 
 MAX_TRANSCRIPT_MESSAGES = 400
 MAX_TRANSCRIPT_CHARACTERS = 100_000
+MAX_MAIL_TURNS = 3  # in one round, so that agents who answer each other cannot go on for ever
 COMMAND_SEPARATOR = re.compile(r"&&|\|\||;|\n")
 
 
@@ -59,14 +60,16 @@ class LocalBuild:
 
         Raises `no_agent` when every builder has failed, and `AllLimited` when those that are left are all limited.
         """
+        mail_turns = 0
         while True:
             builder = self.turns.retry_after_limit(self._choose_builder)
             step = Step(role="builder", tool=builder.name, started_at=datetime.now(UTC))
             report = self._run_builder(builder, step)
             self.context.crew.note(builder.name, report)
             if report.outcome == "finished":
-                if not self._mail_of(builder).waiting():
+                if mail_turns == MAX_MAIL_TURNS or not self._mail_of(builder).waiting():
                     return report.answer
+                mail_turns += 1
                 self.progress.feedback = ""  # the builder has had that. Its next turn is only for the mail
                 continue
             # A limited builder has not failed. The crew skips it until its limit resets.
