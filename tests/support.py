@@ -120,6 +120,11 @@ def _content(part):
     return part.output if isinstance(part, ToolResult) else part.data if isinstance(part, Image) else part.text
 
 
+def prompts(conversation):
+    """What the person typed in a conversation."""
+    return [content for role, kind, content in outline(conversation.messages) if (role, kind) == ("user", "text")]
+
+
 def snapshot(folder):
     """Every file's bytes. SQLite's side files are left out, since even a reader touches them."""
     files = (path for path in Path(folder).rglob("*") if path.is_file() and not path.name.endswith(("-shm", "-wal")))

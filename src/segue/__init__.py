@@ -49,7 +49,8 @@ if TYPE_CHECKING:
     from segue.history.archive.unpacking import Changes as ArchiveChanges
     from segue.history.batch import Batch as CopyBatch
     from segue.history.batch import copy_all
-    from segue.history.carry import carry
+    from segue.history.carry import carry, repair
+    from segue.history.choosing import Question
     from segue.history.copying import Copy, copy
     from segue.history.handover import HandoverNote, handover_note
     from segue.history.index.state import IndexState, index_state
@@ -60,6 +61,8 @@ if TYPE_CHECKING:
     from segue.history.rollback import Removed as RemovedCopy
     from segue.history.rollback import rollback
     from segue.history.searching import Hit, Hits, search
+    from segue.history.threads.prune import PrunedCopy, Pruning, prune
+    from segue.history.threads.visiting import Resumption, read_thread, resume
     from segue.live.handover import Switch
     from segue.live.open_agent import OpenResult, open_agent
     from segue.mail.checkpoints import Checkpoint
@@ -158,9 +161,13 @@ __all__ = [
     "PlanSkeleton",
     "PlannedIssues",
     "ProjectStatus",
+    "PrunedCopy",
+    "Pruning",
     "PullReview",
+    "Question",
     "RemovedCopy",
     "RestoredSnapshot",
+    "Resumption",
     "Run",
     "RunSummary",
     "SegueError",
@@ -230,7 +237,9 @@ __all__ = [
     "plan_check",
     "plan_issues",
     "plan_new",
+    "prune",
     "read",
+    "read_thread",
     "remote_cancel",
     "remote_collect",
     "remote_dispatch",
@@ -239,7 +248,9 @@ __all__ = [
     "remote_simulate",
     "remote_status",
     "render",
+    "repair",
     "restore_snapshot",
+    "resume",
     "review",
     "review_pull",
     "rollback",

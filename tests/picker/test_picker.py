@@ -13,7 +13,8 @@ SECRET = "ghp_" + "aB3dE6gH9" * 4
 
 
 @pytest.fixture
-def files(workspace, home):
+def files(workspace, home, monkeypatch):
+    monkeypatch.chdir(workspace)
     (home / ".codex").mkdir()
     heron = ClaudeFile(workspace).user("Count the [bold]herons").shell("make", f"{SECRET}\nerror TS2304 here")
     heron.assistant("Limit", isApiErrorMessage=True, error="rate_limit")
@@ -62,14 +63,14 @@ def test_typing_searches_and_the_preview_marks_the_match(files):
 def test_filters(files):
     segue.copy(files[0].id, "codex")
     assert [item.about.tool for item in drive("ctrl+t", "down", "down", "enter").items] == ["codex"]
-    assert [item.about.id for item in drive("ctrl+f", "down", "enter").items] == [files[1].id]
+    assert [item.about.id for item in drive("ctrl+f", "down", "down", "enter").items] == [files[1].id]
 
 
 @pytest.mark.parametrize(
     ("keys", "tool"), [(["enter"], "claude"), (["ctrl+o", "enter"], "codex"), (["ctrl+o", "escape", "enter"], "claude")]
 )
 def test_enter_resumes_and_one_key_chooses_another_tool(files, keys, tool):
-    item, chosen = drive("down", *keys).return_value
+    item, chosen, _ = drive("down", *keys).return_value
     assert (item.about.id, chosen) == (files[0].id, tool)
 
 
@@ -94,3 +95,23 @@ def test_from_a_search_to_the_real_codex(files, cli, terminal, model, size):
     screen.submit("Go on")
     screen.wait_for("Going on.")
     assert any("error TS2304 here" in item.text for item in model.seen())
+
+
+def test_a_thread_is_one_row_with_its_route(files):
+    segue.copy(files[0].id, "codex")
+    _, herons = rows(drive())
+    assert herons.startswith("codex")
+    assert "(claude > codex) Count the" in herons
+
+
+@pytest.mark.parametrize(("keys", "tool"), [(["enter"], "codex"), (["down", "enter"], "claude")])
+def test_a_hit_in_an_earlier_member_asks_where_to_carry_on(files, keys, tool):
+    segue.copy(files[0].id, "codex")
+    assert drive(*"ts23", "enter", *keys).return_value.tool == tool
+
+
+def test_it_asks_before_opening_another_folder(files, home, monkeypatch):
+    monkeypatch.chdir(home)
+    assert drive("down", "enter", "escape").return_value is None
+    assert drive("down", "enter", "enter").return_value.here is False
+    assert Browser().ready(*drive("down", "enter", "down", "enter").return_value).workspace == str(home)

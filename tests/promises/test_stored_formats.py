@@ -104,6 +104,23 @@ def test_lineage_finds_the_copy_and_allows_its_rollback(release):
     assert list(HOME.glob(".codex/sessions/**/*.jsonl")) == []
 
 
+def test_a_copy_joins_its_thread(release):
+    (copy,) = segue.list_conversations(tool="codex").conversations
+    assert (copy.thread, copy.route, copy.superseded) == (CONVERSATION, ("claude", "codex"), False)
+    original = segue.read(CONVERSATION, tool="claude")
+    assert segue.read_thread(copy.id).messages == original.messages
+    assert segue.carry("claude", copy.id).id == CONVERSATION
+
+    said = {"type": "message", "role": "user", "content": [{"type": "input_text", "text": "More"}]}
+    with next(HOME.glob(".codex/sessions/**/*.jsonl")).open("a") as rollout:
+        rollout.write(json.dumps({"type": "response_item", "payload": said}) + "\n")
+    back = segue.carry("claude", copy.id)
+    assert [pruned.id for pruned in segue.prune(apply=True).removed] == [copy.id]
+    thread = segue.read_thread(back.id)
+    assert thread.messages[:-1] == original.messages
+    assert thread.messages[-1].parts[0].text == "More"
+
+
 @pytest.mark.parametrize("is_new_clone", [False, True])
 def test_an_archived_conversation_is_whole(release, is_new_clone):
     shutil.rmtree(HOME / ".claude")

@@ -7,8 +7,11 @@ GROUPS = {
     "Switch agents": {
         "open": "work in a tool, and switch to the next one at a usage limit",
         "to": "continue this workspace's conversation in another tool",
+        "resume": "reopen a thread in the tool that it is now in",
+        "repair": "make a working copy of a conversation that will not resume",
         "copy": "copy conversations into another tool, without opening it",
         "rollback": "remove a copy that Segue made",
+        "prune": "remove superseded copies, and keep their turns searchable",
         "demo": "see a switch at a usage limit, with no agent installed",
     },
     "Find conversations": {

@@ -21,7 +21,7 @@ EXAMPLES = {
 
 def configure(parser: argparse.ArgumentParser) -> None:
     """Add the arguments of `segue copy`."""
-    options.add_id_or_all(parser, "copy every conversation of the other tools")
+    options.add_id_or_all(parser, "copy every conversation of the other tools", options.ID_OR_FILE_HELP)
     parser.add_argument("--to", metavar="TOOL", required=True, help="the tool to copy into")
     options.add_copy_options(parser)
     parser.add_argument("--here", action="store_true", help="with --all: only this workspace's conversations")
@@ -33,7 +33,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> Result:
     """Copy one conversation or all of them, and push the sources if asked."""
     if args.here and not args.all:
-        raise SegueError("usage", "--here goes with --all.", "To copy into this folder, give --cwd its full path.")
+        raise SegueError("usage", "--here goes with --all.", "To copy into this folder, give --cwd .")
     if args.push:
         return _copy_and_push(args)
     return _report(_copy(args), args.dry_run)
@@ -42,7 +42,7 @@ def run(args: argparse.Namespace) -> Result:
 def _copy(args: argparse.Namespace) -> "Copy | Batch":
     settings = {
         "tool": args.tool,
-        "cwd": args.cwd,
+        "cwd": options.full_path(args.cwd),
         "scrub": args.scrub,
         "dry_run": args.dry_run,
         "refresh": args.refresh,

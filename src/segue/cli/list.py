@@ -1,11 +1,15 @@
-"""List the conversations of every tool and workspace, newest first."""
+"""List the conversations of every tool and workspace, newest first.
+
+A conversation and its copies are a thread, which has one row with the tools that it went through. With --all or
+--json, each copy has a row of its own.
+"""
 
 import argparse
 from collections.abc import Iterator
 
 from segue.cli import options
 from segue.cli.output import Result, table
-from segue.conversation.labels import age, flags, project, short_id
+from segue.conversation.labels import age, flags, project, route, short_id, thread_flags
 from segue.conversation.overview import Overview
 from segue.history.listing import list_conversations
 
@@ -18,24 +22,31 @@ EXAMPLES = {
 def configure(parser: argparse.ArgumentParser) -> None:
     """Add the arguments of `segue list`."""
     options.add_filters(parser, limit=50)
+    parser.add_argument("--all", action="store_true", help="list every copy, not only one row for each thread")
     parser.add_argument("--subagents", action="store_true", help="include the conversations of sub-agents")
 
 
 def run(args: argparse.Namespace) -> Result:
     """List conversations, and warn of stores that could not be read."""
+    by_thread = not (args.all or args.json)
     listing = list_conversations(
-        tool=args.tool, cwd=args.cwd, since=args.since, limit=args.limit, subagents=args.subagents
+        tool=args.tool, cwd=args.cwd, since=args.since, limit=args.limit, subagents=args.subagents, threads=by_thread
     )
     warnings = [f"{failure.tool} could not be listed in full: {failure.message}" for failure in listing.failures]
-    return Result(listing, _lines(listing.conversations), warnings)
+    return Result(listing, _lines(listing.conversations, by_thread), warnings)
 
 
-def _lines(conversations: list[Overview]) -> Iterator[str]:
+def _lines(conversations: list[Overview], by_thread: bool) -> Iterator[str]:
     if not conversations:
         yield "No conversations. Run segue tools to see where Segue looks."
         return
     rows = [("ID", "TOOL", "AGE", "WORKSPACE", "TITLE")]
     for about in conversations:
-        title = flags(about) + about.title
-        rows.append((short_id(about.id), about.tool, age(about.updated_at), project(about.workspace), title))
+        if by_thread:
+            tools = route(about.route)
+            tags = thread_flags(about)
+        else:
+            tools = about.tool
+            tags = flags(about) + ("[superseded] " if about.superseded else "")
+        rows.append((short_id(about.id), tools, age(about.updated_at), project(about.workspace), tags + about.title))
     yield from table(rows)

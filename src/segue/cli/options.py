@@ -1,6 +1,7 @@
 """Arguments that several commands share."""
 
 import argparse
+import os
 from collections.abc import Callable
 
 from segue.cli.output import Result, add_json_flag
@@ -8,6 +9,7 @@ from segue.cli.output import Result, add_json_flag
 Handler = Callable[[argparse.Namespace], Result]
 
 ID_HELP = "a conversation's id, or a unique start or end of the id"
+ID_OR_FILE_HELP = "a conversation's id, a unique start or end of the id, or the path of its file"
 MAX_DIGITS = 9
 
 
@@ -40,6 +42,11 @@ def positive_number(text: str) -> float:
     return float(text)
 
 
+def full_path(typed: str | None) -> str | None:
+    """Make a folder that was typed on the command line absolute. Empty text is left for the command to refuse."""
+    return os.path.abspath(os.path.expanduser(typed)) if typed else typed
+
+
 def _is_decimal(text: str) -> bool:
     return text.replace(".", "", 1).isdecimal()
 
@@ -54,10 +61,16 @@ def add_id(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--tool", metavar="TOOL", help="look for the id only in this tool")
 
 
-def add_id_or_all(parser: argparse.ArgumentParser, all_help: str) -> None:
+def add_optional_id(parser: argparse.ArgumentParser, summary: str = ID_HELP) -> None:
+    """Add the arguments that name one conversation, for a command that can also choose the conversation itself."""
+    parser.add_argument("id", metavar="ID", nargs="?", help=f"{summary} (default: this workspace's newest)")
+    parser.add_argument("--tool", metavar="TOOL", help="look for the conversation only in this tool")
+
+
+def add_id_or_all(parser: argparse.ArgumentParser, all_help: str, id_help: str = ID_HELP) -> None:
     """Add a required choice between one conversation and --all."""
     which = parser.add_mutually_exclusive_group(required=True)
-    which.add_argument("id", metavar="ID", nargs="?", help=ID_HELP)
+    which.add_argument("id", metavar="ID", nargs="?", help=id_help)
     which.add_argument("--all", action="store_true", help=all_help)
 
 
@@ -80,7 +93,7 @@ def add_limit(parser: argparse.ArgumentParser, default: int) -> None:
 def add_copy_options(parser: argparse.ArgumentParser) -> None:
     """Add the flags that `copy` and `to` share."""
     parser.add_argument("--from", dest="tool", metavar="TOOL", help="look for the source only in this tool")
-    parser.add_argument("--cwd", metavar="DIR", help="the copy's workspace, as a full path (default: the source's)")
+    parser.add_argument("--cwd", metavar="DIR", help="the copy's workspace (default: the source's)")
     parser.add_argument("--scrub", action="store_true", help="redact secrets in the copy")
     add_no_rules(parser)
     parser.add_argument(

@@ -4,6 +4,7 @@ import argparse
 
 from segue.cli import options
 from segue.cli.output import Result
+from segue.conversation.labels import short_id
 from segue.history.rollback import rollback
 
 EXAMPLES = {"segue rollback 7d41be09": "Remove the copy with this id"}
@@ -18,4 +19,4 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> Result:
     """Remove the copy."""
     removed = rollback(args.id, tool=args.tool, force=args.force)
-    return Result(removed, [f"Removed the copy {removed.id} from {removed.tool}."])
+    return Result(removed, [f"Removed the copy {short_id(removed.id)} from {removed.tool}."])

@@ -11,6 +11,8 @@ from msgspec.structs import replace
 from segue.cli import options
 from segue.cli.output import Result
 from segue.conversation.excerpts import MAX_MATCHES, Excerpt, find_text, outline
+from segue.conversation.labels import short_id
+from segue.conversation.model import Conversation
 from segue.conversation.render import render
 from segue.conversation.transcript import transcript
 from segue.core.errors import SegueError
@@ -19,6 +21,7 @@ from segue.history.reading import read
 
 EXAMPLES = {
     "segue show 3f2a91c0 --last 10": "Print the last ten messages",
+    "segue show --thread": "Print this workspace's newest thread, across all the tools that it went through",
     "segue show 3f2a91c0 --outline": "List the prompts, with the numbers that --at takes",
     "segue show 3f2a91c0 --handover": "Print what Segue would tell the next agent",
     "segue show 3f2a91c0 --format html > chat.html": "Export the conversation as a web page",
@@ -27,7 +30,8 @@ EXAMPLES = {
 
 def configure(parser: argparse.ArgumentParser) -> None:
     """Add the arguments of `segue show`."""
-    options.add_id(parser)
+    options.add_optional_id(parser, options.ID_OR_FILE_HELP)
+    parser.add_argument("--thread", action="store_true", help="print the original and the turns that each copy gained")
     parser.add_argument("--last", metavar="COUNT", type=options.count, help="only this many messages, from the end")
     parser.add_argument(
         "--at", metavar="NUMBER", type=options.count, default=0, help="start at this message (the first is 0)"
@@ -52,9 +56,32 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> Result:
     """Read the conversation, and render it in the chosen format."""
     _check_flags(args)
+    if args.id is None:
+        from segue.history.choosing import newest_here
+
+        newest = newest_here(args.tool)
+        args.id = newest.id
+        args.tool = newest.tool
     if args.handover:
         return _handover(args)
-    conversation = read(args.id, tool=args.tool, raw=args.raw, last=args.last, at=args.at)
+
+    conversation = _read(args)
+    warnings = [
+        f"This thread has split. For its other turns, run: segue show {short_id(member.id)} --thread"
+        for member in conversation.other_branches
+    ]
+    return _present(conversation, args)._replace(warnings=warnings)
+
+
+def _read(args: argparse.Namespace) -> Conversation:
+    if not args.thread:
+        return read(args.id, tool=args.tool, raw=args.raw, last=args.last, at=args.at)
+    from segue.history.threads.visiting import read_thread
+
+    return read_thread(args.id, tool=args.tool, raw=args.raw, last=args.last, at=args.at)
+
+
+def _present(conversation: Conversation, args: argparse.Namespace) -> Result:
     conversation = replace(conversation, messages=conversation.messages[: args.count])
     if args.outline:
         excerpts = outline(conversation.messages, first_number=args.at)

@@ -1,14 +1,16 @@
 """Describe a conversation in few characters, for lists on screen."""
 
 import os
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Protocol
 
-from segue.conversation.overview import Ending, Source
+from segue.conversation.overview import Ending, Overview, Source
 
 LONGEST_WHOLE_ID = 24
 SHORT_ID_LENGTH = 12
 PROJECT_LENGTH = 20
+LONGEST_WHOLE_ROUTE = 4
 SECONDS_IN = {"y": 31_536_000, "d": 86_400, "h": 3600, "m": 60}
 BYTES_IN = {"GB": 1e9, "MB": 1e6, "kB": 1e3}
 
@@ -40,9 +42,23 @@ def flags(row: Flagged) -> str:
     return "".join(f"[{tag}] " for tag in tags)
 
 
+def thread_flags(row: Overview) -> str:
+    """Return the tags of a row that stands for its whole thread. Its route already shows whether it is a copy."""
+    tags = flags(row._replace(copied_from=None) if len(row.route) > 1 else row)
+    return f"[split] {tags}" if row.is_split else tags
+
+
+def route(tools: Sequence[str]) -> str:
+    """Write the tools that a thread went through, as in "claude > codex > claude". A long route loses its middle."""
+    if len(tools) > LONGEST_WHOLE_ROUTE:
+        tools = [tools[0], "…", *tools[-2:]]
+    return " > ".join(tools)
+
+
 def short_id(conversation_id: str) -> str:
     """Shorten a long id to its end, since ids made in the same minute may start alike."""
-    if len(conversation_id) <= LONGEST_WHOLE_ID:
+    is_file_path = os.path.isabs(conversation_id)
+    if len(conversation_id) <= LONGEST_WHOLE_ID or is_file_path:
         return conversation_id
     return conversation_id[-SHORT_ID_LENGTH:].lstrip("-")
 

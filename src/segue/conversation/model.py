@@ -99,7 +99,10 @@ class GitState(Struct, frozen=True):
 
 
 class Conversation(Struct, frozen=True):
-    """One saved chat. `skipped` counts the records that were skipped while reading, by reason."""
+    """One saved chat. `skipped` counts the records that were skipped while reading, by reason.
+
+    If a whole thread was read, `other_branches` names the members that have turns which are not among the `messages`.
+    """
 
     tool: str
     id: str
@@ -115,6 +118,7 @@ class Conversation(Struct, frozen=True):
     author: str | None = None
     git_at_start: GitState | None = None
     skipped: dict[str, int] = {}
+    other_branches: list[Source] = []
 
 
 def is_prompt(message: Message) -> bool:

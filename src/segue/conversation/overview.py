@@ -24,6 +24,10 @@ class Overview(NamedTuple):
     """One row of a listing. `parent` is the id of the conversation that a sub-agent worked for.
 
     `author` and `repository` are known for archived conversations. `unreadable` says why a conversation cannot be read.
+
+    A listing also describes the row's thread. `thread` is the id of the thread's original, and `route` names the tools
+    from that original to this row. `superseded` says that the thread has gone on in another member, and `is_split` that
+    two members have both gained turns.
     """
 
     tool: str
@@ -39,3 +43,7 @@ class Overview(NamedTuple):
     author: str | None = None
     unreadable: str | None = None
     repository: str | None = None
+    thread: str | None = None
+    superseded: bool = False
+    route: tuple[str, ...] = ()
+    is_split: bool = False

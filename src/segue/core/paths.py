@@ -75,6 +75,16 @@ def workspace_key(path: str) -> str:
     return real.lower() if sys.platform == "darwin" else real
 
 
+def is_other_project(old: str, new: str) -> bool:
+    """Say whether paths under the workspace `old` must be rewritten for the workspace `new`.
+
+    They need not be if one folder is above the other in one working copy, or if `old` is the whole home folder.
+    """
+    if old == new or workspace_key(old) == workspace_key(str(Path.home())):
+        return False
+    return not (Place(new).holds(old) or Place(workspace_key(old)).holds(new))
+
+
 class Place:
     """The workspaces that count as "here": a folder, and those above it within its git working copy."""
 

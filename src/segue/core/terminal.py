@@ -1,5 +1,7 @@
 """Make text safe to print."""
 
+import sys
+
 _ASCII_CONTROLS = range(0x20)
 _HIGH_CONTROLS = range(0x7F, 0xA0)
 _DIRECTION_CONTROLS = [*range(0x202A, 0x202F), *range(0x2066, 0x206A)]  # these can make text read in another order
@@ -21,3 +23,9 @@ def inert(text: str) -> str:
 def one_line(text: str) -> str:
     """Make text inert, and fold all its white space into single spaces."""
     return " ".join(inert(text).split())
+
+
+def wait_for_enter() -> None:
+    """Let the person read what is on the screen, before a full-screen program covers it."""
+    print("Press Enter to continue, or Ctrl+C to stop. ", end="", file=sys.stderr, flush=True)
+    sys.stdin.readline()

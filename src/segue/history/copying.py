@@ -1,11 +1,10 @@
 """Copy a conversation into another tool's store, or reuse the copy that is already there.
 
-A copy takes four steps: read the source, build a draft, write them, and read them back to check what the
+A copy takes four steps: read the source's thread, build a draft, write them, and read them back to check what the
 target kept. `lineage` records each copy. The copies of one source in one target and workspace are a family.
 """
 
 import hashlib
-import json
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
@@ -13,19 +12,24 @@ from contextlib import contextmanager, nullcontext, suppress
 import msgspec
 
 from segue.conversation.fidelity import Fidelity, Ledger
+from segue.conversation.labels import short_id
 from segue.conversation.marks import unmark
 from segue.conversation.model import is_prompt
 from segue.conversation.overview import Overview, Source
 from segue.conversation.secrets import Redactor
 from segue.core.errors import SegueError, cause
 from segue.core.locks import locked
-from segue.core.paths import real_workspace, state_dir, workspace_key
+from segue.core.paths import is_other_project, real_workspace, state_dir
 from segue.history import lineage
 from segue.history.archive.store import Archive
 from segue.history.drafting import Contents, DraftRequest, build_draft, contents_of
 from segue.history.reading import Digest, digest_of, has_digest, messages, overview
 from segue.history.resuming import resume_command
-from segue.history.stores import Found, find
+from segue.history.stores import Found, find_id_or_file
+from segue.history.threads import recording
+from segue.history.threads.members import member_of
+from segue.history.threads.privacy import Privacy
+from segue.history.threads.stream import Thread
 from segue.tools.reader import Move, Reading
 from segue.tools.registry import tool_named
 from segue.tools.store import Ref
@@ -41,6 +45,8 @@ class Copy(msgspec.Struct, frozen=True):
     `reused` says that the copy already existed, and `stale` that the source has changed since it was made.
     `plan_mode` says that the conversation stopped in plan mode, so the target should start without edits allowed.
     `estimated_tokens` is the copy's size, and `rules` names the instruction files in its handover note.
+    `reopened` says that nothing was copied, because the thread's earlier conversation in `tool` is still up to date.
+    `needs_attention` says that the person should read the `warnings` before the tool covers the screen.
     """
 
     tool: str
@@ -57,6 +63,8 @@ class Copy(msgspec.Struct, frozen=True):
     plan_mode: bool = False
     estimated_tokens: int = 0
     rules: list[str] = []
+    reopened: bool = False
+    needs_attention: bool = False
 
 
 class Options(msgspec.Struct, frozen=True):
@@ -90,8 +98,9 @@ def copy(
 ) -> Copy:
     """Copy a conversation into the tool `to`. If a copy already exists, return that copy.
 
+    - `id` may also be the path of a conversation's file.
     - `tool` says which tool has the source, in case the id is ambiguous.
-    - `cwd` is the copy's workspace. By default, it is the source's workspace.
+    - `cwd` is the copy's workspace, and paths in the history are rewritten for it. By default, it is the source's.
     - `scrub` redacts secrets in the copy.
     - `dry_run` reports what would be copied, and writes nothing.
     - `refresh` makes a new copy if the source has changed. The earlier copy is kept.
@@ -99,7 +108,7 @@ def copy(
     - `max_tokens` limits the copy's estimated size.
     """
     target = writable(to)
-    source = find(id, tool)
+    source = find_id_or_file(id, tool)
     options = Options(cwd=cwd, scrub=scrub, dry_run=dry_run, refresh=refresh, rules=rules, max_tokens=max_tokens)
     return copy_found(source, target, options)
 
@@ -149,6 +158,13 @@ def has_gained_turns(copy: Found, record: lineage.Record) -> bool:
         return True
 
 
+def with_urgent_warnings(copy: Copy, warnings: list[str]) -> Copy:
+    """Add warnings that the person should read before the tool covers the screen."""
+    if not warnings:
+        return copy
+    return msgspec.structs.replace(copy, warnings=copy.warnings + warnings, needs_attention=True)
+
+
 class _CopyJob:
     """The work of copying one conversation into one tool."""
 
@@ -156,12 +172,15 @@ class _CopyJob:
         self.source = source
         self.target = target
         self.options = options
-        self.redactor = Redactor(os.environ) if options.scrub else None
+        self.thread = Thread(source)
+        asked = Privacy(is_scrubbed=options.scrub, withholds_private=options.withhold_private)
+        self.privacy = asked.with_that_of(self.thread.privacy)
+        self.redactor = Redactor(os.environ) if self.privacy.is_scrubbed else None
         self.about = overview(source, self.redactor)
         self.shown_title = overview(source, Redactor(os.environ)).title  # redacted even if the copy is not
 
         cwd = None if options.cwd is None else real_workspace(options.cwd)
-        self.move = _move_for(source, cwd)
+        self.move = _move_for(source, self.about, cwd)
         if self.move:
             self.workspace = self.move.workspace
         else:
@@ -193,13 +212,15 @@ class _CopyJob:
         ledger = Ledger()
         digest = Digest()
         reading = Reading()
-        drafted = build_draft(digest.watch(messages(self.source, reading)), self._draft_request(), ledger)
+        drafted = build_draft(self.thread.messages(reading, digest), self._draft_request(), ledger)
         source_digest = digest.value()
-        copy_id = self._copy_id(source_digest if earlier else "")
+        copy_id = self._free_copy_id(source_digest if earlier else "")
 
         warnings = [f"Skipped in the source: {reason} ({count})." for reason, count in reading.skipped.items()]
+        if self.privacy.is_scrubbed and not self.options.scrub:
+            warnings.append("Secrets are redacted, because an earlier copy in this thread was scrubbed.")
         if earlier:
-            warnings.append(f"The earlier copy {earlier.id} is kept, with any turns that it has gained.")
+            warnings.append(f"The earlier copy {short_id(earlier.id)} is kept, with any turns that it has gained.")
 
         if self.options.dry_run:
             unwritten = Ref(tool=self.target.name, id=copy_id, path="", stamp="", modified=0)
@@ -207,7 +228,8 @@ class _CopyJob:
         if already_there := self.target.writer.locate(copy_id):
             return self._result(already_there, ledger.fidelity(), reused=True)
 
-        draft = Draft(id=copy_id, title=self.about.title, workspace=self.workspace, messages=drafted.messages)
+        title = recording.title_of_copy(self.about, self.target.name, self.thread.links)
+        draft = Draft(id=copy_id, title=title, workspace=self.workspace, messages=drafted.messages)
         record = lineage.Record(
             tool=self.target.name,
             id=copy_id,
@@ -219,19 +241,22 @@ class _CopyJob:
             prompts=sum(is_prompt(unmark(message)) for message in drafted.messages),
         )
         written, writer_warnings = self._write_or_undo(draft, record, ledger)
-        return self._result(written, ledger.fidelity(), drafted.contents, warnings=warnings + writer_warnings)
+        copy = self._result(written, ledger.fidelity(), drafted.contents, warnings=warnings)
+        return with_urgent_warnings(copy, writer_warnings)
 
     def _family(self) -> str:
-        """Return the hash that names the family. It is stored, and copies' ids come from it, so it must not change."""
-        source = self.source.ref
-        key = [source.tool, source.id, self.target.name, workspace_key(self.workspace), self.options.scrub]
-        if self.options.withhold_private and not self.options.scrub:
-            key.append("withheld")  # otherwise a copy that has the private text would be reused
+        variants = []
         if not self.options.rules:
-            key.append("no rules")
+            variants.append("no rules")
         if self.options.max_tokens is not None:
-            key.append(f"{self.options.max_tokens} tokens")
-        return hashlib.sha256(json.dumps(key).encode()).hexdigest()
+            variants.append(f"{self.options.max_tokens} tokens")
+        return lineage.family_name(member_of(self.source), self.target.name, self.workspace, *self.privacy, variants)
+
+    def _free_copy_id(self, seed: str) -> str:
+        """Derive a copy's id, passing over the ids of removed copies that a thread still refers to."""
+        while recording.is_retired(self.target, self._copy_id(seed), self.thread.links):
+            seed += "+"
+        return self._copy_id(seed)
 
     def _copy_id(self, source_digest: str = "") -> str:
         """Derive a copy's id. The first copy's id depends on the family alone, and later ids on the content too."""
@@ -263,7 +288,7 @@ class _CopyJob:
             workspace=self.workspace,
             move=self.move,
             redactor=self.redactor,
-            withhold_private=self.options.withhold_private,
+            withhold_private=self.privacy.withholds_private,
             reason=self.options.reason,
             rules=self.options.rules,
             max_tokens=self.options.max_tokens,
@@ -282,7 +307,9 @@ class _CopyJob:
             written = list(messages(Found(self.target, ref), Reading()))
             ledger.compare(draft.messages, written)
             fidelity = msgspec.json.encode(ledger.fidelity()).decode()
-            lineage.save(record._replace(digest=digest_of(written), fidelity=fidelity))
+            finished = record._replace(digest=digest_of(written), fidelity=fidelity)
+            recording.record_hop(finished, Found(self.target, ref), written, self.source, self.about, self.privacy)
+            lineage.save(finished)
         except BaseException:
             with suppress(Exception):  # if the undo fails too, the record stays and the next attempt cleans up
                 self._undo(record, is_written)
@@ -317,8 +344,7 @@ class _CopyJob:
         if self.target.writing == "unverified":
             label = self.target.label
             all_warnings.append(f"Writing to {label} is unverified: no copy has been tried in the real tool.")
-        all_warnings += self.target.host.caveats(ref)
-        return Copy(
+        copy = Copy(
             tool=self.target.name,
             id=ref.id,
             workspace=self.workspace,
@@ -334,15 +360,20 @@ class _CopyJob:
             estimated_tokens=contents.tokens,
             rules=list(contents.rules),
         )
+        return with_urgent_warnings(copy, self.target.host.caveats(ref))
 
 
-def _move_for(source: Found, cwd: str | None) -> Move | None:
-    """Say where a conversation from another machine belongs on this machine. A local conversation gives None."""
+def _move_for(source: Found, about: Overview, cwd: str | None) -> Move | None:
+    """Say how to rewrite paths, for a conversation that comes from another machine or goes to another project."""
     if isinstance(source.tool, Archive):
         from segue.history.archive.workspaces import choose_move
 
         return choose_move(source.ref, cwd)
-    return source.tool.reader.move(source.ref, cwd)
+    if move := source.tool.reader.move(source.ref, cwd):
+        return move
+    if cwd and about.workspace and is_other_project(about.workspace, cwd):
+        return Move(workspace=cwd, old=about.workspace, new=cwd)
+    return None
 
 
 def _source_workspace(about: Overview) -> str:

@@ -27,6 +27,7 @@ from segue.history import lineage
 from segue.history.reading import stored_messages
 from segue.history.rules import missing_rules
 from segue.history.stores import Found
+from segue.history.threads.family import Links
 from segue.tools.reader import Move, Reading
 from segue.tools.registry import MIN_WINDOW, tools_and_profiles
 from segue.tools.tool import Tool
@@ -134,17 +135,23 @@ def describe_change(
         source=tools[about.tool].label if about.tool in tools else about.tool,
         target=target.label if target else "another agent",
         reason=reason or REASONS[ending],
-        show_command=shlex.join(["segue", "show", about.id, "--tool", about.tool]),
+        show_command=_show_command(about),
         rules=missing_rules(earlier_tools, target, workspace) if has_rules else (),
     )
 
 
+def _show_command(about: Overview) -> str:
+    """Return the command that prints what a copy was built from. For a copy of a copy, that is the whole thread."""
+    command = ["segue", "show", about.id, "--tool", about.tool]
+    if lineage.of_copy(about.tool, about.id):
+        command.append("--thread")
+    return shlex.join(command)
+
+
 def _tools_so_far(about: Overview) -> list[str]:
     """Return the tools that a conversation has been through, oldest first. Each was given the earlier tools' rules."""
-    chain = [Source(tool=about.tool, id=about.id)]
-    while (record := lineage.of_copy(*chain[-1])) and record.source not in chain:
-        chain.append(record.source)
-    return list(dict.fromkeys(source.tool for source in reversed(chain)))
+    route = Links.load().route_to(Source(tool=about.tool, id=about.id))
+    return list(dict.fromkeys(member.tool for member in route))
 
 
 def _limits(request: DraftRequest) -> Limits:

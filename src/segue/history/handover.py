@@ -11,8 +11,9 @@ from segue.conversation.private import Withholder
 from segue.conversation.redact import redact_message
 from segue.conversation.secrets import Redactor
 from segue.history.drafting import DraftRequest, build_draft, describe_change
-from segue.history.reading import messages, overview
-from segue.history.stores import find
+from segue.history.reading import overview
+from segue.history.stores import find_id_or_file
+from segue.history.threads.stream import Thread
 from segue.tools.reader import Reading
 from segue.tools.registry import tool_named
 
@@ -37,10 +38,10 @@ def handover_note(
     With `to`, this is the note of a copy in that tool, so it omits the prompts that the copy holds as turns. Without
     `to`, the note stands alone and has every prompt. `rules=False` leaves out the instruction files.
     """
-    found = find(id, tool)
+    found = find_id_or_file(id, tool)
     redactor = None if raw else Redactor(os.environ)
     about = overview(found, redactor)
-    stream = messages(found, Reading())
+    stream = Thread(found).messages(Reading())
     workspace = about.workspace or ""
 
     if to is not None:

@@ -1,12 +1,13 @@
 """Record which conversations are Segue's copies, and of what. Only ids and digests are stored, never content."""
 
 import sqlite3
+from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from typing import NamedTuple
 
 from segue.conversation.overview import Source
 from segue.core import records
-from segue.core.paths import state_dir
+from segue.core.paths import state_dir, workspace_key
 
 VERSION = 1
 
@@ -33,6 +34,29 @@ class Record(NamedTuple):
     def source(self) -> Source:
         """The conversation that was copied."""
         return Source(tool=self.source_tool, id=self.source_id)
+
+
+def family_name(
+    source: Source, target: str, workspace: str, scrub: bool, withhold_private: bool, variants: Iterable[str] = ()
+) -> str:
+    """Return the hash that names a family. It is stored, and copies' ids come from it, so it must not change.
+
+    `variants` names any other settings that keep copies apart.
+    """
+    # Imported here, because every listing imports this module.
+    import hashlib
+    import json
+
+    key = [source.tool, source.id, target, workspace_key(workspace), scrub]
+    if withhold_private and not scrub:
+        key.append("withheld")  # otherwise a copy that has the private text would be reused
+    key += variants
+    return hashlib.sha256(json.dumps(key).encode()).hexdigest()
+
+
+def all_records() -> list[Record]:
+    """Return the record of every copy, oldest first."""
+    return _select("1 = 1")[::-1]
 
 
 def sources() -> dict[tuple[str, str], Source]:

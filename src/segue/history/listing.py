@@ -8,6 +8,7 @@ from segue.conversation.overview import Overview
 from segue.core.errors import SegueError
 from segue.history.index.catalog import Catalog
 from segue.history.stores import Failure, chosen_tools
+from segue.history.threads.rows import ThreadRows
 
 
 class Listing(NamedTuple):
@@ -24,17 +25,22 @@ def list_conversations(
     since: str | datetime | None = None,
     limit: int = 50,
     subagents: bool = False,
+    threads: bool = False,
 ) -> Listing:
     """List saved conversations, newest first.
 
     `tool` and `cwd` narrow the list to one tool or one workspace. `since` is a time, or an age such as "2d".
     A `limit` of 0 means all. The conversations of sub-agents are left out unless `subagents` is set.
+    With `threads`, each thread has one row: the member that the thread is now in.
     """
     end = checked_limit(limit)
     catalog = Catalog(chosen_tools(tool))
     rows = catalog.select(cwd, since, subagents)
-    newest = sorted(rows, key=lambda row: row.updated_at, reverse=True)[:end]
-    return Listing(conversations=[catalog.overview(row) for row in newest], failures=catalog.failures)
+    thread_rows = ThreadRows(catalog)
+    newest = sorted(rows, key=lambda row: row.updated_at, reverse=True)
+    if threads:
+        newest = thread_rows.one_for_each_thread(newest)
+    return Listing(conversations=[thread_rows.overview(row) for row in newest[:end]], failures=catalog.failures)
 
 
 def checked_limit(limit: int) -> int | None:

@@ -13,13 +13,16 @@ from segue.conversation.secrets import Redactor
 from segue.core.paths import Place, real_workspace
 from segue.history.archive.store import Archive
 from segue.history.carry import carry
-from segue.history.copying import Options, copy_found, writable
-from segue.history.index.catalog import Catalog
+from segue.history.copying import Copy, Options, copy_found, writable
+from segue.history.drafting import contents_of
+from segue.history.index.catalog import Catalog, Row
 from segue.history.index.fulltext import Progress
 from segue.history.index.tokens import parse
 from segue.history.reading import messages
 from segue.history.searching import Searcher
 from segue.history.stores import Found, every_tool, find
+from segue.history.threads.pruned import Pruned
+from segue.history.threads.rows import ThreadRows
 from segue.tools.reader import Reading
 
 EXCERPT_MESSAGES = 8
@@ -39,6 +42,15 @@ class Item(NamedTuple):
     message: int | None = None
 
 
+class Ready(NamedTuple):
+    """A conversation that can be opened in `workspace`, and what the person should read first."""
+
+    found: Found
+    workspace: str
+    warnings: list[str]
+    plan_mode: bool = False
+
+
 class Browser:
     """Lists, searches and previews conversations. Slow methods raise `Cancelled` once `cancelled()` is true."""
 
@@ -48,6 +60,7 @@ class Browser:
         self._tools = every_tool()
         self._catalog = Catalog(self._tools)
         self._searcher = Searcher(self._catalog)
+        self._threads = ThreadRows(self._catalog)
         self._indexed = threading.Event()
         self._query_lock = threading.Lock()
 
@@ -57,12 +70,12 @@ class Browser:
         self._indexed.set()
 
     def items(self, query: str, tool: str | None, workspace: str | None, cancelled: Callable[[], bool]) -> list[Item]:
-        """Return the best matches for `query`, or the newest conversations if the query has no words."""
+        """Return the best matches for `query`, or the newest threads if the query has no words."""
         rows = self._searcher.select(tool, workspace, since=None)
         if not parse(query):
-            top_level = [row for row in rows if not row.parent]
+            top_level = [row for row in rows if not row.parent and not self._is_pruned(row)]
             top_level.sort(key=lambda row: row.updated_at, reverse=True)
-            return [self._item(row.key) for row in top_level[: self.LIMIT]]
+            return [self._item(row.key) for row in self._threads.one_for_each_thread(top_level)[: self.LIMIT]]
 
         while not self._indexed.wait(CANCEL_CHECK_SECONDS):
             _raise_if(cancelled)
@@ -116,29 +129,53 @@ class Browser:
         here = Place(os.getcwd())
         return sorted(workspaces, key=here.holds, reverse=True)
 
-    def ready(self, item: Item, tool: str) -> tuple[Found, str, list[str]]:
-        """Return the conversation to open in `tool`, its workspace and any warnings. It is copied there if needed."""
+    def latest(self, item: Item) -> Item | None:
+        """Return the member that a superseded conversation's thread is now in, or None if it is not superseded."""
+        row = self._threads.current_row(item.about) if item.about.superseded else None
+        return self._item(row.key) if row else None
+
+    def is_elsewhere(self, item: Item) -> bool:
+        """Say whether a conversation would open in another project's folder on this machine."""
+        workspace = item.about.workspace
+        if isinstance(item.found.tool, Archive) or workspace is None or not os.path.isdir(workspace):
+            return False
+        return not Place(os.getcwd()).holds(workspace)
+
+    def ready(self, item: Item, tool: str, here: bool = False) -> Ready:
+        """Return the conversation to open in `tool`. It is copied there if needed, and with `here` into this folder."""
         about = item.about
         if isinstance(item.found.tool, Archive):
-            copy = copy_found(item.found, writable(tool), Options(refresh=True))
-            return find(copy.id, tool), copy.workspace, copy.warnings
+            return _ready(copy_found(item.found, writable(tool), Options(refresh=True)))
 
-        if about.workspace is None or not os.path.isdir(about.workspace):
-            copy = carry(tool, about.id, tool=about.tool, cwd=os.getcwd())
-            moved = f"Its workspace is not on this machine, so the copy runs in {copy.workspace}."
-            return find(copy.id, tool), copy.workspace, [moved, *copy.warnings]
+        is_gone = about.workspace is None or not os.path.isdir(about.workspace)
+        if here or is_gone:
+            ready = _ready(carry(tool, about.id, tool=about.tool, cwd=os.getcwd()))
+            if is_gone:
+                ready.warnings.insert(
+                    0, f"Its workspace is not on this machine, so the copy runs in {ready.workspace}."
+                )
+            return ready
 
-        if tool != about.tool:
-            copy = carry(tool, about.id, tool=about.tool)
-            return find(copy.id, tool), copy.workspace, copy.warnings
+        if tool != about.tool or isinstance(item.found.tool, Pruned):
+            return _ready(carry(tool, about.id, tool=about.tool))
 
         # A sub-agent cannot be resumed, but the conversation that it worked for can.
         found = find(about.parent, tool) if about.parent else item.found
-        return found, real_workspace(about.workspace), []
+        # A copy has only Segue's note to say that it is in plan mode.
+        plan_mode = about.copied_from is not None and contents_of(found).plan_mode
+        return Ready(found, real_workspace(about.workspace or ""), found.tool.host.caveats(found.ref), plan_mode)
 
     def _item(self, key: bytes, message: int | None = None) -> Item:
-        about = self._catalog.overview(self._catalog.rows[key])
+        about = self._threads.overview(self._catalog.rows[key])
         return Item(about=about, found=self._catalog.found[key], message=message)
+
+    def _is_pruned(self, row: Row) -> bool:
+        return isinstance(self._catalog.found[row.key].tool, Pruned)
+
+
+def _ready(copy: Copy) -> Ready:
+    warnings = list(copy.warnings) if copy.needs_attention else []
+    return Ready(find(copy.id, copy.tool), copy.workspace, warnings, copy.plan_mode)
 
 
 def _raise_if(cancelled: Callable[[], bool]) -> None:

@@ -4,14 +4,15 @@ import hashlib
 import os
 import sqlite3
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from itertools import islice
 
 import msgspec
 
 from segue.conversation.marks import unmark
-from segue.conversation.model import Context, Conversation, GitState, Message
+from segue.conversation.model import Context, Conversation, GitState, Message, Part
 from segue.conversation.overview import UNTITLED, Overview, Source
 from segue.conversation.private import withheld
 from segue.conversation.redact import redact
@@ -22,7 +23,7 @@ from segue.core.jsonl import DAMAGED, TORN
 from segue.core.times import file_time, plausible
 from segue.history import lineage
 from segue.history.start_commits import start_of
-from segue.history.stores import Found, find
+from segue.history.stores import Found, find_id_or_file
 from segue.tools.reader import Reading, StartOver
 from segue.tools.tool import base_name
 
@@ -34,15 +35,22 @@ def read(id: str, *, tool: str | None = None, raw: bool = False, last: int | Non
     """Read a conversation, with its secrets redacted unless `raw` is set.
 
     `at` starts at that message, counted from 0. `last` keeps only that many messages from the end. Branches that the
-    user abandoned by rewinding are left out.
+    user abandoned by rewinding are left out. `id` may also be the path of a conversation's file.
     """
+    found = find_id_or_file(id, tool)
+    return conversation_from(found, partial(messages, found), raw=raw, last=last, at=at)
+
+
+def conversation_from(
+    found: Found, stream: Callable[[Reading], Iterable[Message]], *, raw: bool, last: int | None, at: int
+) -> Conversation:
+    """Do what `read` does, for a conversation that has been looked up and whose messages come from `stream`."""
     if at < 0 or (last or 0) < 0:
         raise SegueError("usage", "A number of messages cannot be negative.", "Give 0 or more.")
-    found = find(id, tool)
     redactor = None if raw else Redactor(os.environ)
     about = overview(found, redactor)
     reading = Reading()
-    from_start = islice(messages(found, reading), at, None)
+    from_start = islice(stream(reading), at, None)
     chosen = deque(from_start, maxlen=last)
     conversation = Conversation(
         tool=about.tool,
@@ -164,9 +172,13 @@ class Digest:
         """Yield the messages unchanged, adding each to the hash."""
         for message in stream:
             for part in message.parts:
-                if not isinstance(part, Context) or part.is_output:
-                    self._hash.update(msgspec.json.encode(part))
+                self.add(part)
             yield message
+
+    def add(self, part: Part) -> None:
+        """Add one part to the hash, unless the tool injected that part."""
+        if not isinstance(part, Context) or part.is_output:
+            self._hash.update(msgspec.json.encode(part))
 
     def value(self) -> str:
         """Return the hash of the messages so far, in hex."""

@@ -35,6 +35,18 @@ def resume_command(
     return _shell_command(found.tool, found.ref, [found.tool.program, *arguments])
 
 
+def launch_warnings(tool: Tool, prompt: str | None, plan_mode: bool) -> list[str]:
+    """Say what the person must do by hand, because the tool cannot be told so when it resumes a conversation."""
+    warnings = []
+    if prompt and not tool.host.takes_prompt_on_resume():
+        warnings.append(f"{tool.label} cannot resume with a first prompt. Type it once the conversation is open.")
+    if plan_mode and not tool.host.plan_arguments():
+        warnings.append(
+            f"The conversation stopped in plan mode, and {tool.label} has no flag for that. Set it by hand."
+        )
+    return warnings
+
+
 def build_launch(
     tool: Tool,
     ref: Ref | None,

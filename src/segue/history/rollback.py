@@ -1,5 +1,6 @@
 """Remove a copy that Segue made, and nothing else."""
 
+import os
 from typing import NamedTuple
 
 from segue.conversation.overview import Source
@@ -7,6 +8,8 @@ from segue.core.errors import SegueError
 from segue.history import lineage
 from segue.history.copying import copy_lock, has_gained_turns
 from segue.history.stores import Found, find
+from segue.history.threads.family import Links
+from segue.history.threads.pruned import Pruned
 
 
 class Removed(NamedTuple):
@@ -23,10 +26,13 @@ def rollback(id: str, *, tool: str | None = None, force: bool = False) -> Remove
     A copy that has gained turns, or that is open in its tool, is deleted only with `force`.
     """
     target, ref = find(id, tool)
-    record = lineage.of_copy(target.name, ref.id)
+    record = lineage.of_copy(ref.tool, ref.id)
     if not record:
         hint = f"If you want it gone, delete it in {target.label}."
         raise SegueError("not_a_copy", f"{ref.id} is not a copy that Segue made.", hint)
+
+    if isinstance(target, Pruned):
+        return _remove_pruned(Found(target, ref), record, force)
 
     with copy_lock(target, record.family):
         # Look again, because the command that wrote the copy may have held the lock until now.
@@ -36,8 +42,23 @@ def rollback(id: str, *, tool: str | None = None, force: bool = False) -> Remove
             if not force:
                 _require_unused(Found(target, current), record)
             target.writer.delete(current)
-        lineage.forget(record)
+        _forget_unless_copied(record)
     return Removed(tool=target.name, id=ref.id, source=record.source)
+
+
+def _remove_pruned(saved: Found, record: lineage.Record, force: bool) -> Removed:
+    """Delete what `prune` saved of a copy."""
+    if not force:
+        _require_unused(saved, record)
+    os.unlink(saved.ref.path)
+    _forget_unless_copied(record)
+    return Removed(tool=record.tool, id=record.id, source=record.source)
+
+
+def _forget_unless_copied(record: lineage.Record) -> None:
+    """Forget a deleted copy, unless its record still ties later copies to their thread."""
+    if not Links.load().copies_of(Source(tool=record.tool, id=record.id)):
+        lineage.forget(record)
 
 
 def _require_unused(copy: Found, record: lineage.Record) -> None:

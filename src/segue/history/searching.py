@@ -15,9 +15,8 @@ from segue.history.index.snippets import best_text, snippet
 from segue.history.index.tokens import Term, parse
 from segue.history.listing import checked_limit
 from segue.history.stores import Failure, every_tool
+from segue.history.threads.family import COPY_CLOCK_LEAD
 from segue.tools.registry import tool_named
-
-COPY_CLOCK_LEAD = 5  # seconds by which a fresh copy's times may be later than its source's
 
 _Key = tuple[str, str]  # a conversation's tool and id
 
@@ -115,7 +114,7 @@ class Searcher:
         return self._hits(terms, rows, limit)
 
     def _hits(self, terms: list[Term], rows: list[Row], limit: int | None) -> dict[bytes, Hit]:
-        """Return one hit for each family: its freshest matching member, with the family's best score."""
+        """Return one hit for each family: the member that has the match in full, with the family's best score."""
         matches = rank(self.index, terms)
         matching_rows = [row for row in rows if row.key in matches]
         matching_rows.sort(key=lambda row: row.updated_at, reverse=True)  # so that the newer wins a tie
@@ -132,7 +131,7 @@ class Searcher:
         members = self._members_by_root()
         hits = {}
         for root in best_roots:
-            row = max(families[root], key=self._freshness)
+            row = max(self._not_inherited(families[root]), key=self._freshness)
             match = matches[row.key]._replace(score=scores[root])
             hits[row.key] = self._hit(row, match, terms, members.get(root, []))
         return hits
@@ -164,13 +163,25 @@ class Searcher:
         is_copy = self.catalog.found[row.key].ref.key in self.catalog.sources
         return row.updated_at - COPY_CLOCK_LEAD if is_copy else row.updated_at
 
+    def _not_inherited(self, matching_rows: list[Row]) -> list[Row]:
+        """Leave out the copies of members that match too, since a copy may have only a shortened form of the match."""
+        keys = [self.catalog.found[row.key].ref.key for row in matching_rows]
+        rows = [
+            row for row, key in zip(matching_rows, keys, strict=True) if set(self._sources_of(key)).isdisjoint(keys)
+        ]
+        return rows or matching_rows
+
+    def _sources_of(self, key: _Key) -> list[_Key]:
+        """Follow a chain of copies back, and return each source up to the first original."""
+        chain = [key]
+        while (source := self.catalog.sources.get(chain[-1])) and source not in chain:
+            chain.append(source)
+        return chain[1:]
+
     def _root(self, key: _Key) -> _Key:
-        """Follow a chain of copies back to the first original."""
-        seen = set()
-        while key in self.catalog.sources and key not in seen:
-            seen.add(key)
-            key = self.catalog.sources[key]
-        return key
+        """Return the first original of a chain of copies."""
+        sources = self._sources_of(key)
+        return sources[-1] if sources else key
 
     def _members_by_root(self) -> dict[_Key, list[Source]]:
         """Return the members of each family that are still in a store. Conversations never copied are left out."""

@@ -1,5 +1,6 @@
 """Find conversations across all stores."""
 
+import os
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -7,9 +8,12 @@ from segue.core.errors import SegueError, cause
 from segue.core.ids import MAX_CANDIDATES, matches_id
 from segue.core.wording import list_names
 from segue.history.archive.store import Archive, is_entry
+from segue.history.threads.pruned import Pruned
 from segue.tools.registry import tool_named, tools_and_profiles
 from segue.tools.store import Ref, newest_files
 from segue.tools.tool import Tool
+
+FILE_SUFFIXES = (".jsonl", ".json", ".zst")
 
 
 class Failure(NamedTuple):
@@ -29,8 +33,8 @@ class Found(NamedTuple):
 
 
 def every_tool() -> list[Tool]:
-    """Return all tools and then the archive, which is last so that `scan` meets an original before its entry."""
-    return [*tools_and_profiles().values(), Archive()]
+    """Return all tools, then the pruned copies and the archive, so that `scan` meets an original first."""
+    return [*tools_and_profiles().values(), Pruned(), Archive()]
 
 
 def chosen_tools(name: str | None) -> list[Tool]:
@@ -45,8 +49,8 @@ def chosen_tools(name: str | None) -> list[Tool]:
 def scan(tools: Iterable[Tool], failures: list[Failure]) -> list[Found]:
     """Find the conversations in the stores of `tools`.
 
-    Problems are added to `failures`, so that one broken store never hides the others. An archived conversation is
-    left out if its original has been found.
+    Problems are added to `failures`, so that one broken store never hides the others. A pruned or archived
+    conversation is left out if its original has been found.
     """
     conversations: list[Found] = []
     for tool in tools:
@@ -56,10 +60,12 @@ def scan(tools: Iterable[Tool], failures: list[Failure]) -> list[Found]:
             refs.extend(tool.store.scan(problems))
         except Exception as error:
             problems.append(cause(error))
-        if not isinstance(tool, Archive):
+        if not isinstance(tool, Pruned | Archive):
             refs = newest_files(refs)
         elif refs:
-            originals = {(found.tool.base_name, found.ref.id) for found in conversations}
+            originals = {found.ref.key for found in conversations}
+            if isinstance(tool, Archive):  # an entry names the tool, never one of its profiles
+                originals |= {(found.tool.base_name, found.ref.id) for found in conversations}
             refs = [ref for ref in refs if ref.key not in originals]
         conversations.extend(Found(tool, ref) for ref in refs)
         for problem in problems:
@@ -75,7 +81,7 @@ def find(wanted: str, tool: str | None = None, archived: bool = True) -> Found:
     named_tool = tool_named(tool) if tool is not None else None
     tools = [named_tool] if named_tool else list(tools_and_profiles().values())
     if archived:
-        tools.append(Archive())
+        tools += [Pruned(), Archive()]
 
     failures: list[Failure] = []
     candidates = scan(tools, failures)
@@ -99,6 +105,20 @@ def find(wanted: str, tool: str | None = None, archived: bool = True) -> Found:
         message = f"{wanted} was not found, but {failure.tool} could not be listed: {failure.message}"
         raise SegueError("list_failed", message, "Make that store readable and try again.")
     raise SegueError("not_found", f"No conversation has the id {wanted}.", "Run segue list to see the ids.")
+
+
+def find_id_or_file(wanted: str, tool: str | None = None) -> Found:
+    """Do what `find` does, or open the conversation's file if `wanted` is a path. An id has no slash and no suffix."""
+    if os.path.dirname(wanted) or wanted.endswith(FILE_SUFFIXES):
+        from segue.history.loose_files import open_file
+
+        return Found(*open_file(wanted, tool))
+    return find(wanted, tool)
+
+
+def is_loose_file(ref: Ref) -> bool:
+    """Say whether a conversation is a file outside every store. Such a conversation has its path as its id."""
+    return ref.id == ref.path
 
 
 def matching(wanted: str, candidates: list[Found]) -> list[Found]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 from rich.text import Text
 from textual import work
@@ -12,7 +12,7 @@ from textual.containers import Container, VerticalScroll
 from textual.widgets import Footer, Input, OptionList, Static
 from textual.worker import get_current_worker
 
-from segue.conversation.labels import project
+from segue.conversation.labels import project, short_id
 from segue.core.errors import SegueError
 from segue.core.terminal import inert, one_line
 from segue.history.index.tokens import Term, parse
@@ -23,8 +23,16 @@ from segue.picker.chooser import Chooser
 CONVERSATIONS_PER_UPDATE = 20  # of the indexing count
 
 
-class Picker(App[tuple[Item, str]]):
-    """The search screen. It exits with the chosen conversation and the tool to continue it in."""
+class Choice(NamedTuple):
+    """A conversation, and the tool to continue it in. `here` asks for a copy in the current folder."""
+
+    item: Item
+    tool: str
+    here: bool
+
+
+class Picker(App[Choice]):
+    """The search screen. It exits with the person's choice, if there is one."""
 
     ENABLE_COMMAND_PALETTE = False
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (140, "-wide")]  # noqa: RUF012
@@ -114,7 +122,7 @@ class Picker(App[tuple[Item, str]]):
         self.resumes_when_found = self.is_searching
         item = self.chosen()
         if item:
-            self.exit((item, item.about.tool))
+            self.action_confirm(item, tool=None)
 
     @work
     async def action_open_in(self) -> None:
@@ -128,7 +136,27 @@ class Picker(App[tuple[Item, str]]):
             return
         tool = await self.push_screen_wait(Chooser("Carry on in", targets))
         if tool:
-            self.exit((item, tool))
+            self.action_confirm(item, tool)
+
+    @work
+    async def action_confirm(self, item: Item, tool: str | None) -> None:
+        """Exit with a choice. First ask if its thread has gone on, or if it would open in another folder."""
+        if latest := self.browser.latest(item):
+            versions = {
+                "latest": f"The latest turns, in {latest.about.tool} {short_id(latest.about.id)}",
+                "chosen": f"This earlier part, in {item.about.tool} {short_id(item.about.id)}",
+            }
+            version = await self.push_screen_wait(Chooser("This thread has gone on. Carry on from", versions))
+            if version is None:
+                return
+            item = latest if version == "latest" else item
+
+        place: str | None = "there"
+        if self.browser.is_elsewhere(item):
+            places = {"there": f"Open it in {item.about.workspace}", "here": "Copy it into this folder"}
+            place = await self.push_screen_wait(Chooser("It belongs to another folder", places))
+        if place:
+            self.exit(Choice(item=item, tool=tool or item.about.tool, here=place == "here"))
 
     @work
     async def action_filter_tool(self) -> None:

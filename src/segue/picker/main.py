@@ -3,10 +3,12 @@
 import sys
 
 from segue.commands.crash_report import explain_failure
-from segue.core.terminal import inert
+from segue.core.terminal import inert, wait_for_enter
 from segue.history.live_search import Browser
 from segue.history.resuming import resume
 from segue.picker.app import Picker
+
+EXIT_INTERRUPTED = 130  # what a shell reports after Ctrl-C
 
 
 def pick() -> int:
@@ -15,10 +17,14 @@ def pick() -> int:
         browser = Browser()
         choice = Picker(browser).run()
         if choice:
-            found, workspace, warnings = browser.ready(*choice)
-            for warning in warnings:
+            ready = browser.ready(*choice)
+            for warning in ready.warnings:
                 print(inert(f"warning: {warning}"), file=sys.stderr)
-            resume(found, workspace)
+            if ready.warnings:
+                wait_for_enter()
+            resume(ready.found, ready.workspace, plan_mode=ready.plan_mode)
+    except KeyboardInterrupt:
+        return EXIT_INTERRUPTED
     except Exception as exception:
         error = explain_failure(exception)
         print(inert(f"segue: {error.message}\n{error.hint or ''}".rstrip()), file=sys.stderr)

@@ -23,11 +23,13 @@ def row(about: Overview, terms: list[Term]) -> Text:
     """Return a conversation's line in the list."""
     size = labels.size(about.size) if about.size else ""
     project = one_line(labels.project(about.workspace))[:PROJECT_WIDTH]
-    flags = labels.flags(about)
+    flags = labels.thread_flags(about)
+    route = f"({labels.route(about.route)}) " if len(about.route) > 1 else ""
     return Text.assemble(
         (f"{about.tool:<9} ", "cyan"),
         (f"{labels.age(about.updated_at):>4} {size:>7} ", "dim"),
         (f" {project:<{PROJECT_WIDTH}} ", "green"),
+        (one_line(route) + " " if route else "", "cyan"),
         (one_line(flags) + " " if flags else "", "magenta"),
         _marked(one_line(about.title), terms),
         no_wrap=True,

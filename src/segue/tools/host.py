@@ -22,6 +22,9 @@ class Host(ABC):
     other_variables: ClassVar[tuple[str, ...]] = ()
     """The other variables that the agent sets. Another agent must not inherit them."""
 
+    marks_open_conversations: ClassVar[bool] = False
+    """Whether the tool leaves a mark on each conversation that it has open, even an idle conversation."""
+
     plan_flags: ClassVar[tuple[str, ...]] = ()
     """The flags that start the program in its plan or read-only mode, if it has such a mode."""
 
@@ -93,6 +96,14 @@ class Host(ABC):
     def is_running(self, ref: Ref) -> bool:
         """Say whether an agent is known to have the conversation open."""
         return False
+
+    def knows_what_is_open(self) -> bool:
+        """Say whether `is_running` notices every open conversation. Processes cannot be probed on Windows."""
+        return self.marks_open_conversations and sys.platform != "win32"
+
+    def has_agent(self, ref: Ref) -> bool:
+        """Say whether an agent may still go on working in the conversation, so that the person should quit it."""
+        return self.is_running(ref)
 
     def caveats(self, ref: Ref) -> list[str]:
         """Return what the user must do before the conversation can be resumed."""

@@ -47,7 +47,7 @@ class Catalog:
     """
 
     def __init__(self, tools: list[Tool]) -> None:
-        self._tools = tools
+        self.tools = tools
         self._redactor = Redactor(os.environ)
         self.failures: list[Failure] = []
         self.found = {database.key_of(found): found for found in scan(tools, self.failures)}
@@ -113,14 +113,20 @@ class Catalog:
         try:
             return archived | lineage.sources()
         except SegueError as error:
-            self.failures.append(Failure(tool="segue", id=None, code=error.code, message=error.message))
+            self.report(error)
             return archived
+
+    def report(self, error: SegueError) -> None:
+        """Add a fault in Segue's own records to `failures`, unless it is already there."""
+        failure = Failure(tool="segue", id=None, code=error.code, message=error.message)
+        if failure not in self.failures:
+            self.failures.append(failure)
 
     @cached_property
     def _fully_scanned(self) -> set[str]:
         """The names of the tools whose stores exist and were listed without a problem."""
         failed = {failure.tool for failure in self.failures}
-        return {tool.name for tool in self._tools if tool.name not in failed and tool.store.exists()}
+        return {tool.name for tool in self.tools if tool.name not in failed and tool.store.exists()}
 
     def _in_place(self, rows: list[Row], place: Place) -> list[Row]:
         """Keep the rows of one workspace. Archived rows have other machines' paths, so they match by repository too."""

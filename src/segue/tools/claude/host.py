@@ -18,6 +18,7 @@ class ClaudeHost(Host):
         "CLAUDE_PROJECT_DIR",
         "AI_AGENT",
     )
+    marks_open_conversations = True
     plan_flags = ("--permission-mode", "plan")
     other_mode_flags = ("--dangerously-skip-permissions",)
     prompt_flag = "--"

@@ -20,6 +20,7 @@ class CodeBuddyHost(Host):
         "CLAUDE_SESSION_ID",
         "CLAUDE_PROJECT_DIR",
     )
+    marks_open_conversations = True
     plan_flags = ("--permission-mode", "plan")
     other_mode_flags = ("--dangerously-skip-permissions", "-y")
     prompt_flag = "--"

@@ -17,6 +17,7 @@ class CodexHost(Host):
         "CODEX_SANDBOX",
         "CODEX_SANDBOX_NETWORK_DISABLED",
     )
+    marks_open_conversations = True
     plan_flags = ("--sandbox", "read-only")  # no flag starts its plan mode
     other_mode_flags = ("-s", "--approve-for-me", "--yolo", "--dangerously-bypass-approvals-and-sandbox")
     prompt_flag = "--"
@@ -47,6 +48,23 @@ class CodexHost(Host):
         except OSError:
             return False
         return False
+
+    def has_agent(self, ref: Ref) -> bool:
+        """Say whether a Codex other than the daemon is running. The daemon keeps the lock for a while after a quit."""
+        from segue.core.programs_running import processes_of
+
+        if not self.is_running(ref):
+            return False
+        processes = processes_of("codex")
+        if not processes:  # the lock's holder cannot be seen from here
+            return True
+        return not all(_is_daemon(process.words) for process in processes)
+
+
+def _is_daemon(words: list[str]) -> bool:
+    """Tell the daemon from an editor's own server, which talks over its standard streams and ends with the editor."""
+    listens_on_socket = any(word.startswith("unix://") for word in words)
+    return "app-server" in words and ("daemon" in words or listens_on_socket)
 
 
 HOST = CodexHost

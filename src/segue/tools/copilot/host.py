@@ -11,6 +11,7 @@ class CopilotHost(Host):
     id_variable = "COPILOT_AGENT_SESSION_ID"
     marker = "COPILOT_CLI"
     other_variables = ("COPILOT_CLI_BINARY_VERSION", "COPILOT_CLI_RESOLVED_DIST_DIR", "COPILOT_PROJECT_DIR")
+    marks_open_conversations = True
     plan_flags = ("--plan",)
     other_mode_flags = ("--mode", "--autopilot")
     prompt_flag = "--interactive"

@@ -23,6 +23,7 @@ class QwenHost(Host):
         "QWEN_CODE_PROMPT_ID",
         "QWEN_PROJECT_DIR",
     )
+    marks_open_conversations = True
     plan_flags = ("--approval-mode", "plan")
     other_mode_flags = ("--yolo", "-y")
     prompt_flag = "--prompt-interactive"

@@ -1,0 +1,131 @@
+"""Go to a thread where it is now: to read all of it, or to resume it."""
+
+import os
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from segue.conversation.model import Conversation
+from segue.conversation.overview import Source
+from segue.core.errors import SegueError
+from segue.core.paths import real_workspace
+from segue.history.choosing import Choose, Chooser, newest_here
+from segue.history.copying import Options, copy_found, writable
+from segue.history.drafting import contents_of
+from segue.history.reading import conversation_from, overview
+from segue.history.resuming import launch_warnings, resume_command
+from segue.history.stores import Found, find, find_id_or_file
+from segue.history.threads import hops
+from segue.history.threads.branches import Branch
+from segue.history.threads.family import Links
+from segue.history.threads.members import is_local, member_of
+from segue.history.threads.state import ThreadState
+from segue.history.threads.stream import Thread
+
+
+class Resumption(NamedTuple):
+    """The conversation that a thread is now in. To open it, run `resume_command` in `workspace`.
+
+    `route` names the tools from the thread's original to this conversation.
+    """
+
+    tool: str
+    id: str
+    title: str
+    workspace: str
+    route: list[str]
+    resume_command: str | None
+    plan_mode: bool
+    warnings: list[str]
+
+
+def read_thread(
+    id: str, *, tool: str | None = None, raw: bool = False, last: int | None = None, at: int = 0
+) -> Conversation:
+    """Read the whole thread that a conversation belongs to: the original, and the turns that each copy gained.
+
+    The result describes the member that the thread is now in. If the thread has split, this reads the branch that `id`
+    is on, and `other_branches` names the rest. `read` describes the other arguments.
+    """
+    found = find_id_or_file(id, tool)
+    links = Links.load()
+    others = []
+    if is_local(found):
+        state = ThreadState(member_of(found), links)
+        branch = _branch_through(member_of(found), state)
+        found = state.found[branch.current]
+        others = [each.current for each in state.branches if each != branch]
+    conversation = conversation_from(found, Thread(found, links).messages, raw=raw, last=last, at=at)
+    return replace(conversation, other_branches=others)
+
+
+def resume(
+    id: str | None = None,
+    *,
+    tool: str | None = None,
+    prompt: str | None = None,
+    flags: Sequence[str] = (),
+    choose: Choose | None = None,
+) -> Resumption:
+    """Find the conversation that a thread is now in, and return the command that opens it. Nothing is started.
+
+    `id` is any member of the thread. Without `id`, use this workspace's newest thread. `carry` describes the rest.
+    """
+    if id is None:
+        newest = newest_here(tool)
+        given = find(newest.id, newest.tool)
+    else:
+        given = find(id, tool)
+    if not is_local(given):
+        hint = f"Run: segue archive restore {given.ref.id} --to TOOL"
+        raise SegueError("not_found", f"{given.ref.id} is only in the archive.", hint)
+    if parent := overview(given, None).parent:  # a sub-agent cannot be resumed, but what it worked for can
+        given = find(parent, given.ref.tool)
+
+    chooser = Chooser(choose)
+    member = member_of(given)
+    state = ThreadState(member, Links.load())
+    branch = chooser.branch(state, _branch_through(member, state))
+    about = state.about[branch.current]
+    workspace = _existing_workspace(about.workspace, branch.current)
+    found = _resumable(branch.current, state)
+    hops.note_reopened(member_of(found))
+
+    plan_mode = contents_of(found).plan_mode
+    host_warnings = [*found.tool.host.caveats(found.ref), *launch_warnings(found.tool, prompt, plan_mode)]
+    if found.tool.host.has_agent(found.ref):
+        host_warnings.append(f"{found.tool.label} already has this conversation open.")
+    return Resumption(
+        tool=found.ref.tool,
+        id=found.ref.id,
+        title=about.title,
+        workspace=workspace,
+        route=[each.tool for each in state.links.route_to(branch.current)],
+        resume_command=resume_command(found, prompt=prompt, plan_mode=plan_mode, flags=flags),
+        plan_mode=plan_mode,
+        warnings=chooser.warnings + host_warnings,
+    )
+
+
+def _branch_through(member: Source, state: ThreadState) -> Branch:
+    """Return the branch that a member is in, or else the newest that grew from the member, or else the newest."""
+    if not state.branches:
+        raise SegueError("not_found", f"{member.id} is no longer in its store.", "Run segue list to see the ids.")
+    grown = [branch for branch in state.branches if member in state.links.route_to(branch.current)]
+    return state.branch_with(member) or (grown or state.branches)[0]
+
+
+def _resumable(member: Source, state: ThreadState) -> Found:
+    """Return a member as it is in its tool. If only its pruned form is left, that is first copied back."""
+    if not state.is_pruned(member):
+        return state.found[member]
+    copy = copy_found(state.found[member], writable(member.tool), Options(refresh=True))
+    return find(copy.id, copy.tool)
+
+
+def _existing_workspace(workspace: str | None, member: Source) -> str:
+    if not workspace or not os.path.isdir(workspace):
+        hint = f"To carry on in this folder, run: segue to {member.tool} {member.id} --cwd ."
+        raise SegueError("invalid_workspace", f"The workspace of {member.id} is not on this machine.", hint)
+    return real_workspace(workspace)
