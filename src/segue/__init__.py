@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from segue.commands.starting import session_start
     from segue.commands.status import Status as ProjectStatus
     from segue.commands.status import status
+    from segue.commands.status_line import StatusLineChange, install_status_line, save_status, uninstall_status_line
     from segue.commands.survey import Survey, survey
     from segue.context.attaching import Attached as ContextAttachment
     from segue.context.attaching import context_attach
@@ -63,6 +64,9 @@ if TYPE_CHECKING:
     from segue.history.searching import Hit, Hits, search
     from segue.history.threads.prune import PrunedCopy, Pruning, prune
     from segue.history.threads.visiting import Resumption, read_thread, resume
+    from segue.history.usage.conversation_cost import ConversationCost, conversation_cost
+    from segue.history.usage.quota import Quota, quota
+    from segue.history.usage.report import UsageReport, UsageRow, usage
     from segue.live.handover import Switch
     from segue.live.open_agent import OpenResult, open_agent
     from segue.mail.checkpoints import Checkpoint
@@ -78,6 +82,7 @@ if TYPE_CHECKING:
     from segue.session.learnings import Learning, learn_add, learn_confirm, learn_contradict, learn_list
     from segue.session.lease import LeaseState, lease_release, lease_renew, lease_show
     from segue.session.showing import session_show
+    from segue.tools.quota import QuotaReading
     from segue.tracker.applying import TrackerUpdate
     from segue.tracker.queue import Queue as TrackerQueue
     from segue.tracker.queue import tracker_queue
@@ -128,6 +133,7 @@ __all__ = [
     "ContextReadiness",
     "ContextStatus",
     "Conversation",
+    "ConversationCost",
     "ConversationListing",
     "Copy",
     "CopyBatch",
@@ -165,6 +171,8 @@ __all__ = [
     "Pruning",
     "PullReview",
     "Question",
+    "Quota",
+    "QuotaReading",
     "RemovedCopy",
     "RestoredSnapshot",
     "Resumption",
@@ -174,6 +182,7 @@ __all__ = [
     "Snapshot",
     "Source",
     "Stats",
+    "StatusLineChange",
     "Survey",
     "Switch",
     "Task",
@@ -183,6 +192,8 @@ __all__ = [
     "TrackerQueue",
     "TrackerUpdate",
     "TranscriptEntry",
+    "UsageReport",
+    "UsageRow",
     "Verdict",
     "archive_import",
     "archive_init",
@@ -203,6 +214,7 @@ __all__ = [
     "context_fetch",
     "context_prepare",
     "context_status",
+    "conversation_cost",
     "copy",
     "copy_all",
     "demo",
@@ -218,6 +230,7 @@ __all__ = [
     "index_state",
     "init",
     "install",
+    "install_status_line",
     "learn_add",
     "learn_confirm",
     "learn_contradict",
@@ -238,6 +251,7 @@ __all__ = [
     "plan_issues",
     "plan_new",
     "prune",
+    "quota",
     "read",
     "read_thread",
     "remote_cancel",
@@ -257,6 +271,7 @@ __all__ = [
     "run",
     "run_feed",
     "run_status",
+    "save_status",
     "search",
     "send",
     "session_show",
@@ -274,6 +289,8 @@ __all__ = [
     "tracker_queue",
     "transcript",
     "uninstall",
+    "uninstall_status_line",
+    "usage",
 ]
 
 # For each public name: the module that defines it, and its name in that module.

@@ -20,6 +20,11 @@ GROUPS = {
         "show": "print or export a conversation",
         "archive": "keep and share conversations in a git repository",
     },
+    "Quota and cost": {
+        "quota": "show how much of each tool's allowance is used",
+        "usage": "show tokens and cost across all tools",
+        "statusline": "save Claude Code's quota, as its status line",
+    },
     "Run tasks": {
         "run": "have agents build, check and review one task",
         "go": "run a plan of tasks, or resume a stopped run",

@@ -77,11 +77,16 @@ def add_id_or_all(parser: argparse.ArgumentParser, all_help: str, id_help: str =
 def add_filters(parser: argparse.ArgumentParser, limit: int) -> None:
     """Add the flags that narrow a list of conversations."""
     parser.add_argument("--tool", metavar="TOOL", help="only this tool's conversations")
+    add_place(parser)
+    parser.add_argument("--since", metavar="AGE", help="only those updated since an age (12h, 2d, 3w) or a date")
+    add_limit(parser, limit)
+
+
+def add_place(parser: argparse.ArgumentParser) -> None:
+    """Add --here and --cwd, which narrow a command to one workspace."""
     place = parser.add_mutually_exclusive_group()
     place.add_argument("--here", dest="cwd", action="store_const", const=".", help="only the current workspace")
     place.add_argument("--cwd", metavar="DIR", help="only the workspace DIR")
-    parser.add_argument("--since", metavar="AGE", help="only those updated since an age (12h, 2d, 3w) or a date")
-    add_limit(parser, limit)
 
 
 def add_limit(parser: argparse.ArgumentParser, default: int) -> None:

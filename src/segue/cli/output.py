@@ -4,7 +4,7 @@ import argparse
 import io
 import os
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
@@ -71,13 +71,23 @@ def can_prompt(args: argparse.Namespace) -> bool:
     return not args.json and sys.stdin.isatty()
 
 
-def table(rows: Sequence[Sequence[str]]) -> Iterator[str]:
+def table(rows: Sequence[Sequence[str]], right_aligned: Container[int] = ()) -> Iterator[str]:
     """Yield the rows with their columns aligned. In a terminal, a row that is too long is cut."""
     clean_rows = [[one_line(cell) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*clean_rows, strict=True)]
     for row in clean_rows:
-        padded = [cell.ljust(width) for cell, width in zip(row, widths, strict=True)]
+        padded = [
+            cell.rjust(widths[column]) if column in right_aligned else cell.ljust(widths[column])
+            for column, cell in enumerate(row)
+        ]
         yield fitted("  ".join(padded).rstrip())
+
+
+def bar(share: float, width: int) -> str:
+    """Draw a share between 0 and 1 as up to `width` blocks. Any share above 0 gets a block."""
+    if share <= 0:
+        return ""
+    return "█" * max(round(min(share, 1) * width), 1)
 
 
 def indented(text: str, margin: str) -> list[str]:

@@ -6,7 +6,7 @@ unless you give --raw.
 
 import argparse
 
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from segue.cli import options
 from segue.cli.output import Result
@@ -18,6 +18,7 @@ from segue.conversation.transcript import transcript
 from segue.core.errors import SegueError
 from segue.core.serialize import plain, to_json
 from segue.history.reading import read
+from segue.history.usage.conversation_cost import ConversationCost, conversation_cost
 
 EXAMPLES = {
     "segue show 3f2a91c0 --last 10": "Print the last ten messages",
@@ -88,16 +89,26 @@ def _present(conversation: Conversation, args: argparse.Namespace) -> Result:
         return Result({"excerpts": excerpts}, _excerpt_lines(excerpts))
     if args.find is not None:
         return _matches(find_text(conversation.messages, args.find, first_number=args.at))
+    cost = _cost(args)
     if args.json and args.format == "text":
-        return Result(conversation, [])
+        return Result(asdict(conversation) | {"spent": cost}, [])
 
     # In the other formats, the JSON has the rendered form in place of the messages.
     about = {name: getattr(conversation, name) for name in conversation.__struct_fields__ if name != "messages"}
+    about["spent"] = cost
     if args.format == "transcript":
         entries = plain(transcript(conversation))
         return Result(about | {"transcript": entries}, [to_json(entries, indent=1)])
-    content = render(conversation, args.format)
+    content = render(conversation, args.format, more_facts=cost.facts())
     return Result(about | {"content": content}, [content.removesuffix("\n")])
+
+
+def _cost(args: argparse.Namespace) -> ConversationCost:
+    """Return the conversation's cost. If that cannot be read, the conversation is still worth showing."""
+    try:
+        return conversation_cost(args.id, tool=args.tool)
+    except SegueError:
+        return ConversationCost()
 
 
 def _check_flags(args: argparse.Namespace) -> None:

@@ -193,7 +193,7 @@ def _apply(plan: Plan, paths: list[Path], is_shared: bool) -> None:
         if text is None:
             _remove(path, made)
         else:
-            _write(path, text, is_shared)
+            write_settings(path, text, is_shared)
     _write_record({name for name in made if not _names_a_removed_file(name)})
 
 
@@ -248,7 +248,7 @@ def _remove(path: Path, made: set[str]) -> None:
                 folder.rmdir()
 
 
-def _write(path: Path, text: str, is_shared: bool) -> None:
+def write_settings(path: Path, text: str, is_shared: bool) -> None:
     """Write a file, keeping its mode. A link into the user's dotfiles stays a link."""
     target = path.resolve()
     mode = SHARED_MODE if is_shared else PRIVATE_MODE

@@ -12,6 +12,7 @@ SHORT_ID_LENGTH = 12
 PROJECT_LENGTH = 20
 LONGEST_WHOLE_ROUTE = 4
 SECONDS_IN = {"y": 31_536_000, "d": 86_400, "h": 3600, "m": 60}
+TOKENS_IN = {"B": 1e9, "M": 1e6, "k": 1e3}
 BYTES_IN = {"GB": 1e9, "MB": 1e6, "kB": 1e3}
 
 
@@ -78,6 +79,20 @@ def age(time: datetime) -> str:
         if seconds >= unit_seconds:
             return f"{int(seconds // unit_seconds)}{unit}"
     return "now"
+
+
+def token_count(count: int) -> str:
+    """Write a number of tokens for people, as in "950", "12.5k" or "1.2M"."""
+    for unit, unit_tokens in TOKENS_IN.items():
+        if count >= unit_tokens:
+            return f"{count / unit_tokens:.1f}{unit}"
+    return str(count)
+
+
+def dollars(amount: float) -> str:
+    """Write a cost in US dollars. A cost that would round to nothing is shown as "<$0.01"."""
+    text = f"${amount:,.2f}"
+    return "<$0.01" if amount > 0 and text == "$0.00" else text
 
 
 def size(count: int) -> str:

@@ -3,7 +3,7 @@
 import html
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from segue.conversation.calls import Read, Shell, actions, patch_of
@@ -45,12 +45,16 @@ class Block(NamedTuple):
     image: Image | None = None
 
 
-def render(conversation: Conversation, format: Format = "text") -> str:
-    """Return a conversation as `text`, `markdown` or a self-contained `html` page."""
+def render(conversation: Conversation, format: Format = "text", *, more_facts: Sequence[str] = ()) -> str:
+    """Return a conversation as `text`, `markdown` or a self-contained `html` page.
+
+    `more_facts` are further lines for under the title.
+    """
     writers = {"text": _text_lines, "markdown": _markdown_lines, "html": _html_lines}
     if format not in writers:
         raise SegueError("usage", f"{format} is not a format.", f"Use one of: {', '.join(writers)}.")
-    lines = writers[format](conversation)
+    facts = [*_facts(conversation), *map(one_line, more_facts)]
+    lines = writers[format](conversation, facts)
     return inert("\n".join(lines)) + "\n"
 
 
@@ -63,9 +67,9 @@ def blocks(message: Message) -> Iterator[Block]:
                 yield _block(image)
 
 
-def _text_lines(conversation: Conversation) -> Iterator[str]:
+def _text_lines(conversation: Conversation, facts: list[str]) -> Iterator[str]:
     yield conversation.title
-    yield from _facts(conversation)
+    yield from facts
     for message in conversation.messages:
         if heading := _heading(message):
             yield f"\n── {heading}"
@@ -83,9 +87,9 @@ def _text_block(block: Block) -> str:
     return "\n".join(lines)
 
 
-def _markdown_lines(conversation: Conversation) -> Iterator[str]:
+def _markdown_lines(conversation: Conversation, facts: list[str]) -> Iterator[str]:
     yield f"# {_escape_markdown(conversation.title)}\n"
-    for fact in _facts(conversation):
+    for fact in facts:
         yield f"- {_escape_markdown(fact)}"
     for message in conversation.messages:
         if heading := _heading(message):
@@ -112,9 +116,9 @@ def _escape_markdown(text: str) -> str:
     return re.sub(r"([\\`*_\[\]<>&!#|~])", r"\\\1", text)
 
 
-def _html_lines(conversation: Conversation) -> Iterator[str]:
+def _html_lines(conversation: Conversation, facts: list[str]) -> Iterator[str]:
     title = html.escape(conversation.title)
-    facts = "<br>".join(html.escape(fact) for fact in _facts(conversation))
+    subtitle = "<br>".join(html.escape(fact) for fact in facts)
     yield "<!doctype html>"
     yield '<meta charset="utf-8">'
     yield '<meta name="viewport" content="width=device-width">'
@@ -122,7 +126,7 @@ def _html_lines(conversation: Conversation) -> Iterator[str]:
     yield f"<title>{title}</title>"
     yield f"<style>{STYLE}</style>"
     yield f"<h1>{title}</h1>"
-    yield f"<p>{facts}</p>"
+    yield f"<p>{subtitle}</p>"
     for message in conversation.messages:
         yield f'<section class="{message.role}">'
         if heading := _heading(message):

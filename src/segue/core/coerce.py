@@ -15,6 +15,11 @@ def as_int(value: object) -> int:
     return value if isinstance(value, int) else 0
 
 
+def as_number(value: object) -> float | None:
+    """Return the value if it is a number, or else None, because 0 would be a reading too."""
+    return float(value) if isinstance(value, int | float) else None
+
+
 def as_dict(value: object) -> dict[str, Any]:
     """Return the value if it is an object, or else an empty one."""
     return value if isinstance(value, dict) else {}

@@ -10,6 +10,7 @@ from segue.conversation.model import Message
 from segue.conversation.overview import Overview
 from segue.conversation.redact import redact_message
 from segue.conversation.secrets import Redactor
+from segue.core.errors import SegueError
 from segue.core.paths import Place, real_workspace
 from segue.history.archive.store import Archive
 from segue.history.carry import carry
@@ -23,6 +24,7 @@ from segue.history.searching import Searcher
 from segue.history.stores import Found, every_tool, find
 from segue.history.threads.pruned import Pruned
 from segue.history.threads.rows import ThreadRows
+from segue.history.usage.conversation_cost import ConversationCost, cost_of
 from segue.tools.reader import Reading
 
 EXCERPT_MESSAGES = 8
@@ -107,6 +109,13 @@ class Browser:
                 kept.append(message)
         redactor = Redactor(os.environ)
         return [redact_message(message, redactor) for message in kept]
+
+    def cost(self, item: Item) -> ConversationCost:
+        """Return what a conversation cost, and how full its context is. Both are unknown if it cannot be read."""
+        try:
+            return cost_of(item.found, catalog=self._catalog)
+        except SegueError:
+            return ConversationCost()
 
     def tools(self) -> dict[str, str]:
         """Return the labels of the tools that have conversations, by name."""

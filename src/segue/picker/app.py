@@ -214,7 +214,8 @@ class Picker(App[Choice]):
         """Read a conversation's excerpt in a thread, and show it."""
         worker = get_current_worker()
         try:
-            text = views.preview(item.about, self.browser.excerpt(item, lambda: worker.is_cancelled), terms)
+            excerpt = self.browser.excerpt(item, lambda: worker.is_cancelled)
+            text = views.preview(item.about, excerpt, terms, self.browser.cost(item).facts())
         except SegueError as error:
             text = Text(inert(error.message))
         except Cancelled:

@@ -1,5 +1,6 @@
 """Conversations as styled text. It is built as Text, never parsed as markup."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from rich.text import Text
@@ -37,9 +38,11 @@ def row(about: Overview, terms: list[Term]) -> Text:
     )
 
 
-def preview(about: Overview, messages: list[Message], terms: list[Term]) -> Text:
+def preview(about: Overview, messages: list[Message], terms: list[Term], cost_facts: Sequence[str] = ()) -> Text:
     """Return the preview of a conversation's messages, with the search terms highlighted."""
     text = Text.assemble((_heading(about), "dim"))
+    if cost_facts:
+        text.append("\n" + one_line(" · ".join(cost_facts)), "dim")
     for message in messages:
         parts: list[Part] = [part for part in message.parts if not isinstance(part, Context)]
         for label, body, _ in blocks(Message(message.role, parts)):

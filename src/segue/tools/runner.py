@@ -3,7 +3,6 @@
 A runner only builds the command line and interprets the output. The `work` package starts and stops the process.
 """
 
-import re
 import shlex
 import signal
 from abc import ABC, abstractmethod
@@ -14,6 +13,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple
 
 from segue.core.coerce import as_dict, as_text
+from segue.tools.failures import failure_in
+from segue.tools.quota import QuotaReading
 from segue.tools.store import Ref
 
 if TYPE_CHECKING:
@@ -21,12 +22,6 @@ if TYPE_CHECKING:
 
 Outcome = Literal["finished", "usage_limit", "authentication", "overflow", "stall", "crash", "stopped"]
 
-# The words in an error message that point to each outcome. The first match wins.
-SIGNS: dict[Outcome, str] = {
-    "overflow": r"context[ _](length|window)|prompt is too long|too many tokens|input token count",
-    "usage_limit": r"\b(429|402)\b|usage[ _]limit|rate[ _-]?limit|quota|credit balance|billing",
-    "authentication": r"\b40[13]\b|unauthori[sz]ed|authenticat|api[ _-]?key|not (logged|signed) in|/login",
-}
 MAX_DETAIL_LENGTH = 1000
 # The arguments that say what a call works on, whatever the tool. The first that is present counts.
 SUBJECT_KEYS = ("command", "file_path", "filePath", "notebook_path", "pattern", "path", "url", "query")
@@ -80,12 +75,15 @@ class Report:
         self.activity = describe_call(name, arguments)
         self.calls.append(self.activity)
 
+    unpriced_models: tuple[str, ...] = ()  # the models that `cost` leaves out
+    quota: tuple[QuotaReading, ...] = ()  # the latest readings that the tool printed
+
     def fail(self, detail: str, outcome: Outcome | None = None) -> None:
         """Record a failure. Without `outcome`, the words in `detail` decide it.
 
         So `detail` must be the tool's error, never the model's own words.
         """
-        self.outcome = outcome or _outcome_of(detail)
+        self.outcome = outcome or failure_in(detail)
         self.detail = detail
 
 
@@ -99,7 +97,7 @@ class Runner(ABC):
     """Whether the runner has been tested against the real tool."""
 
     reports_cost: ClassVar[bool] = False
-    """Whether the tool says what a turn cost."""
+    """Whether the tool says what a turn cost. If not, the turn is priced from the tool's store."""
 
     reports_progress: ClassVar[bool] = True
     """Whether the tool prints as it works. If not, silence does not count as a stall."""
@@ -141,11 +139,3 @@ def describe_call(name: object, arguments: object) -> str:
     subjects = [as_text(as_dict(arguments).get(key)) for key in SUBJECT_KEYS]
     subject = next(filter(None, subjects), "")
     return f"{as_text(name)} {subject}".strip()
-
-
-def _outcome_of(error: str) -> Outcome:
-    """Classify an error by its words."""
-    for outcome, pattern in SIGNS.items():
-        if re.search(pattern, error, re.IGNORECASE):
-            return outcome
-    return "crash"

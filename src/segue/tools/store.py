@@ -59,6 +59,10 @@ class Store(ABC):
         If part of the store cannot be read, add a message to `problems` and continue.
         """
 
+    def scan_with_superseded(self, problems: list[str]) -> Iterator[Ref]:
+        """Yield what `scan` does, and also the files that a rewind replaced, whose requests were paid for."""
+        return self.scan(problems)
+
     def pin_root(self, root: Path) -> None:
         """Make this a profile's store, which is at `root` whatever the environment says."""
         self.root = root

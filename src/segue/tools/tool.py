@@ -10,6 +10,7 @@ from segue.core.errors import SegueError
 if TYPE_CHECKING:
     from segue.tools.host import Host
     from segue.tools.instructions import Instructions
+    from segue.tools.meter import Meter
     from segue.tools.reader import Reader
     from segue.tools.runner import Runner
     from segue.tools.store import Store
@@ -58,6 +59,11 @@ class Tool:
         self.flags: list[str] = []  # the user's usual flags for the program, for `segue open`
         self._root = root
 
+    @property
+    def file_name(self) -> str:
+        """The tool's name as part of a file's name, in which Windows allows no colon."""
+        return self.name.replace(":", ".")
+
     def with_profile(self, profile_name: str, root: Path) -> "Tool":
         """Return this tool with the store at `root`, under a name such as `claude:work`.
 
@@ -102,6 +108,17 @@ class Tool:
         has_own = find_spec(self._module_name("instructions")) is not None
         part_class: type[Instructions] = self._part_class("instructions") if has_own else Instructions
         return part_class(self.store)
+
+    @cached_property
+    def meter(self) -> "Meter":
+        """The part that reads requests and quota. A tool without its own gets the base class."""
+        from importlib.util import find_spec
+
+        from segue.tools.meter import Meter
+
+        has_own = find_spec(self._module_name("meter")) is not None
+        part_class: type[Meter] = self._part_class("meter") if has_own else Meter
+        return part_class(self)
 
     @cached_property
     def wiring(self) -> "Wiring":

@@ -155,5 +155,4 @@ def _write_record(tool: Tool, fields: dict[str, object]) -> None:
 
 def _record_file(tool: Tool) -> Path:
     """Return the path of a tool's record. It is in the user's state folder, since a limit holds in every repository."""
-    name = tool.name.replace(":", ".")  # Windows allows no colon in a file's name
-    return state_dir() / "limits" / f"{name}.json"
+    return state_dir() / "limits" / f"{tool.file_name}.json"

@@ -12,16 +12,14 @@ from segue.core.coerce import as_dict, as_text
 from segue.core.times import parse_time
 from segue.tools.claude.records import INTERRUPTION_NOTICE, RECORDS, Record, parts_of
 from segue.tools.claude.store import SUBAGENT_PREFIX
+from segue.tools.failures import LIMIT_WORDS, reset_time_in
 from segue.tools.reader import Glance, Reading, filed_workspace, words_of
 from segue.tools.store import Ref
 
 TITLE_WINDOW = 256 * 1024  # Claude Code appends its titles again and again, so they stay near the end
 PROMPT_WITHIN = 500  # records; after that many, the first reply stands in for the first prompt
-# Old versions record a usage limit only in words.
-LIMIT_WORDS = re.compile(
-    r"usage limit reached(?:\|(?P<resets_at>\d+))?|hit your .{0,30}limit|limit reached .{0,3}resets",
-    re.IGNORECASE,
-)
+LIMIT_ERRORS = ("rate_limit", "billing_error")
+RESET_IN_SECONDS = re.compile(r"limit reached\|(\d{1,13})")  # as old versions give a reset time
 
 
 class _Opening(NamedTuple):
@@ -140,11 +138,11 @@ def _ending(record: Record) -> Ending | None:
 
 def _error_ending(record: Record, text: str) -> Ending:
     """Tell a usage limit from other failures. Claude Code stores both as assistant records."""
-    worded = LIMIT_WORDS.search(text)
-    is_limit = worded or record.error == "rate_limit" or record.api_error == "usage_limit_reached"
-    if not is_limit:
+    has_limit_code = record.error in LIMIT_ERRORS or record.api_error == "usage_limit_reached"
+    if not has_limit_code and not LIMIT_WORDS.search(text):  # old versions record a limit only in words
         return Ending("interrupted")
-    resets_at = as_dict(record.quota_limits).get("resetsAt")
-    if not resets_at:
-        resets_at = int(worded["resets_at"]) if worded and worded["resets_at"] else None
-    return Ending("usage_limit", resets_at=parse_time(resets_at))
+    resets_at = parse_time(as_dict(record.quota_limits).get("resetsAt"))
+    old_form = RESET_IN_SECONDS.search(text)
+    if not resets_at and old_form:
+        resets_at = parse_time(int(old_form[1]))
+    return Ending("usage_limit", resets_at=resets_at or reset_time_in(text, parse_time(record.timestamp)))

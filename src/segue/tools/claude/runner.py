@@ -5,12 +5,14 @@ It prints one JSON event a line: an `assistant` event for each piece of a reply,
 
 import json
 from contextlib import suppress
+from datetime import UTC, datetime
 from typing import Any
 
 from segue.core.coerce import as_dict, as_int, as_text, dicts
 from segue.core.errors import SegueError
 from segue.core.jsonl import OBJECTS, tail
 from segue.core.times import parse_time
+from segue.tools.claude.quota import from_limit_info
 from segue.tools.runner import Launch, Outcome, Report, Runner, Turn, describe_call
 from segue.tools.store import Ref
 from segue.tools.tool import Tool
@@ -56,6 +58,8 @@ class ClaudeRunner(Runner):
         """Update `report` from one event."""
         kind = event.get("type")
         limit = as_dict(event.get("rate_limit_info"))
+        if limit:
+            report.quota = tuple(from_limit_info(limit, datetime.now(UTC))) or report.quota
         if limit.get("status") == "rejected":  # the same event also comes on success
             report.resets_at = parse_time(limit.get("resetsAt"))
         elif event.get("subtype") == "api_retry" and event.get("error") == "authentication_failed":

@@ -50,6 +50,12 @@ class CodexStore(Store):
                 ref = ref._replace(stamp=f"{ref.stamp}:{zlib.crc32(names[thread])}")
             yield ref
 
+    def scan_with_superseded(self, problems: list[str]) -> Iterator[Ref]:
+        """Yield every rollout. After a rewind, a thread's earlier turns are only in its earlier rollout."""
+        for ids, path, stat in rollouts(self.root, problems):
+            thread, _, _ = ids.partition("_")
+            yield self.file_ref(thread, path, stat)
+
     def locate(self, conversation_id: str) -> Ref | None:
         """Find a thread by its file name, which spares a `stat` call on every other file."""
         for ref in self.scan([], named=conversation_id):

@@ -1,8 +1,7 @@
 """Read a Pi conversation: `tools/chain.py` finds the live branch, and each entry on it is at most one message."""
 
-import re
 from collections.abc import Iterator
-from datetime import datetime, timedelta
+from datetime import datetime
 from itertools import count, islice
 
 from segue.conversation.model import Message
@@ -11,6 +10,7 @@ from segue.core import jsonl
 from segue.core.coerce import as_dict, as_int, as_text
 from segue.core.times import parse_time
 from segue.tools.chain import Link, live_branch
+from segue.tools.failures import failure_in, reset_time_in
 from segue.tools.pi.entries import ENTRIES, Entry, message_of
 from segue.tools.reader import Glance, Reader, Reading, words_of
 from segue.tools.store import Ref
@@ -19,8 +19,6 @@ TURN_ROLES = ("user", "assistant", "toolResult")
 NAME_WINDOW = 4 * 1024 * 1024  # a name is stored only once, at the point where it was given
 PROMPT_WITHIN = 500  # entries
 # Pi keeps only the provider's words for an error.
-LIMIT_WORDS = re.compile(r"^429\b|usage.?limit|rate.?limit|quota|out of budget", re.IGNORECASE)
-WAIT_WORDS = re.compile(r"Try again in ~(?P<minutes>\d{1,6}) min")
 
 
 class PiReader(Reader):
@@ -132,20 +130,11 @@ def _ending(last: Entry) -> Ending:
     body = as_dict(last.message)
     reason = body.get("stopReason")
     error = as_text(body.get("errorMessage"))
-    if reason == "error" and LIMIT_WORDS.search(error):
-        return Ending("usage_limit", resets_at=_reset_time(last, error))
+    if reason == "error" and failure_in(error) == "usage_limit":
+        return Ending("usage_limit", resets_at=reset_time_in(error, parse_time(last.timestamp)))
     if last.role() == "assistant" and reason in ("stop", None):
         return Ending("finished")
     return Ending("interrupted")
-
-
-def _reset_time(entry: Entry, error: str) -> datetime | None:
-    """Return the end of the wait that a limit's message names, if any."""
-    at = parse_time(entry.timestamp)
-    wait = WAIT_WORDS.search(error)
-    if not at or not wait:
-        return None
-    return at + timedelta(minutes=int(wait["minutes"]))
 
 
 READER = PiReader

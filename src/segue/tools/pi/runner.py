@@ -10,7 +10,6 @@ from typing import Any
 
 from segue.core.coerce import as_dict, as_int, as_text, dicts
 from segue.tools.pi.entries import TOKEN_FIELDS
-from segue.tools.pi.reader import LIMIT_WORDS
 from segue.tools.runner import Launch, Report, Runner, Turn
 from segue.tools.wiring import Setup
 
@@ -94,7 +93,7 @@ def _observe_reply(reply: dict[str, Any], report: Report) -> None:
     elif reason != "toolUse":
         error = as_text(reply.get("errorMessage"))
         detail = error or f"The model's reply ended early: {reason}."
-        report.fail(detail, "usage_limit" if LIMIT_WORDS.search(error) else None)
+        report.fail(detail)
 
 
 RUNNER = PiRunner

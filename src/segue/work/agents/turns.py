@@ -4,19 +4,24 @@ import math
 import sys
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from datetime import datetime
+from datetime import UTC, datetime
 from pathlib import Path
 from uuid import uuid4
 
+from segue.conversation.overview import Overview
 from segue.core.errors import SegueError, cause
 from segue.core.jsonl import loads
 from segue.guard.scope import REFUSALS_VARIABLE, VARIABLE, Bounds
 from segue.history.reading import overview
 from segue.history.stores import Found
+from segue.history.usage.readings import save_readings
+from segue.tools.failures import reset_time_in
+from segue.tools.profiles import store_in_use
 from segue.tools.runner import Report, Turn
 from segue.tools.tool import Tool
 from segue.work.agents.scratch import scratch_folder
 from segue.work.agents.supervising import Exit, Watch, supervise
+from segue.work.agents.turn_cost import TurnCost
 
 STALL_SECONDS = 900
 
@@ -44,6 +49,8 @@ def take_turn(
     """
     runner = tool.runner
     report = Report()
+    started_at = datetime.now(UTC)
+    turn_cost = TurnCost(tool, started_at)
 
     def on_line(line: bytes) -> None:
         if report.is_hopeless:  # what the agent prints while it is being stopped would hide the cause
@@ -54,6 +61,8 @@ def take_turn(
         else:
             runner.observe_text(line.decode(errors="replace"), report)
         _add_refusals(refusals, report)
+        if turn.budget:
+            turn_cost.update_while_running(report)
         on_progress(report)
 
     def should_stop() -> bool:
@@ -85,8 +94,11 @@ def take_turn(
         )
 
     _set_outcome(tool, report, ended, stall_seconds)
-    if report.outcome == "usage_limit" and report.id and not report.resets_at:
-        report.resets_at = _reset_time_in_store(tool, report.id)
+    if report.outcome not in ("finished", "stopped"):
+        _recognise_limit(tool, report, started_at)
+    turn_cost.settle(report)
+    with suppress(SegueError, OSError):  # a reading that cannot be saved must not fail the turn
+        save_readings(store_in_use(tool), list(report.quota))
     return report
 
 
@@ -110,11 +122,23 @@ def _set_outcome(tool: Tool, report: Report, ended: Exit, stall_seconds: float) 
         tool.runner.conclude(report, ended.status, ended.errors)
 
 
-def _reset_time_in_store(tool: Tool, conversation_id: str) -> datetime | None:
-    """Read a limit's reset time from the saved conversation, because some tools record it only there."""
+def _recognise_limit(tool: Tool, report: Report, started_at: datetime) -> None:
+    """Decide whether a failed turn hit a usage limit, and when the limit resets.
+
+    The tool's reader is asked first, because some tools print only words and store the error's code and reset time.
+    """
+    about = _stored_conversation(tool, report.id)
+    ending = about.ending if about and about.updated_at >= started_at else None  # not an earlier turn's ending
+    if ending and ending.kind == "usage_limit":
+        report.outcome = "usage_limit"
+        report.resets_at = report.resets_at or ending.resets_at
+    if report.outcome == "usage_limit" and not report.resets_at:
+        report.resets_at = reset_time_in(report.detail, datetime.now(UTC))
+
+
+def _stored_conversation(tool: Tool, conversation_id: str | None) -> Overview | None:
     try:
-        ref = tool.store.locate(conversation_id)
-        ending = overview(Found(tool, ref), None).ending if ref else None
+        ref = tool.store.locate(conversation_id) if conversation_id else None
+        return overview(Found(tool, ref), None) if ref else None
     except (SegueError, OSError):
         return None
-    return ending.resets_at if ending else None

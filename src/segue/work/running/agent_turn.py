@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from segue.conversation.secrets import Redactor
 from segue.core.terminal import one_line
+from segue.core.wording import list_names
 from segue.guard.scope import Bounds
 from segue.tools.runner import Report, Turn
 from segue.tools.tool import Tool
@@ -53,6 +54,8 @@ class TaskTurns:
         stall_seconds = context.settings.stall_minutes * 60
         report = take_turn(tool, turn, self._bounds(turn), self.watch, record, stall_seconds, variables)
         record(report)
+        if turn.budget:
+            self._warn_if_unpriced(tool, report)
 
         # A tool that keeps to its budget exits with an error, which is no crash.
         if report.outcome == "crash" and turn.budget and report.cost >= turn.budget:
@@ -93,6 +96,14 @@ class TaskTurns:
             self.context.raise_if_stopped()
             time.sleep(POLL_SECONDS)
         self.progress.reason = ""
+
+    def _warn_if_unpriced(self, tool: Tool, report: Report) -> None:
+        """Warn if the cost budget could not count all of a turn."""
+        if report.unpriced_models:
+            models = list_names(report.unpriced_models)
+            self.context.warn(f"No price is known for {models}, so the cost budget does not limit {tool.label}.")
+        elif report.outcome == "finished" and not report.cost and not tool.runner.reports_cost:
+            self.context.warn(f"{tool.label} reports no cost, so the cost budget does not limit it.")
 
     def _bounds(self, turn: Turn) -> Bounds:
         """Return what the guard lets the agent write and run during this turn."""

@@ -21,11 +21,8 @@ def warn_before_start(context: RunContext) -> None:
     if run.options.merge and not run.merged and not context.gate_commands:
         context.warn("No commands are set under [gate], so the work will be merged without any check.")
 
-    has_budget = bool(run.options.max_cost or context.settings.max_cost)
     for name in _tools_that_may_run(context):
         tool = context.crew.tools[name]
-        if has_budget and not tool.runner.reports_cost:
-            context.warn(f"{tool.label} reports no cost, so the cost budget does not limit it.")
         if not tool.runner.is_verified:
             context.warn(f"Segue's way of running {tool.label} has not been tried in the real tool.")
 

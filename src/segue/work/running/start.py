@@ -71,7 +71,7 @@ def run(
         merge: Merge the finished work into the current branch.
         wait: If every agent is limited, wait for the first reset instead of pausing.
         max_minutes: Stop after this long.
-        max_cost: Stop once the tools have reported this many dollars.
+        max_cost: Stop once the turns have cost this many dollars at API prices.
         ignore_limits: Also try the tools that hit a usage limit earlier.
         detach: Return at once, and continue in the background. `run_status` follows the run.
         session_id: The caller's session, if one holds the lease.
