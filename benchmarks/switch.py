@@ -4,18 +4,18 @@ That covers seeing the limit, ending the agent and making the copy. The notice i
 The agents are the tests' stand-ins, so that no agent's own start-up is counted. Naming a Codex copy runs real Codex.
 """
 
-import json
 import os
 import shutil
+import statistics
+import sys
 import tempfile
 import time
-from functools import partial
 from pathlib import Path
 
 import psutil
 
 from benchmarks.made_up import Claude, Codex, grown
-from benchmarks.measure import ROOT, SEGUE, Cost, in_turns, measure, report
+from benchmarks.measure import ROOT, SEGUE, measure
 from tests.live.screens import Pty, install_stand_ins, launches, write_settings
 
 REAL_CODEX = ROOT / ".clis/codex/bin/codex"
@@ -37,8 +37,14 @@ def set_up_home(stage):
     return home
 
 
+def cpu_seconds(pid):
+    """Return the CPU time of a process, and of the children that it has waited for."""
+    times = psutil.Process(pid).cpu_times()
+    return times.user + times.system + times.children_user + times.children_system
+
+
 def switch(stage, kind, second, size):
-    """Time one switch from a conversation of `size` bytes."""
+    """Return the seconds and the CPU seconds of one switch from a conversation of `size` bytes."""
     home = set_up_home(stage)
     first = kind.__name__.lower()
     source = grown(kind(home, home / "project"), size)
@@ -46,23 +52,26 @@ def switch(stage, kind, second, size):
     screen = Pty([SEGUE, "open", first, "--continue", "--then", second], home / "project")
     screen.wait_for(f"{first} is ready")
     time.sleep(1.5)
+    cpu_before = cpu_seconds(screen.process.pid)
     screen.press("L")
     screen.wait_for(f"{second} is ready")
-    megabytes = psutil.Process(screen.process.pid).memory_info().rss / 1e6
+    cpu_used = cpu_seconds(screen.process.pid) - cpu_before
     screen.press("q")
     assert screen.wait_for_exit() == 0
     screen.close()
 
     limit_written = source.path.stat().st_mtime
     started = launches()[1]
-    assert RESUME_WORDS[second] in started["arguments"], json.dumps(started)
+    assert RESUME_WORDS[second] in started["arguments"], started
     shutil.rmtree(home)
-    return Cost(started["at"] - limit_written, megabytes)
+    return started["at"] - limit_written, cpu_used
 
 
 if __name__ == "__main__":
+    runs = int(sys.argv[1]) if sys.argv[1:] else 5
     with tempfile.TemporaryDirectory() as folder:
         for kind, second in ((Claude, "codex"), (Codex, "claude")):
             for size in (3, 30):
-                (cost,) = in_turns(5, partial(switch, Path(folder), kind, second, size * 1_000_000))
-                report(f"{kind.__name__.lower()} to {second}, {size} MB", cost)
+                results = [switch(Path(folder), kind, second, size * 1_000_000) for _ in range(runs)]
+                seconds, cpu = map(statistics.median, zip(*results, strict=True))
+                print(f"{kind.__name__.lower()} to {second}, {size} MB: {seconds:.2f} s, CPU {cpu:.2f} s", flush=True)

@@ -95,8 +95,16 @@ def test_codex_to_claude_code_after_a_retry_and_new(cli, segue_open, model, home
     screen.wait_for("Retried well")
     screen.wait_for("Worked for")  # Codex refuses the command until the turn has ended
     screen.submit("/new")
+    screen.wait_for("Where should the new conversation run?")
+    screen.send("Enter")
     wait_until(lambda: "Retried well" not in screen.visible(), screen.screen)
     screen.submit("Now the otter")
+
+    def is_prompt_sent():
+        screen.send("Enter")  # Codex drops the key while the new thread is starting
+        return len(model.steps) < 2
+
+    wait_until(is_prompt_sent, screen.screen)
     screen.wait_for("Claude has it")
     assert "Now the otter" in user_texts(model)
     assert "Fix the heron" not in user_texts(model)
@@ -176,6 +184,8 @@ def test_a_tool_takes_over_and_hands_on_at_its_own_limit(cli, segue_open, model,
     if name in ("gemini", "opencode1"):
         screen.wait_for("cannot safely take a first prompt")
         wait_until(lambda: "Fix the heron" in screen.visible().rpartition("first prompt")[2], screen.screen)
+        if name == "gemini":
+            screen.wait_for("Type your message")
         screen.submit("continue please")
     screen.wait_for("Retried well")
     assert "Fix the heron" in user_texts(model)
