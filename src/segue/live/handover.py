@@ -7,11 +7,10 @@ from typing import NamedTuple
 from segue.conversation.labels import short_id
 from segue.conversation.overview import Source
 from segue.core.errors import SegueError
-from segue.core.paths import Place
 from segue.history.carry import carry
-from segue.history.handover import handover_note
-from segue.history.listing import list_conversations
+from segue.history.drafting import contents_of
 from segue.history.stores import find
+from segue.history.threads.visiting import resume
 from segue.live.agent import Start
 from segue.live.notices import Notices
 from segue.tools.store import Ref
@@ -44,11 +43,14 @@ class Handovers:
 
     def current_thread(self, prompt: str | None) -> Start:
         """Return the first agent's start on this workspace's current thread, which is copied if it is elsewhere."""
-        newest = newest_conversation_here()
-        found = find(newest.id, newest.tool)
-        start = Start(self._first, os.getcwd(), found.ref, flags=self._flags_to_resume(self._first))
-        if found.tool.name != self._first.name:
-            start = self._copy_into(self._first, found.ref)
+        thread = resume()
+        ref = find(thread.id, thread.tool).ref
+        if thread.tool == self._first.name:
+            self._warn_of(thread.warnings)
+            flags = self._flags_to_resume(self._first)
+            start = Start(self._first, thread.workspace, ref, plan_mode=thread.plan_mode, flags=flags)
+        else:
+            start = self._copy_into(self._first, ref)
         return self._with_prompt(start, prompt) if prompt else start
 
     def reopen(self, limited: Start, conversation: Ref) -> Start:
@@ -59,8 +61,8 @@ class Handovers:
     def resume_after_reset(self, reopened: Start) -> Start:
         """Return the start that carries a conversation on in its own tool, in plan mode if it stopped in plan mode."""
         assert reopened.ref
-        note = handover_note(reopened.ref.id, tool=reopened.ref.tool, raw=True, rules=False)
-        return self._with_prompt(reopened._replace(plan_mode=note.plan_mode), CARRY_ON)
+        contents = contents_of(find(reopened.ref.id, reopened.ref.tool))
+        return self._with_prompt(reopened._replace(plan_mode=contents.plan_mode), CARRY_ON)
 
     def hand_over(self, limited: Start, target: Tool) -> Start:
         """Copy the conversation that hit a limit into `target`, and return the start that carries it on there."""
@@ -68,27 +70,33 @@ class Handovers:
         start = self._copy_into(target, limited.ref)
         assert start.ref
         self.switches.append(Switch(source=Source(*limited.ref.key), target=Source(*start.ref.key)))
-        self._notices.say(f"Copied the conversation to {target.label} as {short_id(start.ref.id)}.")
+        self._notices.say(f"Handed the conversation to {target.label}, as {short_id(start.ref.id)}.")
         return self._with_prompt(start, CARRY_ON)
 
     def _copy_into(self, target: Tool, conversation: Ref) -> Start:
         copy = carry(target.name, conversation.id, tool=conversation.tool)
-        for warning in copy.warnings:
-            self._notices.warn(warning)
+        self._warn_of(copy.warnings)
         ref = target.store.locate(copy.id)
         if not ref:
             raise SegueError("not_found", f"The copy {copy.id} is not in {target.label}'s store.")
         return Start(target, copy.workspace, ref, plan_mode=copy.plan_mode, flags=self._flags_to_resume(target))
 
     def _with_prompt(self, start: Start, prompt: str) -> Start:
-        """Add a first prompt, or else tell the person what to type."""
-        if start.tool.host.takes_prompt_on_resume():
-            return start._replace(prompt=prompt)
+        """Add a first prompt if that is safe, or else tell the person what to do."""
+        tool = start.tool
         to_type = "continue" if prompt == CARRY_ON else prompt
-        self._notices.leave_time_to_read(
-            f"{start.tool.label} cannot safely take a first prompt. When it has opened, type: {to_type}"
-        )
+        if start.plan_mode and not tool.host.plan_arguments():  # a prompt would set it to work with edits allowed
+            advice = f"{tool.label} cannot be started in plan mode. When it has opened, choose that mode and type:"
+        elif not tool.host.takes_prompt_on_resume():
+            advice = f"{tool.label} cannot safely take a first prompt. When it has opened, type:"
+        else:
+            return start._replace(prompt=prompt)
+        self._notices.leave_time_to_read(f"{advice} {to_type}")
         return start
+
+    def _warn_of(self, warnings: list[str]) -> None:
+        for warning in warnings:
+            self._notices.warn(warning)
 
     def _flags_to_resume(self, tool: Tool) -> list[str]:
         """Return the person's flags for a tool, without those that would choose another conversation."""
@@ -107,12 +115,3 @@ class Handovers:
             if not is_its_value:
                 kept.append(word)
         return kept
-
-
-def newest_conversation_here() -> Source:
-    """Return the conversation in which this workspace's current thread now is. Raises `not_found` if there is none."""
-    place = Place(os.getcwd())
-    for row in list_conversations(limit=0).conversations:
-        if row.ending and place.holds(row.workspace):
-            return Source(row.tool, row.id)
-    raise SegueError("not_found", f"There is no conversation in {place.folder}.", "Leave out --continue to start one.")

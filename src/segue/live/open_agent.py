@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 from segue.core.errors import SegueError
 from segue.core.terminal_modes import Terminal
+from segue.history.choosing import newest_here
 from segue.history.usage.limits import current_limit
-from segue.live.handover import Handovers, Switch, newest_conversation_here
+from segue.live.handover import Handovers, Switch
 from segue.live.loop import Loop
 from segue.live.notices import Notices
 from segue.live.order import choose_tool, notice_seconds, openable_tool, saved_order, why_not_openable
@@ -83,7 +84,7 @@ def first_tool(name: str | None, then: Sequence[str] | None, continue_thread: bo
     if name is not None:
         return openable_tool(name)
     if continue_thread:
-        return openable_tool(newest_conversation_here().tool)
+        return openable_tool(newest_here().tool)
 
     if then is not None:
         candidates = [openable_tool(name) for name in then]
