@@ -41,7 +41,7 @@ def assert_gate_follows_the_builder(team, command, script, installed):
     run = segue.run("Change the price", merge=True)
 
     (task,) = run.tasks
-    assert (run.status, task.reason, task.round, run.merged) == ("done", "", 2, True), task.gate
+    assert (run.status, task.reason, task.round, run.merged) == ("done", "", 2, True), (task.reason, task.gate)
     assert run.warnings == []
     assert "The gate failed" in team.told("claude", "build")
     assert fingerprint(installed) == before

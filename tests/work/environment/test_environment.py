@@ -25,12 +25,19 @@ CHECK = "import shop; assert shop.PRICE == 1"
 needs_node = pytest.mark.skipif(not shutil.which("node", path="/usr/bin:/bin"), reason="needs Node")
 
 
+@pytest.fixture(autouse=True)
+def without_the_tests_own_virtualenv(home, monkeypatch):
+    """It is on the PATH, so a Python project's worktree would get a copy of it."""
+    monkeypatch.setenv("PATH", f"{home}:/usr/bin:/bin")
+
+
 def install_editable(project, virtualenv):
     """Make a virtualenv with a .pth file and a console script, as `pip install -e .` does."""
     files = {"pyproject.toml": "", "src/shop/__init__.py": "PRICE = 1\n", ".gitignore": ".venv\n__pycache__\n"}
     write_files(project, files)
     venv.create(virtualenv, symlinks=True)
     (packages,) = virtualenv.glob("lib/*/site-packages")
+    write_files(packages, {"build/__init__.py": ""})  # it only shares its name with the project's src/build
     (packages / "shop.pth").write_text(f"{project}/src\n")
     (virtualenv / "bin/check").write_text(f"#!{virtualenv}/bin/python\n{CHECK}\n")
     (virtualenv / "bin/check").chmod(0o755)
@@ -74,7 +81,8 @@ def test_a_claimed_task_and_its_host_get_the_environment_too(team):
     worktree = Path(segue.task_claim("a").task.worktree)
     (worktree / "src/shop/__init__.py").write_text("PRICE = 22\n")
     assert segue.gate(cwd=worktree).status == "failed"
-    assert segue.task_done("a").task.gate.status == "failed"
+    task = segue.task_done("a").task
+    assert task.problem == "The gate failed.", task.reason
 
 
 @needs_node

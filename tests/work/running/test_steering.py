@@ -8,6 +8,8 @@ from pathlib import Path
 import pytest
 
 import segue
+from segue.tools.registry import all_tools
+from segue.tools.runner import Report
 from segue.work.running.steering import is_question
 from tests.support import git, run, run_json
 
@@ -151,3 +153,11 @@ def test_the_next_run_removes_the_worktree_that_a_kill_left(team, call):
     assert segue.run("Another", review=False).status == "done"
     assert len(git(team.project, "worktree", "list").splitlines()) == 1
     assert git(team.project, "branch", "--list", "segue/*-task") == ""
+
+
+def test_claude_code_s_tokens_are_counted_while_it_works():
+    runner = all_tools()["claude"].runner
+    report = Report()
+    for reply_id in ("first", "first", "second"):
+        runner.observe({"type": "assistant", "message": {"id": reply_id, "usage": {"input_tokens": 100}}}, report)
+    assert report.tokens == 200

@@ -36,6 +36,7 @@ class ClaudeRunner(Runner):
         super().__init__(tool)
         # By conversation id. A resumed conversation reports its total cost, not the turn's.
         self._earlier_cost: dict[str | None, float] = {}
+        self._counted_replies: set[str] = set()
 
     def launch(self, turn: Turn, report: Report) -> Launch:
         """Return the arguments for the turn, and set the conversation's id in `report`."""
@@ -69,6 +70,7 @@ class ClaudeRunner(Runner):
         elif kind == "assistant":
             report.outcome = ERROR_OUTCOMES.get(as_text(event.get("error")))
             message = as_dict(event.get("message"))
+            self._count_reply(message, report)
             for block in dicts(message.get("content")):
                 if block.get("name"):
                     report.note_call(block["name"], block.get("input"))
@@ -76,6 +78,14 @@ class ClaudeRunner(Runner):
                     report.activity = as_text(block.get("text")) or report.activity
         elif kind == "result":
             self._observe_result(event, report)
+
+    def _count_reply(self, message: dict[str, Any], report: Report) -> None:
+        """Add a reply's tokens to the running count, which the result later replaces with the turn's total."""
+        reply_id = as_text(message.get("id"))
+        if reply_id not in self._counted_replies:  # each piece of a reply repeats the reply's usage
+            self._counted_replies.add(reply_id)
+            usage = as_dict(message.get("usage"))
+            report.tokens += sum(as_int(usage.get(name)) for name in TOKEN_FIELDS)
 
     def _observe_result(self, result: dict[str, Any], report: Report) -> None:
         """Record the turn's usage and outcome.

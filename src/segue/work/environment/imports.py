@@ -105,8 +105,14 @@ class Imports:
             is_users_module = twin == layout.worktree / package.folder / f"{package.name}.py"
             # A project in a subfolder may be a sample that only shares its name with something that is installed.
             is_ours = not package.project.parts or layout.worktree / package.project in installed_projects
-            if is_users_source or is_users_module or (is_ours and package.name not in COMMON_NAMES):
+            if is_users_source or is_users_module or (is_ours and not self._is_namesake(package, place)):
                 yield package
+
+    def _is_namesake(self, package: Package, place: Path) -> bool:
+        """Say whether the installed package at `place` only shares its name with one of the repository's folders."""
+        folder = self.layout.worktree / package.folder / package.name
+        is_plain_folder = folder.is_dir() and not (folder / "__init__.py").exists()
+        return package.name in COMMON_NAMES or (is_plain_folder and place.name == "__init__.py")
 
     def _deleted_but_hooked(self, answer: Answer) -> Iterator[PurePosixPath]:
         """Yield the modules that the worktree lacks, and that an import hook would fetch from the checkout."""
