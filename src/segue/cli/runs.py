@@ -17,6 +17,8 @@ from segue.work.running.saved_runs import RunSummary, follow_run, list_runs, ope
 
 EXAMPLES = {
     "segue runs": "List the runs",
+    "segue runs list --json": "List the runs, for a script",
+    "segue runs show 0a264e": "Print a run's report again",
     "segue runs log --follow": "Watch what the latest run's agents do",
     "segue runs open 0a264e": "Talk to a run's builder, in its worktree",
     "segue runs drop 0a264e --apply": "Remove a run's worktrees and branches, and keep its work",
