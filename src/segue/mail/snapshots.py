@@ -6,7 +6,6 @@ import time
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from datetime import UTC, datetime
-from fnmatch import fnmatch
 from typing import NamedTuple
 
 from segue.core.errors import SegueError
@@ -16,6 +15,7 @@ from segue.core.locks import locked
 from segue.core.safe_git import QuietGit, Status
 from segue.core.wording import counted
 from segue.core.workcopy import FOLDER, WorkCopy, state_file
+from segue.mail.credential_files import is_credential_file
 
 REFS = "refs/segue/snapshots"
 KEEP_DAYS = 14
@@ -23,7 +23,6 @@ KEEP_COUNT = 500
 ID_LENGTH = 12
 LOCK_SECONDS = 30
 MAX_FILE = 50_000_000
-SECRET_FILES = (".env", ".env.*", "*.pem", "*.key", "id_rsa", "id_ed25519", ".netrc", ".pypirc")
 IDENTITY = {
     "GIT_AUTHOR_NAME": "segue",
     "GIT_AUTHOR_EMAIL": "segue",
@@ -197,9 +196,7 @@ class Snapshots:
 
         Credentials do not, since `git push --mirror` sends every ref. Nor do huge files and nested repositories.
         """
-        name = os.path.basename(path)
-        is_template = name.endswith((".example", ".sample"))
-        if any(fnmatch(name, pattern) for pattern in SECRET_FILES) and not is_template:
+        if is_credential_file(path):
             return False
         full = self.workcopy.root / path
         if self._is_file(path):
