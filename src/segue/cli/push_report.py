@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from segue.cli.output import Result, can_prompt
 from segue.conversation.labels import short_id
 from segue.core.terminal import inert
+from segue.core.wording import counted
 from segue.history.archive.pushing import Push
 
 MAX_ENTRIES_SHOWN = 10
@@ -28,6 +29,10 @@ def push_result(push: Push) -> Result:
     else:
         ending = "Nothing new to push."
     warnings = [failure.message for failure in push.failures]
+    for entry in push.entries:
+        if entry.shortened_by:
+            loss = counted(entry.shortened_by, "message")
+            warnings.append(f"{short_id(entry.id)} is {loss} shorter than its last entry, as after a rewind.")
     return Result(push, [*_preview(push), ending], warnings, status=1 if push.failures else 0)
 
 
@@ -40,6 +45,8 @@ def _preview(push: Push) -> Iterator[str]:
     """Yield what a person needs to know before agreeing to a push."""
     for entry in push.entries[:MAX_ENTRIES_SHOWN]:
         state = "new" if entry.is_new else "changed"
+        if entry.shortened_by:
+            state = "shorter"
         yield f"  {state:<8}{entry.tool} {short_id(entry.id)}  {entry.title}"
     if len(push.entries) > MAX_ENTRIES_SHOWN:
         yield f"  and {len(push.entries) - MAX_ENTRIES_SHOWN} more"

@@ -33,6 +33,7 @@ class Packed(NamedTuple):
     title: str
     secrets: Counter[str]
     images: int
+    is_damaged: bool
 
 
 class _Body(NamedTuple):
@@ -79,10 +80,6 @@ class Packer:
         path = self._paths.get((author_folder, file_name))
         earlier = self._unpacked.get(entry.short_name(path)) if path else None
 
-        is_damaged = reading.skipped[DAMAGED] or reading.skipped[TORN]
-        if earlier and is_damaged and len(body.lines) < _message_count(earlier):
-            raise SegueError("unreadable", f"{about.id} is damaged, so its longer entry in the archive is kept.")
-
         header = self._header(found, about, reading, author, self._location(about, earlier))
         if not path:
             repository_folder = entry.folder_name(header.repository or "no-repository")
@@ -93,6 +90,7 @@ class Packer:
             title=self._scrub_label(about.title),
             secrets=body.secrets,
             images=body.images,
+            is_damaged=bool(reading.skipped[DAMAGED] or reading.skipped[TORN]),
         )
 
     def _body(self, found: Found, reading: Reading) -> _Body:
@@ -165,12 +163,6 @@ class Packer:
 
 def _new_redactor() -> Redactor:
     return Redactor(os.environ, personal=True)
-
-
-def _message_count(ref: Ref) -> int:
-    """Count an entry's lines, without its header."""
-    with open(ref.path, "rb") as file:
-        return sum(1 for _ in file) - 1
 
 
 def _locate(workspace: str | None) -> _Location:

@@ -1,6 +1,5 @@
 """Put conversations into the archive: pack them, ask the user, commit, and send."""
 
-import hashlib
 import os
 import tempfile
 from collections import Counter
@@ -13,7 +12,7 @@ from segue.core import git
 from segue.core.errors import SegueError, cause
 from segue.core.files import write_atomically
 from segue.history.archive.packing import Packed, Packer
-from segue.history.archive.repository import Repository
+from segue.history.archive.repository import Repository, blob_id
 from segue.history.archive.setup import current, shown_url
 from segue.history.archive.store import Archive
 from segue.history.archive.unpacking import unpack
@@ -27,13 +26,17 @@ MEMO_FILE = "pushed.json"
 
 
 class Item(msgspec.Struct, frozen=True):
-    """An entry that a push adds or updates. `path` is its path in the archive."""
+    """An entry that a push adds or updates. `path` is its path in the archive.
+
+    `shortened_by` says how many fewer messages the entry has than before, as after a rewind.
+    """
 
     tool: str
     id: str
     title: str
     path: str
     is_new: bool
+    shortened_by: int = 0
 
 
 class Push(msgspec.Struct):
@@ -173,6 +176,7 @@ class _Packing:
     """
 
     def __init__(self, repository: Repository, options: PushOptions, result: Push, spool: IO[bytes] | None) -> None:
+        self._repository = repository
         self._options = options
         self._result = result
         self._spool = spool
@@ -201,21 +205,47 @@ class _Packing:
             return
         try:
             packed = self._packer.pack(found)
+            blob = blob_id(packed.data, self._hash_name)
+            shortened_by = self._shortening(ref.id, packed, blob)
         except SegueError as error:
             self._result.failures.append(Failure(tool=ref.tool, id=ref.id, code=error.code, message=error.message))
             return
 
-        blob = self._blob_id(packed.data)
         self.memo[key] = _PackedAs(stamp=ref.stamp, scrub=self._options.scrub, path=packed.path, blob=blob)
         if self._archived.get(packed.path) == blob:
             self._result.unchanged += 1
         else:
-            self._add(found, packed, blob)
+            self._add(found, packed, blob, shortened_by)
 
-    def _add(self, found: Found, packed: Packed, blob: str) -> None:
+    def _shortening(self, conversation_id: str, packed: Packed, blob: str) -> int:
+        """Return how many fewer messages an entry would have than it has now.
+
+        Raises `unreadable` if the conversation is shorter because it is damaged, or has merely lost its end.
+        """
+        archived_blob = self._archived.get(packed.path)
+        if archived_blob in (None, blob):
+            return 0
+        _, _, archived = self._repository.run("cat-file", "blob", str(archived_blob)).partition(b"\n")
+        _, _, current = packed.data.partition(b"\n")
+        missing = archived.count(b"\n") - current.count(b"\n")
+        if missing <= 0:
+            return 0
+        if packed.is_damaged or archived.startswith(current):
+            fault = "is damaged" if packed.is_damaged else "has lost its end"
+            raise SegueError("unreadable", f"{conversation_id} {fault}, so its longer entry in the archive is kept.")
+        return missing
+
+    def _add(self, found: Found, packed: Packed, blob: str, shortened_by: int) -> None:
         self.blobs[packed.path] = blob
         is_new = packed.path not in self._archived
-        item = Item(tool=found.ref.tool, id=found.ref.id, title=packed.title, path=packed.path, is_new=is_new)
+        item = Item(
+            tool=found.ref.tool,
+            id=found.ref.id,
+            title=packed.title,
+            path=packed.path,
+            is_new=is_new,
+            shortened_by=shortened_by,
+        )
         self._result.entries.append(item)
         self._result.images += packed.images
         self._secrets += packed.secrets
@@ -226,12 +256,6 @@ class _Packing:
         if not last or last.stamp != stamp or last.scrub != self._options.scrub:
             return False
         return self._archived.get(last.path) == last.blob
-
-    def _blob_id(self, data: bytes) -> str:
-        """Compute the id that git gives a file with this content."""
-        digest = hashlib.new(self._hash_name, b"blob %d\0" % len(data))
-        digest.update(data)
-        return digest.hexdigest()
 
 
 def _load_memo(repository: Repository) -> _Memo:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import datetime
+from pathlib import Path
 
 from msgspec.json import Decoder
 from msgspec.structs import replace
@@ -12,6 +13,7 @@ from segue.core import jsonl
 from segue.core.coerce import check_nesting
 from segue.core.times import parse_time
 from segue.history.archive.entry import MAX_HEADER, Header, parse_header
+from segue.history.archive.unpacking import repair
 from segue.tools.host import Host
 from segue.tools.reader import Glance, Reader, Reading
 from segue.tools.store import Ref
@@ -64,7 +66,8 @@ class NoHost(Host):
 
 
 def header_of(ref: Ref) -> tuple[Header, int]:
-    """Return an entry's header, and the header's length in bytes."""
+    """Return an entry's header, and the header's length in bytes. A damaged file is repaired first."""
+    repair(Path(ref.path))
     with open(ref.path, "rb") as file:
         line = file.readline(MAX_HEADER)
     return parse_header(line), len(line)

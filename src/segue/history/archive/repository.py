@@ -5,6 +5,7 @@ rebuilt on the branch whenever the branch moves. So a kill can never leave a mer
 """
 
 import getpass
+import hashlib
 import random
 import tempfile
 import time
@@ -16,6 +17,7 @@ from typing import IO, NamedTuple
 
 from segue.core import git
 from segue.core.errors import SegueError, cause
+from segue.core.files import PRIVATE_FILE
 from segue.core.locks import locked
 from segue.core.paths import state_dir
 from segue.core.wording import counted
@@ -29,6 +31,14 @@ TRIES = 12
 TRIES_WITHOUT_RACE = 3  # after this many, a push is retried only if another push got in its way
 RETRY_STEP_SECONDS = 0.1
 MAIN_BRANCH = "refs/heads/main"
+LEFTOVERS = (
+    "entries/draft",
+    "repository.git/*.lock",
+    "repository.git/refs/**/*.lock",
+    "repository.git/fast_import_crash_*",
+    "repository.git/objects/*/tmp_*",
+    "repository.git/objects/pack/.tmp-*",
+)
 SETTINGS = {
     "gc.autoDetach": "false",  # nothing may keep running in the background once the lock is released
     "core.compression": "1",
@@ -120,9 +130,7 @@ class Repository:
         busy = SegueError("busy", "Another command is using the archive.", "Try again when it has finished.")
         try:
             with locked(state_dir() / "locks" / f"archive-{self.folder.name}.lock", LOCK_SECONDS, busy):
-                # No other git is running here now, so any lock file was left by a git that was killed.
-                for stale in (*self.path.glob("*.lock"), *self.path.glob("refs/**/*.lock")):
-                    stale.unlink(missing_ok=True)
+                self._clear_leftovers()
                 yield
         except OSError as error:
             hint = "Check the disk's space and permissions."
@@ -200,6 +208,13 @@ class Repository:
             with git.reading(self.path, "--git-dir=.", "cat-file", "--batch", stdin=names) as output:
                 yield _read_batch(output)
 
+    def _clear_leftovers(self) -> None:
+        """Delete what a killed command left. The caller holds the lock, so no other git is writing here."""
+        for pattern in LEFTOVERS:
+            for path in self.folder.glob(pattern):
+                path.chmod(PRIVATE_FILE)  # Windows cannot delete a read-only file
+                path.unlink(missing_ok=True)
+
     def _refs(self, *filters: str) -> list[str]:
         return self.run("for-each-ref", "--format=%(refname)", *filters).decode().split()
 
@@ -228,6 +243,13 @@ class Repository:
         without_delimiters = str.maketrans("", "", "<>\n")
         name = self.author.translate(without_delimiters)
         return f"{name} <{email.translate(without_delimiters)}> {int(time.time())} +0000"
+
+
+def blob_id(data: bytes, hash_name: str) -> str:
+    """Compute the id that git gives a file with this content."""
+    digest = hashlib.new(hash_name, b"blob %d\0" % len(data))
+    digest.update(data)
+    return digest.hexdigest()
 
 
 def _read_batch(output: IO[bytes]) -> Iterator[bytes]:

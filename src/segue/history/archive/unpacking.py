@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 from segue.core.files import make_private_dirs
 from segue.history.archive.entry import MAX_HEADER, MAX_SIZE, parse_header, short_name
-from segue.history.archive.repository import File, Repository
+from segue.history.archive.repository import File, Repository, blob_id
 from segue.history.archive.store import Unpacked
 
 PLAIN_FILE_MODES = ("100644", "100755")
 OWNER_ONLY = 0o600
+SHA1_LENGTH = 40
 
 
 class Skipped(NamedTuple):
@@ -75,6 +76,17 @@ def unpack(repository: Repository) -> Changes:
         removed=len(before - after),
         skipped=skipped,
     )
+
+
+def repair(path: Path) -> None:
+    """Take an entry out of git again if its unpacked file has been damaged. The file's name has its blob's id."""
+    blob = Unpacked.of(path.name).blob
+    hash_name = "sha1" if len(blob) == SHA1_LENGTH else "sha256"
+    if blob_id(path.read_bytes(), hash_name) == blob:
+        return
+    repository = Repository(path.parent.parent)
+    with repository.locked():
+        _write(path, repository.run("cat-file", "blob", blob))
 
 
 def _unpacked_files(folder: Path) -> dict[_Revision, Path]:
