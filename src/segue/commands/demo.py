@@ -5,13 +5,13 @@ import os
 import shlex
 import subprocess
 import sys
-import tempfile
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from segue.commands import demo_agent
 from segue.conversation.labels import short_id
 from segue.core.errors import SegueError
+from segue.core.leftovers import scratch_folder
 
 HOME_VARIABLES = ("HOME", "USERPROFILE", "APPDATA", "LOCALAPPDATA", "TMPDIR")
 KEPT_VARIABLES = ("PYTHONPATH", "SYSTEMROOT", "COMSPEC", "PATHEXT", "TZ")
@@ -28,8 +28,8 @@ class DemoStep(NamedTuple):
 def demo() -> list[DemoStep]:
     """Run `segue open` on two stand-in agents, and show the copy. Each command knows only a temporary home."""
     script = demo_agent.load_script()
-    with tempfile.TemporaryDirectory(prefix="segue-demo-") as folder:
-        home = Path(folder).resolve()
+    with scratch_folder("segue-demo-") as folder:
+        home = folder.resolve()
         _fill_home(home, script)
 
         open_command = shlex.join(["segue", "open", script["source"], script["prompt"], "--then", script["target"]])

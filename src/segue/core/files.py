@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
+from segue.core.leftovers import cleared_after_kill
+
 PRIVATE_FILE = 0o600
 PRIVATE_FOLDER = 0o700
 
@@ -28,17 +30,18 @@ def private_file(path: Path) -> Path:
 def write_atomically(path: Path, chunks: Iterable[bytes], draft: Path | None = None) -> None:
     """Write or replace `path`, by writing a draft and renaming it. A failure removes what this call created.
 
-    The caller holds a lock on `path`. So the draft's name can be fixed, and the next try clears a draft left by a kill.
+    The caller holds a lock on `path`. So the draft's name can be fixed. The next command clears a draft left by a kill.
     """
     draft = draft or path.with_name(f".{path.name}.draft")
     new_folders = make_private_dirs(path.parent)
     try:
-        draft.unlink(missing_ok=True)
-        with open(draft, "xb", opener=_open_private) as file:
-            file.writelines(chunks)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
+        with cleared_after_kill(draft):
+            draft.unlink(missing_ok=True)
+            with open(draft, "xb", opener=_open_private) as file:
+                file.writelines(chunks)
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(path)
     except BaseException:
         with suppress(OSError):
             draft.unlink(missing_ok=True)

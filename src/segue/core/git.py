@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import IO
 
 from segue.core.errors import SegueError
+from segue.core.leftovers import scratch_folder
 
 # Set by git for its hooks. They would turn a command on one repository against another.
 REDIRECTING = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR", "GIT_PREFIX")
@@ -136,9 +137,7 @@ def scratch_index(parent: Path | None = None) -> Iterator[dict[str, str]]:
 
     The index is kept in a new folder under `parent`, by default the system's folder for temporary files.
     """
-    import tempfile
-
-    with tempfile.TemporaryDirectory(dir=parent) as folder:
+    with scratch_folder("segue-index-", parent) as folder:
         yield {"GIT_INDEX_FILE": os.path.join(folder, "index")}
 
 

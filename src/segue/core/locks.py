@@ -1,13 +1,13 @@
 """Locks between processes. The operating system frees a lock when its holder dies."""
 
 import os
-import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from segue.core.errors import SegueError
+from segue.core.file_lock import try_lock
 from segue.core.files import PRIVATE_FILE, make_private_dirs
 
 POLL_SECONDS = 0.01
@@ -49,22 +49,3 @@ def announce_wait(reason: str) -> None:
     from segue.core.terminal import one_line
 
     logging.getLogger("segue").warning("Waiting: %s", one_line(reason))
-
-
-def try_lock(descriptor: int) -> bool:
-    """Lock an open file if nobody else has, and say whether that worked.
-
-    This makes the system call itself, since importing a locking library takes longer than a hook may.
-    """
-    try:
-        if sys.platform == "win32":
-            import msvcrt
-
-            msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
-        else:
-            import fcntl
-
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except (BlockingIOError, PermissionError):
-        return False
-    return True

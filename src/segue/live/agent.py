@@ -5,13 +5,13 @@ The agent inherits the terminal itself. Segue reads none of its keys and none of
 
 import os
 import subprocess
-import tempfile
 import time
 from collections.abc import Sequence
-from pathlib import Path
+from contextlib import ExitStack
 from typing import NamedTuple
 
 from segue.core.errors import SegueError, cause
+from segue.core.leftovers import scratch_folder
 from segue.core.process_tree import MARK_VARIABLE, ProcessTree
 from segue.core.terminal_modes import CLEAR_BELOW, Terminal
 from segue.history.resuming import build_launch
@@ -46,8 +46,9 @@ class Agent:
         self.exit_code = 0
         self._terminal = terminal
         self._signals = signals
-        self._scratch = tempfile.TemporaryDirectory(prefix="segue-open-", ignore_cleanup_errors=True)
-        self._watch = self.tool.watch_class(self.tool, Path(self._scratch.name).resolve())
+        self._scratch = ExitStack()
+        folder = self._scratch.enter_context(scratch_folder("segue-open-"))
+        self._watch = self.tool.watch_class(self.tool, folder.resolve())
         self._additions = Additions()
         self._process: subprocess.Popen[bytes] | None = None
         self._tree: ProcessTree | None = None
@@ -60,7 +61,7 @@ class Agent:
 
     def __exit__(self, *exception: object) -> None:
         self.stop()
-        self._scratch.cleanup()
+        self._scratch.close()
 
     def prepare(self) -> str | None:
         """Get ready to watch the agent. If Segue will not be able to see its limit, return the reason."""

@@ -10,6 +10,7 @@ from segue.conversation.dialect import Dialect, Form
 from segue.conversation.prepare import Limits
 from segue.core.errors import SegueError
 from segue.core.files import private_file
+from segue.core.leftovers import cleared_after_kill
 from segue.core.paths import workspace_key
 from segue.core.times import iso
 from segue.tools.codebuddy_ide.layout import files_of
@@ -57,7 +58,7 @@ class CodeBuddyIdeWriter(Writer):
         staged = _staging_path(folder)
         now = iso(datetime.now(UTC))
         entry = {"id": draft.id, "type": "craft", "name": draft.title, "createdAt": now, "lastMessageAt": now}
-        with open_sidebar(folder.parent) as sidebar:
+        with open_sidebar(folder.parent) as sidebar, cleared_after_kill(staged):
             _discard(staged)  # a killed write may have left it
             try:
                 for name, content in files_of(draft):

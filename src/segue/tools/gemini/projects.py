@@ -11,7 +11,6 @@ import hashlib
 import os
 import re
 import shutil
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from itertools import islice
@@ -21,6 +20,7 @@ from segue.core.coerce import as_dict, as_text
 from segue.core.errors import SegueError
 from segue.core.files import write_new
 from segue.core.jsonl import loads
+from segue.core.leftovers import scratch_folder
 from segue.core.locks import locked
 from segue.core.paths import state_dir
 
@@ -118,7 +118,7 @@ def _migrate(older: Path, project: Path) -> list[str]:
     """
     if not (older.is_dir() and _has_only_marker(project)):
         return []
-    with tempfile.TemporaryDirectory(prefix=".draft-", dir=project.parent) as stage:
+    with scratch_folder(".draft-", project.parent) as stage:
         staged = Path(stage, "older")
         shutil.copytree(older, staged, symlinks=True, ignore=shutil.ignore_patterns(MARKER))
         chats_first = sorted(staged.iterdir(), key=lambda path: path.name != "chats")

@@ -11,6 +11,7 @@ from segue.core.coerce import as_dict, as_int, as_text
 from segue.core.errors import SegueError
 from segue.core.files import make_private_dirs, write_atomically
 from segue.core.jsonl import encode_lines, loads
+from segue.core.leftovers import cleared_after_kill
 from segue.core.paths import state_dir
 from segue.core.sqlite import columns, read_only
 from segue.core.times import milliseconds
@@ -66,11 +67,12 @@ class OpenCodeWriter(Writer):
             document = documents.version_2(draft, now)
 
         file = _import_file(draft.id)
-        try:
-            write_atomically(file, encode_lines([document]))
-            self._program.import_file(file, draft.workspace)
-        finally:
-            file.unlink(missing_ok=True)
+        with cleared_after_kill(file):
+            try:
+                write_atomically(file, encode_lines([document]))
+                self._program.import_file(file, draft.workspace)
+            finally:
+                file.unlink(missing_ok=True)
         return warnings
 
     def delete(self, ref: Ref) -> None:

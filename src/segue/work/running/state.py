@@ -11,9 +11,10 @@ from typing import Literal
 import msgspec
 
 from segue.core.errors import SegueError
+from segue.core.file_lock import try_lock
 from segue.core.files import write_atomically
 from segue.core.ids import full_id
-from segue.core.locks import locked, try_lock
+from segue.core.locks import locked
 from segue.core.workcopy import FOLDER, WorkCopy, state_file
 from segue.work.checking.gate import Gate
 from segue.work.checking.verdicts import Verdict
