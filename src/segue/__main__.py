@@ -3,13 +3,19 @@
 import gc
 import sys
 
+from segue.cli.streams import guarded_streams
+
 # Importing and reading make many objects and almost no reference cycles, so collecting often is wasted time.
 OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 
 def main() -> int:
     """Run what the command line asks for, and return the exit status."""
-    words = sys.argv[1:]
+    with guarded_streams():
+        return _run(sys.argv[1:])
+
+
+def _run(words: list[str]) -> int:
     if not words and sys.stdin.isatty() and sys.stdout.isatty():
         from segue.picker.main import pick
 

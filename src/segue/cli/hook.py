@@ -6,6 +6,7 @@ The tools run this command after segue install. It always exits 0, and logs erro
 import gc
 import json
 import sys
+from contextlib import ExitStack
 from typing import TYPE_CHECKING
 
 from segue.hooks.dispatch import handle
@@ -26,9 +27,9 @@ def configure(parser: "argparse.ArgumentParser") -> None:
 def answer(words: list[str]) -> int:
     """Handle the event named by `words`. Always return 0, because tools read any other status as "deny"."""
     gc.disable()  # the process is too short-lived for a collection to pay off
-    with logged():
+    with logged(), ExitStack() as deliveries:
         tool, event, *_ = words
-        reply = handle(tool, event, sys.stdin.buffer.read())
+        reply = handle(tool, event, sys.stdin.buffer.read(), deliveries)
         if reply:
             print(json.dumps(reply), flush=True)
     gc.freeze()

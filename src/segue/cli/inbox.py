@@ -6,7 +6,7 @@ from segue.cli import options
 from segue.cli.output import Result
 from segue.core.fence import fenced
 from segue.history.caller import callers
-from segue.mail.mailbox import as_text, inbox
+from segue.mail.mailbox import as_text, open_inbox
 from segue.mail.names import agent_name
 
 EXAMPLES = {
@@ -27,8 +27,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> Result:
     """Read the mail. If an agent is the reader, the mail is fenced as untrusted."""
     name = agent_name(args.agent)
-    letters = inbox(name, clear=args.clear, all=args.all, wait=args.wait)
+    delivery = open_inbox(name, clear=args.clear, all=args.all, wait=args.wait)
+    letters = delivery.letters
     text = as_text(letters) or f"No unread mail for {name}."
     if letters and callers():
         text = fenced(text, "mail")
-    return Result({"agent": name, "messages": letters}, [text])
+    return Result({"agent": name, "messages": letters}, [text], delivery=delivery)

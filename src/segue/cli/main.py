@@ -1,12 +1,12 @@
 """Run one command, and turn its result or its failure into output and an exit status."""
 
-import os
 import sys
 
 from segue.cli import output
 from segue.cli.catalog import ALIASES, COMMANDS, OWN_PROTOCOL, module_of
 from segue.cli.parser import parse_arguments, parser_of
 from segue.core.errors import SegueError
+from segue.core.leftovers import clear_leftovers
 
 EXIT_FAILURE = 1
 EXIT_USAGE = 2
@@ -17,6 +17,7 @@ def main(argv: list[str] | None = None) -> int:
     words = sys.argv[1:] if argv is None else argv
     as_json = _asks_for_json(words)
     output.prepare_streams()
+    clear_leftovers()
     try:
         result = _run(words)
         output.show(result, as_json)
@@ -26,9 +27,7 @@ def main(argv: list[str] | None = None) -> int:
         return EXIT_USAGE if error.code == "usage" else EXIT_FAILURE
     except KeyboardInterrupt:
         return output.EXIT_INTERRUPTED
-    except BrokenPipeError:
-        # The reader left, as in `segue show | head`. Python flushes stdout as it exits, which would fail again.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except BrokenPipeError:  # the reader left, as in `segue show | head`
         return 0
     except Exception as error:
         from segue.commands.crash_report import explain_failure

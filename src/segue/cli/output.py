@@ -5,7 +5,7 @@ import io
 import os
 import sys
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from typing import NamedTuple
 
 from segue.core.errors import SegueError
@@ -19,12 +19,16 @@ COMMIT_LENGTH = 10  # characters shown of a commit's id
 
 
 class Result(NamedTuple):
-    """What a command produced: `data` for --json, `lines` and `warnings` for a person, and the exit `status`."""
+    """What a command produced: `data` for --json, `lines` and `warnings` for a person, and the exit `status`.
+
+    The output is written inside `delivery`, which so learns whether the writing succeeded.
+    """
 
     data: object
     lines: Iterable[str]
     warnings: Iterable[str] = ()
     status: int = 0
+    delivery: AbstractContextManager[object] = nullcontext()
 
 
 def add_json_flag(parser: argparse.ArgumentParser, default: object = False) -> None:
@@ -42,13 +46,15 @@ def prepare_streams() -> None:
 
 def show(result: Result, as_json: bool) -> None:
     """Print a result as JSON, or else its lines on stdout and its warnings on stderr."""
-    if as_json:
-        print(to_json({"data": result.data}), flush=True)
-        return
-    sys.stdout.writelines(inert(line) + "\n" for line in result.lines)
-    sys.stdout.flush()
-    for warning in result.warnings:
-        print(f"warning: {one_line(warning)}", file=sys.stderr)
+    with result.delivery:
+        if as_json:
+            print(to_json({"data": result.data}))
+        else:
+            sys.stdout.writelines(inert(line) + "\n" for line in result.lines)
+        sys.stdout.flush()
+    if not as_json:
+        for warning in result.warnings:
+            _tell(f"warning: {one_line(warning)}")
 
 
 def error_envelope(error: SegueError) -> dict[str, object]:
@@ -57,13 +63,20 @@ def error_envelope(error: SegueError) -> dict[str, object]:
 
 
 def show_error(error: SegueError, as_json: bool) -> None:
-    """Print an error as JSON on stdout, or else as text on stderr."""
+    """Print an error as JSON on stdout, or else as text on stderr. Text is also the way out if stdout fails."""
     if as_json:
-        print(to_json(error_envelope(error)))
-        return
-    print(inert(f"segue: {error.message}"), file=sys.stderr)
+        with suppress(OSError):
+            print(to_json(error_envelope(error)), flush=True)
+            return
+    _tell(inert(f"segue: {error.message}"))
     if error.hint:
-        print(inert(error.hint), file=sys.stderr)
+        _tell(inert(error.hint))
+
+
+def _tell(line: str) -> None:
+    """Print a line on stderr. If stderr is broken, there is nowhere left to say so."""
+    with suppress(OSError):
+        print(line, file=sys.stderr)
 
 
 def can_prompt(args: argparse.Namespace) -> bool:

@@ -1,6 +1,8 @@
 """An agent that Segue runs is guarded and kept to its scope. It gets only its own mail, and sends no checkpoint."""
 
 import os
+from contextlib import ExitStack
+from functools import partial
 from typing import Any
 
 from segue.core.workcopy import WorkCopy
@@ -10,7 +12,9 @@ from segue.tools.tool import Tool
 from segue.tools.wiring import Event
 
 
-def reply_to_call(tool: Tool, event_name: str, event: Event, bounds: Bounds) -> dict[str, Any] | None:
+def reply_to_call(
+    tool: Tool, event_name: str, event: Event, bounds: Bounds, deliveries: ExitStack
+) -> dict[str, Any] | None:
     """Refuse a call that is out of bounds. If the call may go ahead, hand the agent its new mail."""
     reason = objection(event, bounds)
     if reason:
@@ -18,7 +22,7 @@ def reply_to_call(tool: Tool, event_name: str, event: Event, bounds: Bounds) -> 
             _record_refusal(event)
         return tool.wiring.denial(event_name, f"Segue's guard stopped this. {reason}")
     with logged():
-        return _deliver_mail(tool, event_name)
+        return _deliver_mail(tool, event_name, deliveries)
     return None
 
 
@@ -31,7 +35,7 @@ def _record_refusal(event: Event) -> None:
             file.write(" ".join(refused.split()) + "\n")
 
 
-def _deliver_mail(tool: Tool, event_name: str) -> dict[str, Any] | None:
+def _deliver_mail(tool: Tool, event_name: str, deliveries: ExitStack) -> dict[str, Any] | None:
     from segue.mail.builder_mail import BuilderMail, mail_for_model
 
     mail = BuilderMail.current()
@@ -39,12 +43,14 @@ def _deliver_mail(tool: Tool, event_name: str) -> dict[str, Any] | None:
     if not (mail and letters):
         return None
     from segue.hooks.briefing import MAIL_ROOM
+    from segue.mail.mailbox import Delivery
 
     text = mail_for_model(letters)
     if len(text.encode()) > MAIL_ROOM:  # the tool would cut it short, so the run delivers it after the turn
         return None
-    mail.mark_delivered(letters)
-    return tool.wiring.context(event_name, text)
+    reply = tool.wiring.context(event_name, text)
+    deliveries.enter_context(Delivery(letters, mark_read=partial(mail.mark_delivered, letters)))
+    return reply
 
 
 def objection(event: Event, bounds: Bounds) -> str | None:

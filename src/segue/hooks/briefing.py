@@ -1,5 +1,7 @@
 """What a model is told by its hooks. Tools cut or spill anything over about 10 KB."""
 
+from contextlib import ExitStack
+
 from segue.core.fence import fenced
 from segue.core.processes import starter
 from segue.core.workcopy import WorkCopy
@@ -10,6 +12,7 @@ from segue.tools.tool import Tool
 from segue.tools.wiring import Event
 
 MAIL_ROOM = 5000  # bytes
+MAIL_SECONDS = 1  # the agent is waiting, and the next event can bring the mail
 
 
 def note_presence(tool: Tool, event: Event, workcopy: WorkCopy) -> None:
@@ -18,11 +21,12 @@ def note_presence(tool: Tool, event: Event, workcopy: WorkCopy) -> None:
         Presence(workcopy).begin(tool.name, event.id, starter())
 
 
-def mail(tool: Tool, event: Event, workcopy: WorkCopy) -> str:
+def mail(tool: Tool, event: Event, workcopy: WorkCopy, deliveries: ExitStack) -> str:
     """Return as much of the agent's unread mail as fits, and say how much more is waiting."""
     mailbox = Mailbox(workcopy)
     name = agent_name(None, tool.name)
-    letters = mailbox.take(name, MAIL_ROOM)
+    delivery = deliveries.enter_context(mailbox.claim(name, MAIL_ROOM, seconds=MAIL_SECONDS))
+    letters = delivery.letters
     if not letters and event.kind == "after_call":  # a reminder after every call would be noise
         return ""
 
@@ -30,7 +34,7 @@ def mail(tool: Tool, event: Event, workcopy: WorkCopy) -> str:
     if letters:
         lines.append(fenced(as_text(letters), f"mail for {name} from others who work on this repository"))
         lines.append('To answer, run: segue send "TEXT" --to NAME')
-    waiting = len(mailbox.unread(name))
+    waiting = delivery.remaining
     if waiting:
         lines.append(f"{waiting} more unread in Segue's mail. To read it, run: segue inbox --clear")
     return "\n".join(lines)

@@ -2,6 +2,7 @@
 
 import json
 import os
+from contextlib import ExitStack
 from typing import Any
 
 from segue.core.settings import project_settings
@@ -18,8 +19,17 @@ from segue.tools.wiring import Event
 FOLDER_CHANGES = ("cd ", "pushd ", "-C", "-Location")
 
 
-def handle(tool_name: str, event_name: str, payload: bytes) -> dict[str, Any] | None:
-    """Act on one of a tool's events. Returns the reply in the tool's own form, or None if there is nothing to say."""
+def handle(
+    tool_name: str, event_name: str, payload: bytes, deliveries: ExitStack | None = None
+) -> dict[str, Any] | None:
+    """Act on one of a tool's events. Returns the reply in the tool's own form, or None if there is nothing to say.
+
+    Mail in the reply is marked as read when `deliveries` closes without an error, or at once if that is not given.
+    """
+    if deliveries is None:
+        with ExitStack() as own_deliveries:
+            return handle(tool_name, event_name, payload, own_deliveries)
+
     tool = plain_tool(tool_name)
     fields = json.loads(payload.decode("utf-8-sig", "replace"))
     event = tool.wiring.parse(event_name, fields)
@@ -28,7 +38,7 @@ def handle(tool_name: str, event_name: str, payload: bytes) -> dict[str, Any] | 
 
     bounds = Bounds.current()
     if bounds:  # the agent is one that Segue runs
-        return reply_to_call(tool, event_name, event, bounds) if event.kind == "before_call" else None
+        return reply_to_call(tool, event_name, event, bounds, deliveries) if event.kind == "before_call" else None
 
     workcopy = WorkCopy.at(event.cwd)
     if event.kind == "before_call":
@@ -41,7 +51,7 @@ def handle(tool_name: str, event_name: str, payload: bytes) -> dict[str, Any] | 
 
     if event.kind == "start":
         _on_start(tool, event, workcopy)
-    context = _gather_context(tool, event, workcopy)
+    context = _gather_context(tool, event, workcopy, deliveries)
     return tool.wiring.context(event_name, context) if context else None
 
 
@@ -111,7 +121,7 @@ def _on_end(tool: Tool, event: Event, workcopy: WorkCopy) -> None:
         checkpoint(sender=agent_name(None, tool.name), conversation=source, cwd=workcopy.root)
 
 
-def _gather_context(tool: Tool, event: Event, workcopy: WorkCopy) -> str:
+def _gather_context(tool: Tool, event: Event, workcopy: WorkCopy, deliveries: ExitStack) -> str:
     """Return what the model is to be told: its session's brief, unfinished conversations, and its mail."""
     brief = ""
     with logged():  # a session needs no settings file
@@ -134,5 +144,5 @@ def _gather_context(tool: Tool, event: Event, workcopy: WorkCopy) -> str:
         with logged():
             sections.append(briefing.unfinished(tool, event, workcopy))
     with logged():
-        sections.append(briefing.mail(tool, event, workcopy))
+        sections.append(briefing.mail(tool, event, workcopy, deliveries))
     return "\n\n".join(filter(None, sections))

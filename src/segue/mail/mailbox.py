@@ -3,15 +3,18 @@
 import os
 import sqlite3
 import time
-from contextlib import AbstractContextManager
+import zlib
+from collections.abc import Callable
+from contextlib import AbstractContextManager, ExitStack
 from datetime import UTC, datetime
-from typing import NamedTuple
+from functools import partial
+from typing import NamedTuple, Self
 
 from segue.conversation.secrets import Redactor
 from segue.core import records
 from segue.core.coerce import well_formed
 from segue.core.errors import SegueError
-from segue.core.workcopy import WorkCopy
+from segue.core.workcopy import WorkCopy, state_file
 from segue.mail.names import EVERYONE, agent_name
 
 VERSION = 1
@@ -33,6 +36,7 @@ AND NOT EXISTS (SELECT 1 FROM reads WHERE message = id AND agent = :agent) ORDER
 MAX_TEXT = 64_000
 HEADING_BYTES = 100  # allowed for the line that names a message's sender and time
 POLL_SECONDS = 0.1
+CLAIM_SECONDS = 10.0  # how long a reader waits for another reader of the same agent's mail
 
 
 class Letter(NamedTuple):
@@ -43,6 +47,31 @@ class Letter(NamedTuple):
     to: str
     sent_at: datetime
     text: str
+
+
+class Delivery:
+    """Messages that one reader has claimed. Write them out inside `with`, and they are then marked as read.
+
+    After an error or a kill, the messages stay unread. `remaining` counts the unread messages that were not claimed.
+    """
+
+    def __init__(self, letters: list[Letter], remaining: int = 0, mark_read: Callable[[], None] | None = None) -> None:
+        self.letters = letters
+        self.remaining = remaining
+        self.lock = ExitStack()
+        self._mark_read = mark_read
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
+        self.finish(is_written=error_type is None)
+
+    def finish(self, is_written: bool) -> None:
+        """Mark the messages as read if they were written out, and let the next reader in."""
+        with self.lock:
+            if is_written and self._mark_read:
+                self._mark_read()
 
 
 def send(text: str, to: str, *, sender: str | None = None, cwd: str | os.PathLike[str] | None = None) -> Letter:
@@ -65,16 +94,24 @@ def inbox(
 
     `clear` marks them read. With `all`, return every message that the agent was sent, read or not.
     """
+    with open_inbox(agent, clear=clear, all=all, wait=wait, cwd=cwd) as delivery:
+        return delivery.letters
+
+
+def open_inbox(
+    agent: str | None, *, clear: bool, all: bool, wait: float, cwd: str | os.PathLike[str] | None = None
+) -> Delivery:
+    """Do as `inbox`, for a caller that must write the messages out before they count as read."""
     mailbox = Mailbox(WorkCopy.at(cwd))
     name = agent_name(agent)
     if all:
-        return mailbox.unread(name, even_read=True)
+        return Delivery(mailbox.unread(name, even_read=True))
 
     deadline = time.monotonic() + wait
     while True:
-        letters = mailbox.take(name) if clear else mailbox.unread(name)
-        if letters or time.monotonic() >= deadline:
-            return letters
+        delivery = mailbox.claim(name) if clear else Delivery(mailbox.unread(name))
+        if delivery.letters or time.monotonic() >= deadline:
+            return delivery
         time.sleep(POLL_SECONDS)
 
 
@@ -102,25 +139,26 @@ class Mailbox:
         with self._opened() as database:
             return _select_unread(database, agent, even_read)
 
-    def take(self, agent: str, room: int | None = None, at_least: int = 0) -> list[Letter]:
-        """Return an agent's unread messages, and mark exactly those as read, in one transaction.
+    def claim(self, agent: str, room: int | None = None, at_least: int = 0, seconds: float = CLAIM_SECONDS) -> Delivery:
+        """Reserve an agent's unread messages for this reader, after waiting up to `seconds` for another reader.
 
-        With `room`, skip the messages that do not fit in that many bytes, once `at_least` messages are taken.
+        With `room`, skip the messages that do not fit in that many bytes, once `at_least` messages are claimed.
         """
         if not self.unread(agent):  # so that looking needs no right to write
-            return []
-        taken: list[Letter] = []
-        used = 0
-        with self._opened(write=True) as database:
-            for letter in _select_unread(database, agent):
-                size = len(letter.text.encode()) + HEADING_BYTES
-                fits = room is None or used + size <= room
-                if not fits and len(taken) >= at_least:
-                    continue
-                used += size
-                database.execute("INSERT INTO reads VALUES (?, ?)", (int(letter.id), agent))
-                taken.append(letter)
-        return taken
+            return Delivery([])
+        with ExitStack() as lock:
+            try:
+                lock.enter_context(self._reader_lock(agent, seconds))
+            except OSError as error:
+                message = f"Cannot write in {self._workcopy.main}: {error.strerror}."
+                raise SegueError("write_failed", message, records.SANDBOX_HINT) from None
+            unread = self.unread(agent)
+            letters = _fitting(unread, room, at_least)
+            if not letters:
+                return Delivery([], remaining=len(unread))
+            delivery = Delivery(letters, len(unread) - len(letters), partial(self.mark_read, agent, letters))
+            delivery.lock = lock.pop_all()
+            return delivery
 
     def sent_to(self, recipient: str, since: float, unread_by: str) -> list[Letter]:
         """Return the messages to `recipient` since a Unix time that a reader has not read. Routine ones are skipped."""
@@ -153,6 +191,14 @@ class Mailbox:
                 counts[agent] = len(letters)
         return counts
 
+    def _reader_lock(self, agent: str, seconds: float) -> AbstractContextManager[int]:
+        """Return the lock that one reader of an agent's mail holds at a time. Senders never wait for it."""
+        from segue.core.locks import locked
+
+        name = f"mail-{zlib.crc32(agent.encode(errors='replace')):08x}.lock"
+        busy = SegueError("busy", f"Another command is reading the mail of {agent}.", "Try again in a moment.")
+        return locked(state_file(self._workcopy.main, name, create=True), seconds, busy)
+
     def _opened(self, write: bool = False) -> AbstractContextManager[sqlite3.Connection]:
         return records.shared(self._workcopy, "mail.db", SCHEMA, VERSION, write)
 
@@ -164,6 +210,19 @@ def as_text(letters: list[Letter]) -> str:
         sent_at = letter.sent_at.astimezone()
         blocks.append(f"From {letter.from_}, {sent_at:%b %d %H:%M}:\n{letter.text}")
     return "\n\n".join(blocks)
+
+
+def _fitting(letters: list[Letter], room: int | None, at_least: int) -> list[Letter]:
+    """Skip the messages that do not fit in `room` bytes, once `at_least` messages are chosen."""
+    chosen: list[Letter] = []
+    used = 0
+    for letter in letters:
+        size = len(letter.text.encode()) + HEADING_BYTES
+        fits = room is None or used + size <= room
+        if fits or len(chosen) < at_least:
+            used += size
+            chosen.append(letter)
+    return chosen
 
 
 def _select_unread(database: sqlite3.Connection, agent: str, even_read: bool = False) -> list[Letter]:

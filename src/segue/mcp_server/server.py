@@ -15,6 +15,7 @@ from segue.conversation.private import withheld
 from segue.core.fence import fenced
 from segue.core.serialize import to_json
 from segue.mcp_server import session_tools, tools
+from segue.mcp_server.wire import MailAnswer, Wire
 
 INSTRUCTIONS = (
     "Segue gives access to the conversations of every coding agent on this machine, and to the mail between the agents "
@@ -28,18 +29,18 @@ def serve(words: list[str]) -> int:
     parser = argparse.ArgumentParser("segue mcp")
     parser.add_argument("--tool")
     args = parser.parse_args(words)
-    build(args.tool).run()
+    build(args.tool, Wire.install()).run()
     return 0
 
 
-def build(tool: str | None) -> MCPServer:
+def build(tool: str | None, wire: Wire | None = None) -> MCPServer:
     """Build the server for the host `tool`. Each MCP tool is marked with its effects, for hosts that ask first."""
     server = MCPServer("segue", instructions=INSTRUCTIONS, version=version("segue"), log_level="WARNING")
 
     def add(owner: object, names: tuple[str, ...], *, read_only: bool = False, open_world: bool = False) -> None:
         hints = ToolAnnotations(read_only_hint=read_only, destructive_hint=False, open_world_hint=open_world)
         for name in names:
-            server.add_tool(_as_mcp_tool(getattr(owner, name)), annotations=hints, structured_output=False)
+            server.add_tool(_as_mcp_tool(getattr(owner, name), wire), annotations=hints, structured_output=False)
 
     history = tools.Tools(tool)
     add(history, tools.READ_ONLY, read_only=True)
@@ -51,16 +52,31 @@ def build(tool: str | None) -> MCPServer:
     return server
 
 
-def _as_mcp_tool(function: Callable[..., object]) -> Callable[..., str]:
+def _as_mcp_tool(function: Callable[..., object], wire: Wire | None) -> Callable[..., str]:
     """Wrap a function so that it answers with fenced JSON without private context, and fails with an error code."""
 
     @wraps(function)
     def answer(**arguments: Any) -> str:
         try:
-            result = to_json(function(**arguments), ascii_only=False)
-            return fenced(withheld(result), "Segue's answer, as JSON")
+            result = function(**arguments)
+            return _with_mail(result, wire) if isinstance(result, MailAnswer) else _fenced_json(result)
         except Exception as exception:
             error = explain_failure(exception)
             raise ToolError(to_json({"code": error.code, "message": error.message, "hint": error.hint})) from None
 
     return answer
+
+
+def _fenced_json(result: object) -> str:
+    return fenced(withheld(to_json(result, ascii_only=False)), "Segue's answer, as JSON")
+
+
+def _with_mail(answer: MailAnswer, wire: Wire | None) -> str:
+    """Return an answer that has mail in it. Without a `wire`, the client is in this process and gets it at once."""
+    text = _fenced_json(answer.data)
+    if wire:
+        closing_tag = text.rpartition("\n")[2]
+        wire.expect(closing_tag.strip("</>"), answer.delivery)
+    else:
+        answer.delivery.finish(is_written=True)
+    return text

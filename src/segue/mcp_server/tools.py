@@ -12,6 +12,7 @@ from segue.history.reading import read
 from segue.history.searching import search
 from segue.mail.mailbox import Mailbox, send
 from segue.mail.names import agent_name
+from segue.mcp_server.wire import MailAnswer
 from segue.session.handoff import checkpoint
 
 READ_ONLY = ("list", "search", "show")
@@ -105,8 +106,8 @@ class Tools:
         mailbox = Mailbox(WorkCopy.at(cwd))
         name = agent_name(agent, self._tool)
         if clear:
-            taken = mailbox.take(name, PAGE, at_least=1)
-            return {"messages": taken, "unread": len(mailbox.unread(name))}
+            delivery = mailbox.claim(name, PAGE, at_least=1)
+            return MailAnswer({"messages": delivery.letters, "unread": delivery.remaining}, delivery)
 
         letters = mailbox.unread(name)
         end = offset
