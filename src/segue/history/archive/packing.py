@@ -23,6 +23,7 @@ from segue.history.reading import messages, overview, source_of, start_state
 from segue.history.stores import Found
 from segue.tools.reader import Reading
 from segue.tools.store import Ref
+from segue.tools.tool import base_name
 
 
 class Packed(NamedTuple):
@@ -71,7 +72,7 @@ class Packer:
         """Turn a conversation into an entry. Raises `too_large` or `unreadable`."""
         reading = Reading()
         about = overview(found, _new_redactor() if self.scrub else None)
-        about = about._replace(tool=found.tool.base_name)  # a profile's name means nothing on another machine
+        about = about._replace(tool=base_name(about.tool))  # a profile's name means nothing on another machine
         body = self._body(found, reading)
 
         author, _, _ = (about.author or self.author).partition("@")  # git's user.name may be an email address

@@ -20,6 +20,7 @@ from segue.history.batch import is_echo
 from segue.history.index.catalog import Catalog
 from segue.history.index.database import key_of
 from segue.history.index.fulltext import Progress
+from segue.history.reading import overview
 from segue.history.stores import Failure, Found, chosen_tools, every_tool, find, scan
 
 MEMO_FILE = "pushed.json"
@@ -109,10 +110,7 @@ def archive_push(
         sources = _worth_archiving(catalog, cwd)
         return push(repository, sources, options, catalog.failures)
 
-    # A store may have one id in several workspaces, and each of those gets an entry.
-    wanted = find(id, tool, archived=False)
-    sources = [found for found in scan([wanted.tool], failures=[]) if found.ref.id == wanted.ref.id]
-    return push(repository, sources, options)
+    return push(repository, _in_each_workspace(find(id, tool, archived=False)), options)
 
 
 def check_consent(repository: Repository, options: PushOptions) -> None:
@@ -155,6 +153,22 @@ def push(
         hint = "Nothing was committed. Check the disk's space and permissions."
         raise SegueError("write_failed", f"Cannot write the archive: {cause(error)}", hint) from None
     return result
+
+
+def _in_each_workspace(wanted: Found) -> list[Found]:
+    """Return the newest file with this conversation's id in each workspace, since each workspace gets an entry."""
+    refs = [ref for ref in wanted.tool.store.scan([]) if ref.id == wanted.ref.id]
+    if len(refs) <= 1:
+        return [wanted]
+    by_workspace: dict[str | None, Found] = {}
+    unreadable = []
+    for ref in sorted(refs, key=lambda ref: ref.modified):
+        found = Found(wanted.tool, ref)
+        try:
+            by_workspace[overview(found, None).workspace] = found
+        except SegueError:
+            unreadable.append(found)  # packing reports it as a failure
+    return [*by_workspace.values(), *unreadable]
 
 
 def _worth_archiving(catalog: Catalog, cwd: str | os.PathLike[str] | None) -> list[Found]:
