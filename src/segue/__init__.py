@@ -58,6 +58,7 @@ if TYPE_CHECKING:
     from segue.history.inventory import ToolInfo, list_tools
     from segue.history.listing import Listing as ConversationListing
     from segue.history.listing import list_conversations
+    from segue.history.moves.moved import ProjectMove, moved
     from segue.history.reading import read
     from segue.history.rollback import Removed as RemovedCopy
     from segue.history.rollback import rollback
@@ -166,6 +167,7 @@ __all__ = [
     "Plan",
     "PlanSkeleton",
     "PlannedIssues",
+    "ProjectMove",
     "ProjectStatus",
     "PrunedCopy",
     "Pruning",
@@ -243,6 +245,7 @@ __all__ = [
     "list_snapshots",
     "list_tools",
     "merge_check",
+    "moved",
     "next_step",
     "open_agent",
     "open_task",

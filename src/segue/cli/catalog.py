@@ -18,6 +18,7 @@ GROUPS = {
         "search": "search every conversation, including tool output",
         "list": "list conversations, newest first",
         "show": "print or export a conversation",
+        "moved": "bring conversations along after a project's folder has moved",
         "archive": "keep and share conversations in a git repository",
     },
     "Quota and cost": {

@@ -8,6 +8,7 @@ import argparse
 from collections.abc import Iterator
 
 from segue.cli import options
+from segue.cli.move_hints import move_hints
 from segue.cli.output import Result, table
 from segue.conversation.labels import age, flags, project, route, short_id, thread_flags
 from segue.conversation.overview import Overview
@@ -33,6 +34,8 @@ def run(args: argparse.Namespace) -> Result:
         tool=args.tool, cwd=args.cwd, since=args.since, limit=args.limit, subagents=args.subagents, threads=by_thread
     )
     warnings = [f"{failure.tool} could not be listed in full: {failure.message}" for failure in listing.failures]
+    if not listing.conversations:
+        warnings += move_hints(args.cwd)
     return Result(listing, _lines(listing.conversations, by_thread), warnings)
 
 

@@ -8,6 +8,7 @@ import argparse
 from collections.abc import Iterator
 
 from segue.cli import options
+from segue.cli.move_hints import move_hints
 from segue.cli.output import Result, fitted, progress
 from segue.conversation.labels import age, flags, project, short_id
 from segue.core.errors import SegueError
@@ -39,6 +40,8 @@ def run(args: argparse.Namespace) -> Result:
     hidden = len(found.failures) - MAX_FAILURES_SHOWN
     if hidden > 0:
         warnings.append(f"{hidden} more could not be read. Run segue index to see them.")
+    if not found.hits:
+        warnings += move_hints(args.cwd)
     return Result(found, _lines(found.hits), warnings)
 
 

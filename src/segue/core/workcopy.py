@@ -64,6 +64,11 @@ class WorkCopy(NamedTuple):
             raise SegueError("not_initialized", f"{self.root} has no {PROJECT_FILE}.", "Run segue init --apply there.")
 
 
+def is_in_task_worktree(folder: Path) -> bool:
+    """Say whether a folder is in a worktree that Segue made for a run. The folder need not exist any more."""
+    return any(parent.parts[-2:] == (FOLDER, WORKTREES) for parent in folder.parents)
+
+
 def state_file(root: Path, name: str, create: bool = False) -> Path:
     """Return a path in `.segue/`. With `create`, also make its folder, which keeps itself out of git.
 

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from segue.conversation.fidelity import Fidelity
 from segue.conversation.overview import Source
-from segue.core.paths import real_workspace
+from segue.core.paths import Place, real_workspace
 from segue.history.caller import callers, calling_conversation
 from segue.history.choosing import Choose, Chooser, newest_here
 from segue.history.copying import Copy, Options, copy_found, with_urgent_warnings, writable
@@ -19,6 +19,7 @@ from segue.history.threads.branches import Branch
 from segue.history.threads.family import Links
 from segue.history.threads.members import is_local, member_of
 from segue.history.threads.state import ThreadState
+from segue.history.worktrees import same_folder_here
 from segue.tools.profiles import store_in_use
 from segue.tools.registry import tool_named
 from segue.tools.tool import Tool
@@ -41,7 +42,8 @@ def carry(
 ) -> Copy:
     """Copy a conversation into the tool `to`, ready to resume.
 
-    Without `id`, use the calling agent's conversation, or else this workspace's newest in another tool. Nothing is
+    Without `id`, use the calling agent's conversation, or else this workspace's newest in another tool. If this
+    worktree has no conversation, use the newest of the repository's other worktrees, and copy it here. Nothing is
     copied if the thread already has an up-to-date conversation in `to`.
 
     `prompt` and the tool's own `flags` go into the `resume_command`. `choose` is asked when it is unclear which
@@ -56,6 +58,8 @@ def carry(
     else:
         newest = chooser.conversation_to_leave(target.name, tool)
         source = find(newest.id, newest.tool)
+        if cwd is None and newest.workspace and not Place(os.getcwd()).holds(newest.workspace):  # another worktree's
+            options = replace(options, cwd=same_folder_here(newest.workspace))
         copy = _carry_thread_of(source, target, options, chooser)
 
     if copy.reused:
@@ -120,7 +124,7 @@ def _carry_thread_of(newest: Found, target: Tool, options: Options, chooser: Cho
     source = next((each for each in candidates if each.tool != target.name), None)
     if source:
         return _reopen_or_copy(state.found[source], branch, state, target, options)
-    if _may_reopen(options) and not state.is_pruned(candidates[0]):
+    if _may_reopen(options) and not state.needs_copy(candidates[0]):
         return _reopened(candidates[0], state, instead_of=member)
     return copy_found(state.found[candidates[0]], target, options)
 
@@ -132,7 +136,7 @@ def _reopen_or_copy(source: Found, branch: Branch | None, state: ThreadState, ta
         workspace = state.about[member].workspace
         for earlier in state.links.route_to(member):
             is_up_to_date = earlier.tool == target.name and earlier in branch.members
-            if is_up_to_date and not state.is_pruned(earlier) and state.is_in(earlier, workspace):
+            if is_up_to_date and not state.needs_copy(earlier) and state.is_in(earlier, workspace):
                 return _reopened(earlier, state, instead_of=member)
     return copy_found(source, target, options)
 

@@ -13,11 +13,13 @@ from segue.core.errors import SegueError
 from segue.core.paths import Place
 from segue.core.wording import counted, list_names
 from segue.history.listing import Listing, list_conversations
+from segue.history.moves.guessing import move_suggestion
 from segue.history.reading import messages
 from segue.history.stores import find
 from segue.history.threads import hops
 from segue.history.threads.branches import Branch
 from segue.history.threads.state import ThreadState
+from segue.history.worktrees import from_other_worktrees
 from segue.tools.reader import Reading
 
 MAX_WARNINGS_OF_A_KIND = 3
@@ -54,11 +56,20 @@ class Chooser:
     def conversation_to_leave(self, target: str, tool: str | None) -> Overview:
         """Return this workspace's newest conversation outside the tool `target`.
 
-        If that is a single prompt, and the conversation before it stopped on a usage limit, the person is asked.
+        If this worktree has no conversation, return the newest of the repository's other worktrees.
+        If the newest is a single prompt, and the conversation before it stopped on a usage limit, the person is asked.
         """
         listing = list_conversations(tool=tool, limit=0)
         rows = _rows_here(listing, skipped_tool=target)
         if not rows:
+            with_messages = [row for row in listing.conversations if row.ending]
+            others = [row for row in from_other_worktrees(with_messages) if row.tool != target]
+            if others:
+                self.warnings.append(
+                    f"This worktree has no conversation of its own, so this is the newest from {others[0].workspace}. "
+                    "Any uncommitted changes are still there."
+                )
+                return others[0]
             hint = f"Run this in the project's folder, or: segue to {target} ID"
             raise _none_here(listing, "No other tool has a conversation", hint)
         newest = rows[0]
@@ -115,7 +126,7 @@ def _none_here(listing: Listing, opening: str, hint: str) -> SegueError:
     if listing.failures:
         failure = listing.failures[0]
         return SegueError("list_failed", f"{message} {failure.tool}: {failure.message}", "Give a conversation's id.")
-    return SegueError("not_found", message, hint)
+    return SegueError("not_found", message, move_suggestion() or hint)
 
 
 def _limited_behind_one_liners(rows: list[Overview]) -> Overview | None:

@@ -23,6 +23,7 @@ from segue.core.paths import is_other_project, real_workspace, state_dir
 from segue.history import lineage
 from segue.history.archive.store import Archive
 from segue.history.drafting import Contents, DraftRequest, build_draft, contents_of
+from segue.history.moves.record import Moves
 from segue.history.reading import Digest, digest_of, has_digest, messages, overview
 from segue.history.resuming import resume_command
 from segue.history.stores import Found, find_id_or_file
@@ -30,6 +31,7 @@ from segue.history.threads import recording
 from segue.history.threads.members import member_of
 from segue.history.threads.privacy import Privacy
 from segue.history.threads.stream import Thread
+from segue.history.worktrees import move_between_worktrees
 from segue.tools.reader import Move, Reading
 from segue.tools.registry import tool_named
 from segue.tools.store import Ref
@@ -364,15 +366,20 @@ class _CopyJob:
 
 
 def _move_for(source: Found, about: Overview, cwd: str | None) -> Move | None:
-    """Say how to rewrite paths, for a conversation that comes from another machine or goes to another project."""
+    """Say how to rewrite paths, for a conversation that is from another machine, has moved, or goes elsewhere."""
     if isinstance(source.tool, Archive):
         from segue.history.archive.workspaces import choose_move
 
         return choose_move(source.ref, cwd)
     if move := source.tool.reader.move(source.ref, cwd):
         return move
+    if relocation := Moves.load().of(source.ref.key, about.workspace):
+        if cwd and is_other_project(relocation.workspace, cwd):
+            return Move(workspace=cwd, old=relocation.recorded, new=cwd)
+        old, new = relocation.project_folders()
+        return Move(workspace=cwd or real_workspace(relocation.workspace), old=old, new=new)
     if cwd and about.workspace and is_other_project(about.workspace, cwd):
-        return Move(workspace=cwd, old=about.workspace, new=cwd)
+        return move_between_worktrees(about.workspace, cwd) or Move(workspace=cwd, old=about.workspace, new=cwd)
     return None
 
 

@@ -19,6 +19,7 @@ from segue.history.drafting import contents_of
 from segue.history.index.catalog import Catalog, Row
 from segue.history.index.fulltext import Progress
 from segue.history.index.tokens import parse
+from segue.history.moves.record import Moves
 from segue.history.reading import messages
 from segue.history.searching import Searcher
 from segue.history.stores import Found, every_tool, find
@@ -165,7 +166,8 @@ class Browser:
                 )
             return ready
 
-        if tool != about.tool or isinstance(item.found.tool, Pruned):
+        has_moved = (about.tool, about.id) in Moves.load().relocations
+        if tool != about.tool or has_moved or isinstance(item.found.tool, Pruned):
             return _ready(carry(tool, about.id, tool=about.tool))
 
         # A sub-agent cannot be resumed, but the conversation that it worked for can.

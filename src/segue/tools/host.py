@@ -25,6 +25,9 @@ class Host(ABC):
     marks_open_conversations: ClassVar[bool] = False
     """Whether the tool leaves a mark on each conversation that it has open, even an idle conversation."""
 
+    resumes_in_any_folder: ClassVar[bool] = False
+    """Whether the program, started in another folder, finds a conversation by its id and then works in that folder."""
+
     plan_flags: ClassVar[tuple[str, ...]] = ()
     """The flags that start the program in its plan or read-only mode, if it has such a mode."""
 

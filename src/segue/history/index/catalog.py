@@ -14,6 +14,7 @@ from segue.core.paths import Place
 from segue.core.times import parse_since
 from segue.history import lineage
 from segue.history.index import database
+from segue.history.moves.record import Moves
 from segue.history.stores import Failure, Found, scan
 from segue.tools.tool import Tool
 
@@ -64,6 +65,7 @@ class Catalog:
         gone = [key for key in cached if self.is_gone(key)]
         if changed or gone:
             _save_cache(self._read_rows(changed), gone)
+        self._apply_moves()
 
     def is_gone(self, key: bytes) -> bool:
         """Say whether a conversation was deleted from its store.
@@ -138,6 +140,19 @@ class Catalog:
         if not repository:
             return [row for row in rows if place.holds(row.workspace)]
         return [row for row in rows if place.holds(row.workspace) or row.repository == repository]
+
+    def _apply_moves(self) -> None:
+        """Give the rows of moved projects their new workspaces. The cache keeps the workspaces that tools recorded."""
+        try:
+            moves = Moves.load()
+        except SegueError as error:
+            self.report(error)
+            return
+        if not moves.relocations:
+            return
+        for key, row in self.rows.items():
+            if relocation := moves.of(self.found[key].ref.key, row.workspace):
+                self.rows[key] = row._replace(workspace=relocation.workspace)
 
     def _read_rows(self, keys: list[bytes]) -> list[Row]:
         """Read these conversations' overviews into `rows`, and return the rows that are worth caching."""

@@ -6,6 +6,7 @@ from segue.conversation.overview import Overview, Source
 from segue.conversation.secrets import Redactor
 from segue.core.errors import SegueError
 from segue.core.paths import workspace_key
+from segue.history.moves.record import Moves
 from segue.history.reading import overview, placeholder
 from segue.history.stores import Found
 from segue.history.threads.branches import Branch, Branches, Sighting
@@ -18,6 +19,7 @@ from segue.history.threads.pruned import Pruned
 class ThreadState(Branches):
     """One thread as it is now. `found` and `about` have the members that are in a store or pruned.
 
+    `moved` has the members whose project has moved. `about` gives their new workspaces.
     A member is read only if its stamp has changed since the copy in question was made.
     """
 
@@ -25,7 +27,9 @@ class ThreadState(Branches):
         self.found: dict[Source, Found] = {}
         self.about: dict[Source, Overview] = {}
         self._outlines: dict[Source, Outline] = {}
+        self.moved: set[Source] = set()
 
+        moves = Moves.load()
         members = Members()
         redactor = Redactor(os.environ)
         sightings = {}
@@ -38,7 +42,9 @@ class ThreadState(Branches):
             except SegueError as error:
                 about = placeholder(found, error)
             self.found[each] = found
-            self.about[each] = about
+            self.about[each] = moves.applied_to(about)
+            if moves.of(each, about.workspace):
+                self.moved.add(each)
             sightings[each] = Sighting(stamp=found.ref.stamp, updated_at=about.updated_at.timestamp())
 
         super().__init__(links, sightings)
@@ -56,6 +62,12 @@ class ThreadState(Branches):
     def is_pruned(self, member: Source) -> bool:
         """Say whether only what `prune` saved is left of a member."""
         return isinstance(self.found[member].tool, Pruned)
+
+    def needs_copy(self, member: Source) -> bool:
+        """Say whether a member can be resumed only by a copy: it was pruned, or its tool cannot follow its move."""
+        if self.is_pruned(member):
+            return True
+        return member in self.moved and not self.found[member].tool.host.resumes_in_any_folder
 
     def has_gained_turns(self, copy: Source) -> bool:
         """Say whether a copy has gained a prompt or a call."""

@@ -117,8 +117,8 @@ def _branch_through(member: Source, state: ThreadState) -> Branch:
 
 
 def _resumable(member: Source, state: ThreadState) -> Found:
-    """Return a member as it is in its tool. If only its pruned form is left, that is first copied back."""
-    if not state.is_pruned(member):
+    """Return a member as it is in its tool. If the tool cannot resume the member itself, return a copy."""
+    if not state.needs_copy(member):
         return state.found[member]
     copy = copy_found(state.found[member], writable(member.tool), Options(refresh=True))
     return find(copy.id, copy.tool)
@@ -126,6 +126,9 @@ def _resumable(member: Source, state: ThreadState) -> Found:
 
 def _existing_workspace(workspace: str | None, member: Source) -> str:
     if not workspace or not os.path.isdir(workspace):
-        hint = f"To carry on in this folder, run: segue to {member.tool} {member.id} --cwd ."
+        hint = (
+            f"To carry on in this folder, run: segue to {member.tool} {member.id} --cwd .\n"
+            "If the project has moved, run segue moved OLD_PATH in its new folder."
+        )
         raise SegueError("invalid_workspace", f"The workspace of {member.id} is not on this machine.", hint)
     return real_workspace(workspace)

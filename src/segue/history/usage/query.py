@@ -10,6 +10,7 @@ from typing import NamedTuple
 from segue.core.errors import SegueError
 from segue.core.paths import Place
 from segue.core.times import parse_since
+from segue.history.moves.record import Moves
 from segue.history.stores import Failure, chosen_tools
 from segue.history.usage import cache
 
@@ -82,18 +83,25 @@ def spending(
         raise SegueError("usage", f"The period from {since} until {until} is empty.", "Give the earlier time first.")
     wanted_tools = {chosen.name for chosen in chosen_tools(tool)}
     place = Place(cwd) if cwd is not None else None
+    moves = Moves.load()
 
-    def is_wanted(tool_name: str, workspace: str | None) -> bool:
+    def is_wanted(tool_name: str, conversation: str, recorded: str | None) -> bool:
+        workspace = moves.workspace_of((tool_name, conversation), recorded)
         return tool_name in wanted_tools and (place is None or place.holds(workspace))
+
+    def with_move(piece: Slice) -> Slice:
+        relocation = moves.of((piece.tool, piece.conversation), piece.workspace)
+        return piece._replace(workspace=relocation.workspace) if relocation else piece
 
     def question(connection: sqlite3.Connection) -> tuple[list[Slice], list[LimitHit]]:
         slices = map(Slice._make, connection.execute(SLICES, period))
         refusals = [
             LimitHit(tool_name, conversation, _time(at), _time(resets_at) if resets_at else None)
             for at, resets_at, tool_name, conversation, workspace in connection.execute(REFUSALS, period)
-            if is_wanted(tool_name, workspace)
+            if is_wanted(tool_name, conversation, workspace)
         ]
-        return [piece for piece in slices if is_wanted(piece.tool, piece.workspace)], _distinct_limits(refusals)
+        wanted = [with_move(piece) for piece in slices if is_wanted(piece.tool, piece.conversation, piece.workspace)]
+        return wanted, _distinct_limits(refusals)
 
     # Every store is read whatever the filter, because a request that two stores hold is counted in only one of them.
     failures: list[Failure] = []

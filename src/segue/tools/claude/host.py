@@ -19,6 +19,7 @@ class ClaudeHost(Host):
         "AI_AGENT",
     )
     marks_open_conversations = True
+    resumes_in_any_folder = True
     plan_flags = ("--permission-mode", "plan")
     other_mode_flags = ("--dangerously-skip-permissions",)
     prompt_flag = "--"
