@@ -1,6 +1,5 @@
 import pytest
 
-from segue.core import paths
 from segue.core.paths import Place, workspace_key
 from tests.support import git
 
@@ -10,7 +9,7 @@ def test_two_spellings_are_one_workspace(workspace, monkeypatch):
     assert workspace_key(f"{link}/") == workspace_key(str(workspace))
     assert workspace_key("c:\\Work\\App\\") == workspace_key("C:/work/app")
     assert workspace_key("/Work/App") != workspace_key("/work/app")
-    monkeypatch.setattr(paths.sys, "platform", "darwin")
+    monkeypatch.setattr("sys.platform", "darwin")
     assert workspace_key("/Work/App") == workspace_key("/work/app")
 
 

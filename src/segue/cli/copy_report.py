@@ -1,11 +1,11 @@
 """Describe a copy, for `copy`, `to` and `archive restore`."""
 
 import os
-import shlex
 from collections.abc import Iterator
 
 from segue.cli.output import Result
 from segue.conversation.labels import short_id
+from segue.core.system import in_folder
 from segue.core.wording import counted
 from segue.history.copying import Copy
 
@@ -67,7 +67,7 @@ def how_to_resume(tool: str, workspace: str, command: str | None) -> str:
         return f"To carry on, restart {tool}, open {workspace} and pick the conversation."
     if os.path.realpath(".") == workspace:
         return f"To carry on: {command}"
-    return f"To carry on: cd {shlex.quote(workspace)} && {command}"
+    return f"To carry on: {in_folder(workspace, command)}"
 
 
 def _in_words(count: int, part_type: str) -> str:

@@ -5,7 +5,6 @@ the figures and then runs your own status line. If you have none, it prints the 
 """
 
 import argparse
-import shutil
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -15,6 +14,7 @@ from segue.cli import options
 from segue.cli.output import Result
 from segue.commands.status_line import StatusLineChange, install_status_line, save_status, uninstall_status_line
 from segue.core.errors import SegueError
+from segue.core.system import find_program, is_windows
 from segue.tools.quota import QuotaReading
 
 EXAMPLES = {
@@ -56,7 +56,7 @@ def run(args: argparse.Namespace) -> Result:
 
 def _run_own_status_line(command: str, payload: bytes) -> int:
     """Run the user's own command, and return its exit status. It prints directly, so that its colours are kept."""
-    bash = shutil.which("bash") if sys.platform == "win32" else None  # there, Claude Code uses Git Bash
+    bash = find_program("bash") if is_windows() else None  # there, Claude Code uses Git Bash
     if bash:
         return subprocess.run([bash, "-c", command], input=payload, check=False).returncode
     return subprocess.run(command, shell=True, input=payload, check=False).returncode

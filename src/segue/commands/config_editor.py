@@ -2,7 +2,6 @@
 
 import hashlib
 import re
-import shutil
 import tomllib
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,6 +10,7 @@ from segue.commands.config_toml import set_in_toml, unset_in_toml
 from segue.commands.server_entry import is_from_segue, updated_entry
 from segue.core import jsonc
 from segue.core.coerce import as_dict, as_list
+from segue.core.system import find_program
 from segue.tools.edits import Block, Edit, Hook, Member, OwnFile
 
 SEGUE_HOOK = re.compile(r"""segue(\.exe)?['"]? hook [\w-]+ """)
@@ -160,7 +160,7 @@ def is_applied(edit: Edit) -> bool:
         return all(any(wanted in command for command in commands) for wanted in _commands_in(edit.value))
     if not commands:
         return existing is not None
-    return commands[0] == "segue" or shutil.which(commands[0]) is not None
+    return commands[0] == "segue" or find_program(commands[0]) is not None
 
 
 def _parse(path: Path, text: str) -> object:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from segue.commands.gate_checks import gate_problems
+from segue.commands.machine_checks import machine_checks
 from segue.commands.tool_checks import TIMEOUT_SECONDS, Check, tool_checks
 from segue.context.readiness import readiness
 from segue.conversation.secrets import Redactor
@@ -70,6 +71,7 @@ def doctor(participants: Sequence[str] | None = None, *, online: bool = False, d
         checks = [*_repository_checks(workcopy, settings, online), *service_checks]
         for participant_checks in results:
             checks += participant_checks
+    checks += machine_checks()
     return _diagnosis(checks)
 
 

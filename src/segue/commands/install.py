@@ -15,6 +15,7 @@ from segue.core.errors import SegueError, cause
 from segue.core.files import write_atomically
 from segue.core.locks import locked
 from segue.core.paths import state_dir
+from segue.core.system import is_windows, wsl_notice
 from segue.core.workcopy import WorkCopy
 from segue.tools.edits import Edit, Hook
 from segue.tools.registry import all_tools, tool_named, tools_and_profiles
@@ -72,7 +73,7 @@ def setup_for(project: bool) -> Setup:
     """
     if project:
         return Setup(["segue"], WorkCopy.at().root)
-    script = Path(sys.executable).with_name("segue.exe" if sys.platform == "win32" else "segue")
+    script = Path(sys.executable).with_name("segue.exe" if is_windows() else "segue")
     return Setup([str(script)] if script.exists() else [sys.executable, "-P", "-m", "segue"])
 
 
@@ -179,6 +180,8 @@ def _run(tools: list[Tool], project: bool, apply: bool, undo: bool) -> Installat
     if not undo:
         for tool in tools:
             notes += _notes(tool, plan.namings[tool.name])
+        if is_windows():
+            notes.append(wsl_notice())
     return Installation(applied=apply, tools=names, changes=changes, notes=list(dict.fromkeys(notes)))
 
 

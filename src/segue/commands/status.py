@@ -142,7 +142,7 @@ def _checkpoint(workcopy: WorkCopy) -> LastCheckpoint | None:
     path = state_file(workcopy.root, checkpoints.FILE)
     if not path.is_file():
         return None
-    sections = path.read_text(errors="replace").split(checkpoints.NOTED)
+    sections = path.read_text(encoding="utf-8", errors="replace").split(checkpoints.NOTED)
     latest = next(filter(None, sections), "")
     text = latest.removeprefix("# ").strip()
     return LastCheckpoint(datetime.fromtimestamp(path.stat().st_mtime, UTC), text) if text else None

@@ -1,7 +1,6 @@
 """What `doctor` checks of a tool: its program, its store, its hooks and its MCP server."""
 
 import re
-import shutil
 import subprocess
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
@@ -9,6 +8,7 @@ from typing import Literal, NamedTuple
 from segue.commands.config_editor import is_applied
 from segue.commands.install import setup_for
 from segue.core.errors import cause
+from segue.core.system import find_program, startable
 from segue.core.wording import counted
 from segue.history.stores import Failure, scan
 from segue.tools.edits import Edit, Member
@@ -46,7 +46,7 @@ def _program(tool: Tool) -> Check:
         return Check(tool.name, "program", level, f"{tool.program} is not on the PATH", f"Install {tool.label}.")
     try:
         process = subprocess.run(
-            [path, "--version"], input=b"", capture_output=True, timeout=TIMEOUT_SECONDS, check=True
+            startable([path, "--version"]), input=b"", capture_output=True, timeout=TIMEOUT_SECONDS, check=True
         )
     except (OSError, subprocess.SubprocessError):
         return Check(tool.name, "program", "fail", f"{tool.program} --version fails", f"Install {tool.label} again.")
@@ -82,7 +82,7 @@ def _installation(tool: Tool, part: str) -> Check:
         return Check(tool.name, part, "fail", f"its settings cannot be read: {cause(error)}", f"Fix them, then: {fix}")
 
     needs_path = is_plugin or setup == setup_for(project=True)
-    if needs_path and not shutil.which("segue"):
+    if needs_path and not find_program("segue"):
         return Check(tool.name, part, "fail", "it runs segue, which is not on the PATH", fix)
     if obstacle:
         return Check(tool.name, part, "fail", *obstacle)

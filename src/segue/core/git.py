@@ -11,6 +11,7 @@ from typing import IO
 
 from segue.core.errors import SegueError
 from segue.core.leftovers import scratch_folder
+from segue.core.system import startable
 
 # Set by git for its hooks. They would turn a command on one repository against another.
 REDIRECTING = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR", "GIT_PREFIX")
@@ -50,7 +51,7 @@ def git(
     environment.update(variables)
     try:
         done = subprocess.run(
-            ["git", "-C", folder, *arguments],
+            startable(["git", "-C", os.fspath(folder), *arguments]),
             input=stdin if isinstance(stdin, bytes) else None,
             stdin=None if isinstance(stdin, bytes) else stdin,
             env=environment,
@@ -71,7 +72,7 @@ def git(
 @contextmanager
 def reading(folder: str | Path, *arguments: str, stdin: IO[bytes]) -> Iterator[IO[bytes]]:
     """Run git and yield its output as a stream, for when there may be too much to hold."""
-    command = ["git", "-C", os.fspath(folder), *arguments]
+    command = startable(["git", "-C", os.fspath(folder), *arguments])
     with subprocess.Popen(command, stdin=stdin, stdout=subprocess.PIPE, env=_environment()) as process:
         assert process.stdout
         yield process.stdout

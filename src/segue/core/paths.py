@@ -1,18 +1,18 @@
 """Segue's own folders, and what counts as one workspace."""
 
 import os
-import sys
 from functools import cache
 from pathlib import Path
 
 from segue.core.errors import SegueError
+from segue.core.system import composed, is_linux, is_macos, is_windows, without_long_prefix
 
 XDG = {"config": ".config", "state": ".local/state", "data": ".local/share", "cache": ".cache"}
 
 
 def user_dir(kind: str, application: str, roaming: bool = False) -> Path:
     """Return an application's folder of one `kind`: config, state, data or cache."""
-    if sys.platform == "linux":  # importing platformdirs would be a tenth of a search
+    if is_linux():  # importing platformdirs would be a tenth of a search
         named = os.environ.get(f"XDG_{kind.upper()}_HOME", "")
         if os.path.isabs(named):
             return Path(named, application)
@@ -67,12 +67,12 @@ def real_workspace(path: str | os.PathLike[str]) -> str:
 
 def workspace_key(path: str) -> str:
     """Return a key that is equal for all spellings of a folder: through a link, with either slash, in another case."""
-    path = path.replace("\0", "")
+    path = without_long_prefix(path.replace("\0", ""))
     has_drive_letter = path[1:2] == ":"
-    if has_drive_letter and sys.platform != "win32":  # recorded on Windows, so not a path to resolve here
+    if has_drive_letter and not is_windows():  # recorded on Windows, so not a path to resolve here
         return path.replace("\\", "/").rstrip("/").lower()
     real = os.path.normcase(os.path.realpath(path))
-    return real.lower() if sys.platform == "darwin" else real
+    return composed(real).lower() if is_macos() else real
 
 
 def is_other_project(old: str, new: str) -> bool:

@@ -2,7 +2,6 @@
 
 import os
 import stat
-import sys
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TypeVar
@@ -13,6 +12,7 @@ from segue.core.errors import SegueError
 from segue.core.files import make_private_dirs, write_atomically
 from segue.core.locks import locked
 from segue.core.paths import data_dir, is_repository
+from segue.core.system import refuse_on_windows
 
 Record = TypeVar("Record")
 VERSION = 1
@@ -22,8 +22,7 @@ class Vault:
     """Keeps one JSON file a record. Errors name no record, since a name may be private. Reading creates nothing."""
 
     def __init__(self, folder: Path) -> None:
-        if sys.platform == "win32":
-            raise SegueError("unsupported", "Private records need Linux or macOS.", "Use WSL.")
+        refuse_on_windows("Keeping private records")
         self.folder = Path(os.path.abspath(folder))
         upwards = (self.folder, *self.folder.parents)
         if any(path.is_symlink() for path in upwards):

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from segue.core.errors import SegueError
 from segue.core.paths import config_dir
+from segue.core.system import startable
 from segue.forge.hosts import SETTINGS, Host, public_host, variable
 
 CLOUD = ("GH_TOKEN", "GITHUB_TOKEN")
@@ -52,7 +53,7 @@ def gh_login(name: str) -> Token | None:
     variables = {key: value for key, value in os.environ.items() if key not in CLOUD + ENTERPRISE}
     try:
         done = subprocess.run(
-            ["gh", "auth", "token", "--hostname", name],
+            startable(["gh", "auth", "token", "--hostname", name]),
             env=variables | {"GH_NO_UPDATE_NOTIFIER": "1"},
             stdin=subprocess.DEVNULL,
             capture_output=True,

@@ -1,12 +1,12 @@
 """Open a conversation in its tool."""
 
 import os
-import shlex
 import sys
 from collections.abc import Sequence
 from typing import NamedTuple, NoReturn
 
 from segue.core.errors import SegueError, cause
+from segue.core.system import is_windows, shell_line, startable
 from segue.history.stores import Found
 from segue.tools.registry import all_tools
 from segue.tools.store import Ref
@@ -85,10 +85,10 @@ def resume(
     sys.stdout.flush()
     try:
         os.chdir(launch.folder)
-        if sys.platform == "win32":  # there, exec would leave two programs sharing the terminal
+        if is_windows():  # there, exec would leave two programs sharing the terminal
             import subprocess
 
-            sys.exit(subprocess.call(command, env=launch.environment))
+            sys.exit(subprocess.call(startable(command), env=launch.environment))
         os.execve(launch.program, command, launch.environment)
     except OSError as error:
         hint = f"In {workspace}, run: {resume_command(found, prompt=prompt, plan_mode=plan_mode, flags=flags)}"
@@ -97,11 +97,8 @@ def resume(
 
 def _shell_command(tool: Tool, ref: Ref | None, command: list[str]) -> str:
     """Quote a command for a shell, with the variables that point the tool at its store."""
-    settings = [f"-u{name}" for name in tool.store.overriding_variables()]
-    settings += [f"{name}={value}" for name, value in tool.store.environment_for(ref).items()]
-    if settings:
-        command = ["env", *settings, *command]
-    return shlex.join(command)
+    unset = dict.fromkeys(tool.store.overriding_variables())
+    return shell_line(command, {**unset, **tool.store.environment_for(ref)})
 
 
 def _environment_for(tool: Tool, ref: Ref | None, workspace: str) -> dict[str, str]:

@@ -31,7 +31,8 @@ def handle(
             return handle(tool_name, event_name, payload, own_deliveries)
 
     tool = plain_tool(tool_name)
-    fields = json.loads(payload.decode("utf-8-sig", "replace"))
+    text = payload.decode(errors="replace").lstrip("\ufeff")  # on Windows, each shell on the way may add a mark
+    fields = json.loads(text)
     event = tool.wiring.parse(event_name, fields)
     if not event:
         return None

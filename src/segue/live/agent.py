@@ -13,6 +13,7 @@ from typing import NamedTuple
 from segue.core.errors import SegueError, cause
 from segue.core.leftovers import scratch_folder
 from segue.core.process_tree import MARK_VARIABLE, ProcessTree
+from segue.core.system import startable
 from segue.core.terminal_modes import CLEAR_BELOW, Terminal
 from segue.history.resuming import build_launch
 from segue.live.signals import SIGNAL_EXIT_BASE, Signals, suspend_job
@@ -82,7 +83,8 @@ class Agent:
 
         self._signals.agent_has_keyboard = True
         try:
-            self._process = subprocess.Popen([launch.program, *launch.arguments], cwd=launch.folder, env=environment)
+            command = startable([launch.program, *launch.arguments])
+            self._process = subprocess.Popen(command, cwd=launch.folder, env=environment)
         except OSError as error:
             self._signals.agent_has_keyboard = False
             message = f"Cannot start {self.tool.label}: {cause(error)}"

@@ -1,10 +1,10 @@
 """The way into `segue open`: check what was asked for, run the loop, and say how it ended."""
 
-import shlex
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from segue.core.errors import SegueError
+from segue.core.system import shell_line
 from segue.core.terminal_modes import Terminal
 from segue.history.choosing import newest_here
 from segue.history.usage.limits import current_limit
@@ -126,4 +126,4 @@ def _go_back_command(first: Tool, then: Sequence[str] | None, flags: Sequence[st
         command += ["--then", ",".join(then)]
     if flags:
         command += ["--", *flags]
-    return shlex.join(command)
+    return shell_line(command)

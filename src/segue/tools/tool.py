@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from segue.core.errors import SegueError
+from segue.core.system import find_program
 
 if TYPE_CHECKING:
     from segue.tools.host import Host
@@ -156,9 +157,7 @@ class Tool:
 
     def program_path(self) -> str | None:
         """Return the path of the tool's program, if it is on the PATH."""
-        import shutil
-
-        return shutil.which(self.program) if self.program else None
+        return find_program(self.program) if self.program else None
 
     def is_installed(self) -> bool:
         """Say whether the tool has a store or a program on this machine."""

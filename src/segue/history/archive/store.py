@@ -48,7 +48,7 @@ def current_folder() -> Path | None:
     Each archive has its own folder, so that its entries never end up in another archive.
     """
     try:
-        name = (archives_dir() / "current").read_text().strip()
+        name = (archives_dir() / "current").read_text(encoding="utf-8").strip()
     except (FileNotFoundError, NotADirectoryError):
         return None
     return archives_dir() / name

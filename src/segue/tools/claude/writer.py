@@ -22,6 +22,7 @@ from segue.conversation.todos import Todo, todo_objects
 from segue.core.coerce import as_text
 from segue.core.files import write_new
 from segue.core.jsonl import encode_lines
+from segue.core.system import composed
 from segue.core.times import iso
 from segue.tools.claude.records import FOREIGN_CALL_PREFIX, SYNTHETIC_MODEL
 from segue.tools.store import Ref
@@ -83,7 +84,7 @@ def project_folder(workspace: str) -> str:
 
     Each UTF-16 unit that is not an ASCII letter or digit becomes a dash. A long name is cut, and ends in a hash.
     """
-    encoded = workspace.encode("utf-16-le", "surrogatepass")
+    encoded = composed(workspace).encode("utf-16-le", "surrogatepass")
     units = struct.unpack(f"<{len(encoded) // 2}H", encoded)
     name = re.sub("[^a-zA-Z0-9]", "-", "".join(map(chr, units)))
     if len(name) <= MAX_FOLDER_NAME:
@@ -118,7 +119,7 @@ def _records(draft: Draft) -> Iterator[dict[str, Any]]:
                 "uuid": record_uuid,
                 "isSidechain": False,
                 "sessionId": draft.id,
-                "cwd": draft.workspace,
+                "cwd": composed(draft.workspace),
                 "timestamp": iso(at),
                 "userType": "external",
                 "type": message.role,

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from segue.core.errors import SegueError
 from segue.core.sqlite import transaction
+from segue.core.system import is_windows
 from segue.tools.tool import Tool
 from segue.tools.writer import Draft
 
@@ -22,7 +23,17 @@ def register(tool: Tool, draft: Draft, path: Path, provider: str) -> str | None:
     """Add the copy to the picker. Returns what went wrong, or None.
 
     Starting Codex takes longer than the whole copy, so Codex is asked only if the row cannot be inserted directly.
+    On Windows Codex is always asked, because it spells a workspace there in a way of its own.
     """
+    if not is_windows() and _try_insert(tool, draft, path, provider):
+        return None
+    from segue.tools.codex import program
+
+    return program.register(tool, draft.id, draft.title)
+
+
+def _try_insert(tool: Tool, draft: Draft, path: Path, provider: str) -> bool:
+    """Insert the copy's row, and say whether that worked."""
     now = int(time.time())
     row = {
         "id": draft.id,
@@ -43,11 +54,7 @@ def register(tool: Tool, draft: Draft, path: Path, provider: str) -> str | None:
     }
     columns = ", ".join(row)
     placeholders = ", ".join("?" for _ in row)
-    if _try_execute(tool, f"INSERT INTO threads ({columns}) VALUES ({placeholders})", list(row.values())):
-        return None
-    from segue.tools.codex import program
-
-    return program.register(tool, draft.id, draft.title)
+    return _try_execute(tool, f"INSERT INTO threads ({columns}) VALUES ({placeholders})", list(row.values()))
 
 
 def forget(tool: Tool, thread: str) -> None:

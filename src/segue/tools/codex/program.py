@@ -12,6 +12,7 @@ from pathlib import Path
 from segue.core.coerce import as_dict, as_text, dicts
 from segue.core.errors import cause
 from segue.core.jsonl import loads
+from segue.core.system import startable
 from segue.tools.tool import Tool
 
 TIMEOUT = 8  # seconds; less than the ten that another Segue process waits for the copy's lock
@@ -33,7 +34,7 @@ def register(tool: Tool, thread: str, title: str) -> str | None:
         {"id": 2, "method": "thread/name/set", "params": {"threadId": thread, "name": title}},
     ]
     try:
-        reply = _ask_server([program, "app-server"], _environment(tool), requests)
+        reply = _ask_server(startable([program, "app-server"]), _environment(tool), requests)
     except OSError as error:
         return f"codex app-server failed ({cause(error)})"
     if not reply:
@@ -51,7 +52,7 @@ def delete(tool: Tool, thread: str) -> None:
         return
     with suppress(OSError, subprocess.TimeoutExpired):
         subprocess.run(
-            [program, "delete", "--force", thread],
+            startable([program, "delete", "--force", thread]),
             env=_environment(tool),
             input=b"",
             capture_output=True,

@@ -9,6 +9,7 @@ from segue.conversation.model import GitState, Message
 from segue.conversation.overview import Ending
 from segue.core import jsonl
 from segue.core.coerce import as_dict, as_int, as_text
+from segue.core.system import without_long_prefix
 from segue.core.times import parse_time
 from segue.tools.codex import history
 from segue.tools.codex.calls import screen_event
@@ -51,7 +52,7 @@ class CodexReader(Reader):
             ending = Ending("finished")
         return Glance(
             title=self._name(ref) or as_text(header.thread_name) or first_words,
-            workspace=_latest_cwd(ref, header) or as_text(header.cwd) or None,
+            workspace=without_long_prefix(_latest_cwd(ref, header) or as_text(header.cwd)) or None,
             started_at=parse_time(header.timestamp),
             updated_at=parse_time(last_record.timestamp) if last_record else None,
             ending=ending,

@@ -7,6 +7,7 @@ from datetime import datetime
 
 from segue.core import jsonl
 from segue.core.process_tree import open_files
+from segue.core.system import startable
 from segue.core.times import parse_time
 from segue.tools.codex.ending import CLOSING_EVENTS
 from segue.tools.codex.program import TIMEOUT
@@ -65,7 +66,7 @@ class CodexWatch(Watch):
         """Say whether the program's help names a flag. Codex refuses to start with an unknown flag."""
         command = [self.tool.program_path() or self.tool.name, "--help"]
         try:
-            finished = subprocess.run(command, input=b"", capture_output=True, timeout=TIMEOUT)
+            finished = subprocess.run(startable(command), input=b"", capture_output=True, timeout=TIMEOUT)
         except (OSError, subprocess.TimeoutExpired):
             return False
         return flag.encode() in finished.stdout

@@ -9,6 +9,7 @@ from pathlib import Path
 from segue.core.coerce import as_dict, as_text
 from segue.core.errors import SegueError, cause
 from segue.core.jsonl import loads
+from segue.core.system import is_windows, startable
 
 TIMEOUT = 120  # seconds; version 2 may first take over all of version 1's conversations
 COLOURS = re.compile(r"\x1b\[[0-9;]*m")
@@ -68,13 +69,13 @@ class Program:
         }
         try:
             finished = subprocess.run(
-                [self.path, *arguments],
+                startable([self.path, *arguments]),
                 cwd=folder,
                 env=environment,
                 input=b"",
                 capture_output=True,
                 timeout=TIMEOUT,
-                umask=0o077 if os.name == "posix" else -1,  # keeps a new database private
+                umask=-1 if is_windows() else 0o077,  # keeps a new database private
             )
         except subprocess.TimeoutExpired:
             raise _failure(f"it did not finish in {TIMEOUT} seconds") from None

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import IO, NamedTuple
 
 from segue.core.git import REDIRECTING
+from segue.core.system import refuse_on_windows
 from segue.tools.registry import all_tools
 
 KEEPER = Path(__file__).with_name("keeper.py")
@@ -60,6 +61,7 @@ def supervise(
 
     The command is sent `stop_signal` when `watch` says so, or when it has printed nothing for `quiet_seconds`.
     """
+    refuse_on_windows("Running checks and agents")
     # The keeper stops the command when our end of this pipe closes, whether we close it or are killed.
     keepers_end, our_end = os.pipe()
     keeper = [sys.executable, "-I", "-S", str(KEEPER), str(keepers_end), str(int(stop_signal))]

@@ -12,6 +12,7 @@ from typing import Literal, NamedTuple
 from segue.conversation.secrets import Redactor
 from segue.core.errors import SegueError
 from segue.core.git import commit_of, git, scratch_index, split_entries
+from segue.core.system import refuse_on_windows
 from segue.core.terminal import inert
 from segue.core.workcopy import WorkCopy
 from segue.session.lease import Folder
@@ -66,6 +67,7 @@ def gate(variant: str = "full", files: Sequence[str] = (), *, since: str = "HEAD
     if variant != "files" and files:
         raise SegueError("usage", f"The kind {variant} takes no files.", hint)
 
+    refuse_on_windows("Running checks")
     workcopy = WorkCopy.at(cwd)
     workcopy.require_git()
     owner = workcopy.owner()  # In a task's worktree, use the user's settings: a builder can edit its own copy.

@@ -13,6 +13,7 @@ from segue.conversation.private import withheld
 from segue.conversation.secrets import Redactor
 from segue.core.errors import SegueError
 from segue.core.git import try_git
+from segue.core.system import refuse_on_windows
 from segue.core.workcopy import WorkCopy
 from segue.guard.scope import Bounds
 from segue.history.caller import callers
@@ -66,6 +67,7 @@ def review(
     The reviewer is, if possible, not a writer. The writers are the tools in `built_by`, those in the commits'
     trailers, and the calling agent.
     """
+    refuse_on_windows("Running a review")
     here = WorkCopy.at(cwd)
     workcopy = here.owner()
     workcopy.require_git()

@@ -3,10 +3,10 @@
 import os
 import re
 import shlex
-import shutil
 from pathlib import Path
 
 from segue.core.coerce import as_dict
+from segue.core.system import find_program
 from segue.work.environment.node import manifest_of
 
 SEPARATORS = {"&&", "||", ";", "|", "&", "("}
@@ -43,7 +43,7 @@ def missing_part(command: str, folder: Path) -> str | None:
         if program in SHELL_WORDS or program.startswith("-") or re.search("[$`]", program):
             return None  # what follows depends on the shell's state
         named = str(folder / os.path.expanduser(program)) if "/" in program else program
-        if program not in BUILT_IN and not shutil.which(named):
+        if program not in BUILT_IN and not find_program(named):
             return program
         script = _npm_script(program, arguments)
         if script and script not in as_dict(manifest_of(folder).get("scripts")):

@@ -19,7 +19,7 @@ def files_quoting_context(worktree: Worktree, paths: list[str]) -> list[str]:
         file = worktree.path / path
         if not file.is_file() or file.is_symlink() or file.stat().st_size >= MAX_FILE_BYTES:
             continue
-        text = file.read_text(errors="replace")
+        text = file.read_text(encoding="utf-8", errors="replace")
         if withheld(text) != text:
             quoting.append(path)
     return quoting

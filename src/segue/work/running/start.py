@@ -12,6 +12,7 @@ from segue.conversation.private import withheld
 from segue.conversation.secrets import Redactor
 from segue.core.coerce import well_formed
 from segue.core.errors import SegueError
+from segue.core.system import refuse_on_windows
 from segue.core.workcopy import WorkCopy, state_file
 from segue.guard.scope import EVERYTHING, Bounds
 from segue.history.usage.limits import forget_limit
@@ -172,8 +173,7 @@ def go(
 
 def runnable(cwd: Folder) -> WorkCopy:
     """Return the working copy at `cwd`. Raises an error on Windows, outside git, or if the caller is a builder."""
-    if sys.platform == "win32":
-        raise SegueError("unsupported", "Runs need Linux or macOS.", "Use WSL.")
+    refuse_on_windows("Running tasks")
     if Bounds.current():
         raise SegueError("role_ineligible", "A builder may not lead the work.", "Finish your own task.")
     workcopy = WorkCopy.at(cwd)
@@ -275,6 +275,6 @@ def _start_in_background(workcopy: WorkCopy, run_id: str, call: Call) -> Run:
         if current and current.status != "planned":
             return current
         if has_exited:
-            printed = log.read_text(errors="replace").strip()
+            printed = log.read_text(encoding="utf-8", errors="replace").strip()
             raise SegueError("run_failed", f"The run did not start. {printed}")
         time.sleep(POLL_SECONDS)

@@ -308,7 +308,7 @@ def _latest_id(workcopy: WorkCopy) -> str | None:
     pointer = state_file(workcopy.root, LATEST)
     if not pointer.exists():
         return None
-    return os.path.basename(pointer.read_text(errors="replace"))  # never a path that leads elsewhere
+    return os.path.basename(pointer.read_text(encoding="utf-8", errors="replace"))  # never a path that leads elsewhere
 
 
 def _load(workcopy: WorkCopy, run_id: str) -> RunState:
