@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from tests.rig import windows
 from tests.support import git
 
 pytest_plugins = [
@@ -19,6 +20,8 @@ pytest_plugins = [
     "tests.work.team",
 ]
 
+KEPT_VARIABLES = {"CI", "PYTEST_CURRENT_TEST", *windows.SYSTEM_VARIABLES}
+
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=150)
 settings.load_profile("seeded")
 
@@ -28,12 +31,15 @@ def home(tmp_path, monkeypatch):
     home, scratch = tmp_path.resolve() / "home", tmp_path.resolve() / "tmp"
     home.mkdir()
     scratch.mkdir()
-    for name in set(os.environ) - {"CI", "PYTEST_CURRENT_TEST"}:
+    for name in set(os.environ) - KEPT_VARIABLES:
         monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(home))
     monkeypatch.setenv("TMPDIR", str(scratch))
     monkeypatch.setenv("LANG", "C.UTF-8")
     monkeypatch.setenv("PATH", os.pathsep.join([str(Path(sys.executable).parent), "/usr/bin", "/bin"]))
+    if sys.platform == "win32":
+        for name, value in windows.variables(home, scratch).items():
+            monkeypatch.setenv(name, value)
     monkeypatch.chdir(scratch)
     assert Path.home() == home
     return home
@@ -42,7 +48,11 @@ def home(tmp_path, monkeypatch):
 @pytest.fixture
 def workspace(home):
     path = home.parent / "project"
-    subprocess.run(["git", "init", "-q", "-b", "main", path], check=True)
+    if sys.platform == "win32":  # the tests have no git there
+        (path / ".git").mkdir(parents=True)
+        (path / ".git/HEAD").write_text("ref: refs/heads/main\n")
+    else:
+        subprocess.run(["git", "init", "-q", "-b", "main", path], check=True)
     return path
 
 

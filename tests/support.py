@@ -11,6 +11,8 @@ from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+import pytest
+
 from segue.conversation.model import Context, Image, ToolCall, ToolResult
 from tests.rig.pictures import png
 
@@ -145,5 +147,7 @@ def run_json(*words, status=0, **options):
 
 
 def git(folder, *words, **options):
+    if sys.platform == "win32":
+        pytest.skip("the tests have no git on Windows")
     author = ["-c", "user.name=Someone", "-c", "user.email=someone@example.com"]
     return subprocess.check_output(["git", "-C", folder, *author, *map(str, words)], text=True, **options).strip()

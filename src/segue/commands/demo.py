@@ -12,8 +12,9 @@ from segue.commands import demo_agent
 from segue.conversation.labels import short_id
 from segue.core.errors import SegueError
 from segue.core.leftovers import scratch_folder
+from segue.core.system import is_windows
 
-HOME_VARIABLES = ("HOME", "USERPROFILE", "APPDATA", "LOCALAPPDATA", "TMPDIR")
+HOME_VARIABLES = ("HOME", "USERPROFILE", "APPDATA", "TMPDIR", "TEMP")
 KEPT_VARIABLES = ("PYTHONPATH", "SYSTEMROOT", "COMSPEC", "PATHEXT", "TZ")
 PYTHON_MODULE = [sys.executable, "-P", "-m"]
 
@@ -52,8 +53,8 @@ def _fill_home(home: Path, script: dict[str, Any]) -> None:
 
 def _write_program(path: Path, command: list[str]) -> None:
     """Write a program that runs `command`, followed by the program's own arguments."""
-    if sys.platform == "win32":
-        path.with_suffix(".cmd").write_text(f"@{subprocess.list2cmdline(command)} %*\n")
+    if is_windows():
+        path.with_suffix(".cmd").write_text(f"@{subprocess.list2cmdline(command)} %*\n", encoding="oem")
     else:
         path.write_text(f'#!/bin/sh\nexec {shlex.join(command)} "$@"\n')
         path.chmod(0o700)
@@ -66,7 +67,7 @@ def _run_segue(home: Path, *words: str) -> DemoStep:
 def _run_module(home: Path, module: str, *words: str) -> str:
     """Run a Python module in the temporary home's workspace, and return its output."""
     environment = dict.fromkeys(HOME_VARIABLES, str(home))
-    environment["XDG_CONFIG_HOME"] = str(home / "config")
+    environment |= dict.fromkeys(("XDG_CONFIG_HOME", "LOCALAPPDATA"), str(home / "config"))
     environment["PATH"] = str(home / "bin")  # the real tools may be installed, but they are not on this PATH
     environment |= {name: os.environ[name] for name in KEPT_VARIABLES if name in os.environ}
 

@@ -17,6 +17,9 @@ def user_dir(kind: str, application: str, roaming: bool = False) -> Path:
         if os.path.isabs(named):
             return Path(named, application)
         return Path.home() / XDG[kind] / application
+    named = os.environ.get("APPDATA" if roaming else "LOCALAPPDATA", "")
+    if is_windows() and os.path.isabs(named):  # platformdirs ignores these variables, which the tools obey
+        return Path(named, application, "Cache" if kind == "cache" else "")
     import platformdirs
 
     folders = platformdirs.PlatformDirs(application, appauthor=False, roaming=roaming)
