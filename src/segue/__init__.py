@@ -50,6 +50,10 @@ if TYPE_CHECKING:
     from segue.history.archive.unpacking import Changes as ArchiveChanges
     from segue.history.batch import Batch as CopyBatch
     from segue.history.batch import copy_all
+    from segue.history.blame.commits import CommitBlame, CommitRange, blame_commit
+    from segue.history.blame.credits import Credit
+    from segue.history.blame.lines import Blame, BlameRun, blame
+    from segue.history.blame.trace import agent_trace
     from segue.history.carry import carry, repair
     from segue.history.choosing import Question
     from segue.history.copying import Copy, copy
@@ -123,9 +127,13 @@ __all__ = [
     "ArchiveInfo",
     "ArchivePush",
     "ArchivedConversation",
+    "Blame",
+    "BlameRun",
     "Brief",
     "Checkpoint",
     "CloseResult",
+    "CommitBlame",
+    "CommitRange",
     "ContextAttachment",
     "ContextConnection",
     "ContextDelivery",
@@ -138,6 +146,7 @@ __all__ = [
     "ConversationListing",
     "Copy",
     "CopyBatch",
+    "Credit",
     "DemoStep",
     "Diagnosis",
     "Discovery",
@@ -197,12 +206,15 @@ __all__ = [
     "UsageReport",
     "UsageRow",
     "Verdict",
+    "agent_trace",
     "archive_import",
     "archive_init",
     "archive_list",
     "archive_pull",
     "archive_push",
     "archive_restore",
+    "blame",
+    "blame_commit",
     "carry",
     "check_command",
     "checkpoint",

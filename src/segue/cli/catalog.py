@@ -19,6 +19,7 @@ GROUPS = {
         "list": "list conversations, newest first",
         "show": "print or export a conversation",
         "moved": "bring conversations along after a project's folder has moved",
+        "blame": "trace a line or a commit to the conversation that wrote it",
         "archive": "keep and share conversations in a git repository",
     },
     "Quota and cost": {

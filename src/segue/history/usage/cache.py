@@ -6,10 +6,11 @@ sandbox, a copy in memory is brought up to date instead.
 
 import sqlite3
 from collections.abc import Callable
-from contextlib import closing, suppress
+from contextlib import closing
 from typing import NamedTuple, TypeVar
 
 from segue.core.errors import cause
+from segue.history import side_cache
 from segue.history.index import database
 from segue.history.stores import Failure, Found
 from segue.history.usage import prices
@@ -77,41 +78,8 @@ def ask(
         failures.extend(unreadable)
         return result
 
-    try:
-        return answer(_open_on_disk())
-    except (OSError, sqlite3.Error) as error:
-        if not database.is_damage(error):
-            return answer(_copy_to_memory())
-    try:
-        database.discard(NAME)
-        return answer(_open_on_disk())
-    except (OSError, sqlite3.Error):
-        return answer(database.connect(None, SCHEMA))
-
-
-def _open_on_disk() -> sqlite3.Connection:
-    """Open the cache. Raises `Outdated` if other meters or other prices made its figures."""
-    connection = database.connect(database.folder() / f"{NAME}.db", SCHEMA)
-    edition = f"{VERSION} {prices.edition()}"
-    try:
-        stored = connection.execute("SELECT edition FROM edition").fetchone()
-        if stored is None:
-            with connection:
-                connection.execute("INSERT INTO edition VALUES (?)", (edition,))
-        elif stored != (edition,):
-            raise database.Outdated
-    except BaseException:
-        connection.close()
-        raise
-    return connection
-
-
-def _copy_to_memory() -> sqlite3.Connection:
-    """Return a cache in memory, which starts from the cache on disk if that can be read."""
-    memory = database.connect(None, SCHEMA)
-    with suppress(OSError, sqlite3.Error), closing(_open_on_disk()) as disk:
-        disk.backup(memory)
-    return memory
+    edition = f"{VERSION} {prices.edition()}"  # other meters or other prices give other figures
+    return side_cache.ask(NAME, SCHEMA, edition, answer)
 
 
 def _refresh(connection: sqlite3.Connection, files: Files, progress: Progress | None) -> list[Failure]:

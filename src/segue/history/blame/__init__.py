@@ -1,0 +1,1 @@
+"""Trace lines and commits to the conversations that wrote them."""
