@@ -8,6 +8,7 @@ them, and `__getattr__` reads them too, to import each name when it is first use
 
 TYPE_CHECKING = False  # not imported from typing, which is slow to load
 if TYPE_CHECKING:
+    from segue.commands.ci_workflow import CiWorkflow, init_ci
     from segue.commands.demo import DemoStep, demo
     from segue.commands.doctor import Diagnosis, doctor
     from segue.commands.init import Initialized as InitResult
@@ -131,6 +132,7 @@ __all__ = [
     "BlameRun",
     "Brief",
     "Checkpoint",
+    "CiWorkflow",
     "CloseResult",
     "CommitBlame",
     "CommitRange",
@@ -243,6 +245,7 @@ __all__ = [
     "inbox",
     "index_state",
     "init",
+    "init_ci",
     "install",
     "install_status_line",
     "learn_add",

@@ -79,4 +79,4 @@ def test_a_host_does_a_session_through_the_tools_alone(team, hub, project):
             assert (await call("stats"))["total"]["tasks_done"] == 2
 
     asyncio.run(session())
-    assert (hub.issues[1].state, segue.lease_show().state) == ("closed", "absent")
+    assert (hub.issues[1].state, segue.lease_show().state) == ("open", "absent")

@@ -120,7 +120,7 @@ def assert_ends_well(hub, project, model, builder, reviewer):
     assert hub.git("show", f"{head}:export.txt") == b"built\n"
     ((_, message),) = hub.commits_of(pull)
     assert (message.splitlines()[0], f"Built-by: {builder}" in message) == ("feat: add the export", True)
-    assert [each.state for each in hub.issues.values()] == ["closed"]
+    assert [each.state for each in hub.issues.values()] == ["open"]  # until the merge
     (verdict,) = hub.comments[pull.number]
     assert f"**Pass**: the review by {reviewer} of {head}." in verdict.body
     assert [state for state, *_ in hub.statuses[head]] == ["success"]

@@ -1,7 +1,7 @@
 """End the session: run the full gate, commit, push, open a pull request, update the tracker and release the lease.
 
 If the gate fails, nothing is committed and you keep the lease. After any failure you can run this again: no step is
-done twice.
+done twice. With no session, this sends the latest finished run as a pull request.
 """
 
 import argparse
@@ -41,6 +41,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="also commit this path, although it was changed before the session (repeatable)",
     )
     parser.add_argument("--allow-secrets", action="store_true", help="continue despite a suspected secret")
+    options.add_pull_options(parser)
     options.add_apply(parser)
 
 
@@ -53,6 +54,9 @@ def run(args: argparse.Namespace) -> Result:
         solves=args.solves,
         include=args.include,
         allow_secrets=args.allow_secrets,
+        title=args.title,
+        draft=args.draft,
+        base=args.base,
     )
     lines = [*_local_steps(closing), *_published_steps(closing), *_ending(closing)]
     return Result(closing, lines, closing.warnings)
@@ -66,7 +70,9 @@ def _verb(closing: Closing, past: str, infinitive: str) -> str:
 def _local_steps(closing: Closing) -> Iterator[str]:
     """Yield the tasks, the gate, the commits and the merges."""
     yield from table([(task.state.replace("_", " "), task.id, task.evidence) for task in closing.tasks])
-    if closing.applied:
+    if closing.run:
+        yield f"There is no session, so this is about the finished run {closing.run}"
+    elif closing.applied:
         yield f"Gate: {closing.gate or 'not run again'}"
     else:
         yield "Would run the full gate"
@@ -89,7 +95,9 @@ def _published_steps(closing: Closing) -> Iterator[str]:
         yield f"Pull request: {closing.pull_request.url}"
     elif closing.pushed and not closing.applied:
         yield "Would open or update its pull request, if the origin is on a forge"
-    if closing.solved:
+    if closing.solved and closing.pull_request:
+        yield f"Solved once it is merged: {', '.join(closing.solved)}"
+    elif closing.solved:
         yield f"{_verb(closing, 'Solved issues', 'mark as solved')}: {', '.join(closing.solved)}"
     for task in closing.tasks:
         if task.state != "done" and (task.carried_over or not closing.applied):
@@ -101,6 +109,8 @@ def _ending(closing: Closing) -> Iterator[str]:
     closed = "\nThe session is closed, and the lease is free."
     if not closing.applied:
         yield "\nNothing was changed. To do it, add --apply."
+    elif closing.run and closing.pull_request:
+        yield f"\nNext: segue review --pr {closing.pull_request.number} --apply"
     elif closing.pushed and closing.pull_request:
         yield f"{closed} Next: segue review --pr {closing.pull_request.number} --apply"
         yield f"You are on {closing.branch}. Once it is merged, go back to the trunk and pull."

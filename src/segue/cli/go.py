@@ -2,7 +2,7 @@
 
 import argparse
 
-from segue.cli import run_report
+from segue.cli import options, run_report
 from segue.cli.output import Result
 from segue.core.errors import SegueError
 from segue.work.running.outcome import stop_run
@@ -29,6 +29,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--note", metavar="TEXT", help="answer a builder's question, or tell the builders something")
     parser.add_argument("--task", metavar="TASK", help="the task that gets the note (default: the task that asked)")
+    parser.add_argument(
+        "--pr", action=argparse.BooleanOptionalAction, help="whether to open a pull request if all tasks pass"
+    )
+    options.add_pull_options(parser)
     run_report.add_options(parser)
 
 
@@ -39,4 +43,15 @@ def run(args: argparse.Namespace) -> Result:
             raise SegueError("usage", "--stop takes no note.", "Stop the run, and then run segue go --note TEXT.")
         stopped = stop_run()
         return run_report.result_of(stopped)._replace(status=1 if stopped.status == "running" else 0)
-    return run_report.followed(go, args, plan=args.plan, dry_run=args.dry_run, note=args.note, task=args.task)
+    return run_report.followed(
+        go,
+        args,
+        plan=args.plan,
+        dry_run=args.dry_run,
+        note=args.note,
+        task=args.task,
+        pr=args.pr,
+        title=args.title,
+        draft=args.draft,
+        base=args.base,
+    )

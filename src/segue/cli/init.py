@@ -10,6 +10,7 @@ import sys
 
 from segue.cli import options
 from segue.cli.output import Result, can_prompt
+from segue.commands.ci_workflow import init_ci
 from segue.commands.init import Initialized, init
 from segue.core.errors import SegueError
 from segue.core.terminal import one_line
@@ -18,6 +19,7 @@ from segue.session.participants import PARTICIPANTS, selection
 EXAMPLES = {
     "segue init": "Preview the file",
     "segue init --with claude,codex,gemini --apply": "Write the file, with three participants",
+    "segue init --ci --apply": "Write the CI job that checks pull requests for verdicts",
 }
 
 
@@ -42,11 +44,20 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="continue when context is unavailable (the default)",
     )
     policy.add_argument("--without-context", action="store_true", help="remove the policy, but keep the connection")
+    parser.add_argument(
+        "--ci",
+        metavar="FORGE",
+        nargs="?",
+        const="",
+        help="instead, write the CI job for segue merge-check: github or gitlab (default: the origin's)",
+    )
     options.add_apply(parser)
 
 
 def run(args: argparse.Namespace) -> Result:
     """Write or preview the file, and list the next steps."""
+    if args.ci is not None:
+        return _write_ci(args)
     names = args.participants
     if args.interactive:
         if not can_prompt(args):
@@ -74,6 +85,25 @@ def run(args: argparse.Namespace) -> Result:
     lines.append("Next:")
     lines += [f"  {number}. {step}" for number, step in enumerate(steps, start=1)]
     return Result(outcome, lines, outcome.warnings)
+
+
+def _write_ci(args: argparse.Namespace) -> Result:
+    """Write or preview the CI job, and list the next steps."""
+    is_about_context = args.context_connection or args.context_required is not None or args.without_context
+    if args.participants or args.interactive or is_about_context:
+        raise SegueError("usage", "--ci writes only the CI job.", "Give the other flags in a separate segue init.")
+    workflow = init_ci(args.ci, apply=args.apply)
+    steps = list(workflow.next_steps)
+    if not workflow.changed:
+        lines = [f"{workflow.path} is up to date."]
+    elif workflow.applied:
+        lines = [f"Wrote {workflow.path}."]
+    else:
+        lines = [f"{workflow.path} would be:\n", workflow.text]
+        steps.insert(0, f"Write it: segue init --ci {workflow.forge} --apply")
+    lines.append("Next:")
+    lines += [f"  {number}. {step}" for number, step in enumerate(steps, start=1)]
+    return Result(workflow, lines)
 
 
 def _command_to_apply(args: argparse.Namespace, preview: Initialized, names: list[str] | None) -> str:

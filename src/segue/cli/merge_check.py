@@ -23,6 +23,7 @@ def run(args: argparse.Namespace) -> Result:
     check = merge_check(args.pr, apply=args.apply)
     lines = [f"{check.state} at {check.head[:COMMIT_LENGTH]}: {check.reason}"]
     lines += [f"  {reviewer}: {verdict}" for reviewer, verdict in check.reviewers.items()]
+    lines += [f"  {service}: {verdict} (advice only)" for service, verdict in check.advice.items()]
     if check.applied:
         lines.append("The commit status is set.")
     else:

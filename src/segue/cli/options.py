@@ -163,3 +163,10 @@ def run_action(args: argparse.Namespace) -> Result:
     """Run the action that the command line chose."""
     handler: Handler = args.action
     return handler(args)
+
+
+def add_pull_options(parser: argparse.ArgumentParser) -> None:
+    """Add the flags that shape a new pull request."""
+    parser.add_argument("--title", metavar="TEXT", help="the pull request's title (default: the task's first sentence)")
+    parser.add_argument("--draft", action="store_true", help="open the pull request as a draft")
+    parser.add_argument("--base", metavar="BRANCH", help="the branch that the pull request goes into")

@@ -99,10 +99,12 @@ def summary(run: Run) -> str:
         return f"It is running, towards {run.branch}. Follow it with segue status --wait; end it with segue go --stop."
     if run.status != "done":
         return _unfinished_summary(run)
+    if run.pull_request:
+        return f"Done. The work is in {run.pull_request.url}\nNext: segue review --pr {run.pull_request.number} --apply"
     if run.merged:
         return f"Done, and merged from {run.branch}."
     if run.reason:
-        return f"Done. The work is on {run.branch}. It was not merged. {run.reason}"
+        return f"Done. The work is on {run.branch}. It was not merged or sent. {run.reason}"
     return f"Done. The work is on {run.branch}."
 
 

@@ -7,13 +7,14 @@ from segue.core.errors import SegueError
 from segue.core.http import Reply, ServiceError, retry_after
 from segue.forge import github_shapes as shapes
 from segue.forge.labels import STATUS_PREFIX
-from segue.forge.protocol import STATUS, Ci, Comment, Issue, PullRequest, StatusState
+from segue.forge.protocol import STATUS, Ci, Comment, Issue, LineComment, PullRequest, Review, StatusState
 from segue.forge.rest import RestForge, brief, latest, oldest_first, seconds_until, segment
 from segue.forge.tokens import Token
 
 HEADERS = {"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": "2022-11-28"}
 MAX_COMMITS = 250
 MAX_DESCRIPTION = 140
+MAX_ANNOTATIONS = 50
 SECONDARY_PAUSE = 60.0  # The seconds to wait after a rate limit that does not say how long it lasts.
 FAILURES = ("error", "failure", "cancelled", "timed_out", "action_required", "startup_failure")
 OUTCOMES = {**dict.fromkeys(FAILURES, "failed"), "success": "passed", "neutral": "passed", "skipped": None}
@@ -77,8 +78,8 @@ class GitHub(RestForge):
             raise self._unready(number)
         return messages
 
-    def open_pull(self, branch: str, base: str, title: str, body: str) -> PullRequest:
-        pull = {"head": branch, "base": base, "title": title, "body": body}
+    def open_pull(self, branch: str, base: str, title: str, body: str, *, is_draft: bool = False) -> PullRequest:
+        pull = {"head": branch, "base": base, "title": title, "body": body, "draft": is_draft}
         return self.call("POST", f"{self.root}/pulls", pull).json(shapes.Pull).neutral()
 
     def describe_pull(self, number: int, body: str) -> None:
@@ -91,6 +92,29 @@ class GitHub(RestForge):
     def comment(self, number: int, body: str) -> Comment:
         reply = self.call("POST", f"{self.root}/issues/{number}/comments", {"body": body})
         return reply.json(shapes.CommentShape).neutral()
+
+    def reviews(self, pull: PullRequest) -> list[Review]:
+        listed = self._list(f"/pulls/{pull.number}/reviews", shapes.ReviewShape)
+        return [review.neutral() for review in listed if review.state != "PENDING"]
+
+    def line_comments(self, number: int) -> list[LineComment]:
+        return [comment.neutral() for comment in self._list(f"/pulls/{number}/comments", shapes.LineCommentShape)]
+
+    def ci_reports(self, commit: str, names: Sequence[str]) -> dict[str, str]:
+        """Read each check run's summary and annotations. A job's log is on another host, so it is not read."""
+        runs = self._runs(commit) if names else None
+        reports = {}
+        for run in sorted(runs or [], key=lambda run: run.id):
+            if not (run.name and run.name in names and run.output):
+                continue
+            lines = [run.output.title, run.output.summary, run.output.text]
+            if run.output.annotations_count:
+                annotations = islice(
+                    self._list(f"/check-runs/{run.id}/annotations", shapes.Annotation), MAX_ANNOTATIONS
+                )
+                lines += [f"{note.path}:{note.start_line} {note.message}" for note in annotations]
+            reports[run.name] = "\n".join(filter(None, lines))
+        return reports
 
     def issue(self, number: int) -> Issue:
         # A transferred issue redirects to another repository, where numbers mean other issues.

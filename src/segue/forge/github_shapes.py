@@ -4,14 +4,21 @@ from typing import Literal
 
 from msgspec import Struct
 
-from segue.forge.protocol import Comment, Issue, PullRequest
+from segue.forge.protocol import Comment, Issue, LineComment, PullRequest, Review
 from segue.forge.rest import Moment, Named
+
+REVIEW_STATES: dict[str, Literal["approved", "changes_requested", "dismissed"]] = {
+    "APPROVED": "approved",
+    "CHANGES_REQUESTED": "changes_requested",
+    "DISMISSED": "dismissed",
+}
 
 
 class User(Struct):
     """An account."""
 
     login: str
+    type: str = "User"
 
 
 class Repo(Struct):
@@ -101,6 +108,58 @@ class CommentShape(Struct):
         return Comment(id=self.id, author=_login(self.user), body=self.body or "", is_edited=is_edited)
 
 
+class ReviewShape(Struct):
+    state: str
+    commit_id: str | None = None
+    body: str | None = None
+    user: User | None = None
+
+    def neutral(self) -> Review:
+        """Convert to the form that all forges share."""
+        return Review(
+            author=_login(self.user),
+            is_by_bot=bool(self.user and self.user.type == "Bot"),
+            commit=self.commit_id,
+            state=REVIEW_STATES.get(self.state, "commented"),
+            body=self.body or "",
+        )
+
+
+class LineCommentShape(Struct):
+    """A comment on the diff. `line` is null once the line has changed, and for a comment on a whole file."""
+
+    path: str
+    original_commit_id: str | None = None
+    line: int | None = None
+    subject_type: str = "line"
+    body: str | None = None
+    user: User | None = None
+
+    def neutral(self) -> LineComment:
+        """Convert to the form that all forges share."""
+        return LineComment(
+            author=_login(self.user),
+            commit=self.original_commit_id,
+            path=self.path,
+            line=self.line,
+            body=self.body or "",
+            is_settled=self.line is None and self.subject_type == "line",
+        )
+
+
+class Annotation(Struct):
+    path: str
+    start_line: int | None = None
+    message: str | None = None
+
+
+class CheckOutput(Struct):
+    title: str | None = None
+    summary: str | None = None
+    text: str | None = None
+    annotations_count: int = 0
+
+
 class CommitCount(Struct):
     """A pull request, of which only the number of commits matters."""
 
@@ -157,6 +216,7 @@ class CheckRun(Struct):
     id: int
     name: str | None = None
     conclusion: str | None = None
+    output: CheckOutput | None = None
 
 
 class CheckRuns(Struct):

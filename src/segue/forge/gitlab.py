@@ -3,22 +3,36 @@
 import re
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import islice
 
 from segue.core import http
+from segue.core.errors import SegueError
 from segue.core.http import Reply, ServiceError, retry_after
 from segue.forge import gitlab_shapes as shapes
 from segue.forge.gitlab_edits import unedited_notes
 from segue.forge.labels import STATUS_PREFIX
-from segue.forge.protocol import STATUS, Ci, Comment, IneffectiveStatusError, Issue, PullRequest, StatusState
+from segue.forge.protocol import (
+    STATUS,
+    Ci,
+    Comment,
+    IneffectiveStatusError,
+    Issue,
+    LineComment,
+    PullRequest,
+    Review,
+    StatusState,
+)
 from segue.forge.rest import RestForge, brief, latest, oldest_first, seconds_until, segment
 from segue.forge.text import BREAK
 from segue.forge.tokens import Token
 
 DEVELOPER = 30  # The lowest access level that may push.
 MAX_DESCRIPTION = 255
+MAX_LOG_BYTES = 100_000
 BLIND_PAUSE = 20.0  # Limits are by the minute, and some send no header. Three such pauses outlast a limit.
 DRAFT = re.compile(r"\s*(\[draft\]|\(draft\)|draft:)", re.IGNORECASE)
+BOT_ACCOUNT = re.compile(r"(project|group)_\d+_bot|service_account_")  # The names of tokens' own accounts.
 OUTCOMES = {"success": "passed", "failed": "failed", "canceled": "failed", "skipped": None}
 
 
@@ -81,8 +95,10 @@ class GitLab(RestForge):
             raise self._unready(number)
         return list(reversed(commits.values()))
 
-    def open_pull(self, branch: str, base: str, title: str, body: str) -> PullRequest:
-        if DRAFT.match(title):  # Such a title would make the merge request a draft.
+    def open_pull(self, branch: str, base: str, title: str, body: str, *, is_draft: bool = False) -> PullRequest:
+        if is_draft:
+            title = f"Draft: {title}"
+        elif DRAFT.match(title):  # Such a title would make the merge request a draft.
             title = BREAK + title
         request = {"source_branch": branch, "target_branch": base, "title": title, "description": body}
         return self.call("POST", f"{self.root}/merge_requests", request).json(shapes.MergeRequest).neutral()
@@ -104,6 +120,37 @@ class GitLab(RestForge):
             message = "GitLab took the comment for quick actions, and ran them."
             raise ServiceError("service_refused", message, "Look at the merge request.", reply.status)
         return reply.json(shapes.Note).neutral()
+
+    def reviews(self, pull: PullRequest) -> list[Review]:
+        """Return the approvals. An approval may outlive a push, so it is the head's only if it came after that push."""
+        path = f"/merge_requests/{pull.number}"
+        approvals = self._get(f"{path}/approvals", shapes.Approvals, f"Merge request {pull.number}").approved_by
+        versions = list(self._list(f"{path}/versions", shapes.Version)) if approvals else []
+        newest = max(versions, key=lambda version: version.created_at, default=None)
+
+        reviews = []
+        for approval in approvals:
+            commit = None
+            if newest and approval.approved_at and approval.approved_at > newest.created_at:
+                commit = newest.head_commit_sha
+            login = approval.user.username
+            is_by_bot = bool(BOT_ACCOUNT.match(login))
+            reviews.append(Review(author=login, is_by_bot=is_by_bot, commit=commit, state="approved", body=""))
+        return reviews
+
+    def line_comments(self, number: int) -> list[LineComment]:
+        notes = self._list(f"/merge_requests/{number}/notes", shapes.DiffNote, order_by="created_at", sort="asc")
+        return [note.neutral() for note in notes if note.position and not note.system]
+
+    def ci_reports(self, commit: str, names: Sequence[str]) -> dict[str, str]:
+        """Read each job's log. A status that another service has set has none."""
+        jobs = self._jobs(commit) if names else {}
+        reports = {}
+        for name in filter(jobs.__contains__, names):
+            with suppress(SegueError):  # The log may be missing, hidden or too large.
+                log = self.call("GET", f"{self.root}/jobs/{jobs[name].id}/trace").body
+                reports[name] = log[-MAX_LOG_BYTES:].decode(errors="replace")
+        return reports
 
     def issue(self, number: int) -> Issue:
         return self._get(f"/issues/{number}", shapes.IssueShape, f"Issue {number}").neutral()

@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from segue.forge.protocol import Comment, Issue, PullRequest
+from segue.forge.protocol import Comment, Issue, LineComment, PullRequest
 from segue.forge.rest import Moment
 
 STATES: dict[str, Literal["open", "merged"]] = {"opened": "open", "locked": "open", "merged": "merged"}
@@ -125,6 +125,50 @@ class Parents(Struct):
     """A commit, of which only the parents matter."""
 
     parent_ids: list[str]
+
+
+class Position(Struct):
+    head_sha: str | None = None
+    new_path: str | None = None
+    new_line: int | None = None
+
+
+class DiffNote(Struct):
+    """A note, read for its place in the diff. Only a comment on the diff has a `position`."""
+
+    body: str | None = None
+    author: User | None = None
+    position: Position | None = None
+    resolved: bool | None = None
+    system: bool = False
+
+    def neutral(self) -> LineComment:
+        """Convert to the form that all forges share."""
+        position = self.position or Position()
+        return LineComment(
+            author=_login(self.author),
+            commit=position.head_sha,
+            path=position.new_path or "",
+            line=position.new_line,
+            body=self.body or "",
+            is_settled=bool(self.resolved),
+        )
+
+
+class Approval(Struct):
+    user: User
+    approved_at: Moment | None = None
+
+
+class Approvals(Struct):
+    approved_by: list[Approval] = []
+
+
+class Version(Struct):
+    """What a merge request held after one push."""
+
+    head_commit_sha: str | None
+    created_at: Moment
 
 
 class Commit(Struct):

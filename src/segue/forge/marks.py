@@ -1,7 +1,6 @@
 """Verdicts and input revisions, as they stand in a pull request's comments."""
 
 import tomllib
-from functools import cache
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -12,8 +11,7 @@ from segue.core.settings import PROJECT_SECTIONS, Settings
 from segue.core.workcopy import PROJECT_FILE
 from segue.forge import text
 from segue.forge.protocol import Forge, PullRequest
-
-KEYS = {"required_reviewers": list, "trusted_authors": list}
+from segue.forge.trust import trust_in
 
 
 class VerdictMark(msgspec.Struct, frozen=True):
@@ -67,17 +65,8 @@ def base_settings(forge: Forge, pull: PullRequest) -> Settings:
 
 
 def marks_of(forge: Forge, pull: PullRequest, base: Settings) -> Marks:
-    """Read the marks in a pull request's comments.
-
-    The trusted authors are those that the settings `base` list. If they list none, whoever may push is trusted.
-    """
-    typed_names = base.section("forge", KEYS).texts("trusted_authors")
-    listed = {name.strip().removeprefix("@").lower() for name in typed_names}
-
-    @cache
-    def is_trusted(login: str) -> bool:
-        return login.lower() in listed if listed else forge.can_write(login)
-
+    """Read the marks in a pull request's comments, by the authors that the settings `base` trust."""
+    is_trusted = trust_in(forge, base)
     verdicts: list[VerdictMark] = []
     inputs = []
     is_input_spoilt = False
@@ -86,7 +75,7 @@ def marks_of(forge: Forge, pull: PullRequest, base: Settings) -> Marks:
         input_mark = text.mark_of("input", comment.body, InputMark)
         if not (verdict or input_mark):
             continue
-        if not (comment.author and is_trusted(comment.author)):
+        if not is_trusted(comment.author):
             continue
 
         if verdict and comment.is_edited:

@@ -8,6 +8,7 @@ from typing import ClassVar, Literal, NamedTuple
 from segue.core.errors import SegueError
 
 STATUS = "segue/merge-check"
+CI_JOB = "segue-merge-check"  # The job that `segue init --ci` writes.
 StatusState = Literal["success", "pending", "failure"]
 
 
@@ -48,6 +49,32 @@ class Comment(NamedTuple):
     author: str | None
     body: str
     is_edited: bool
+
+
+class Review(NamedTuple):
+    """A review made in the forge itself. `commit` is the head that it is for, or None if the forge does not say."""
+
+    author: str | None
+    is_by_bot: bool
+    commit: str | None
+    state: Literal["approved", "changes_requested", "commented", "dismissed"]
+    body: str
+
+
+class LineComment(NamedTuple):
+    """A comment on a pull request's diff at `commit`. It `is_settled` if it is known to be resolved or outdated."""
+
+    author: str | None
+    commit: str | None
+    path: str
+    line: int | None
+    body: str
+    is_settled: bool
+
+    def text(self) -> str:
+        """Return the comment after its place, as in "cart.py:12 Round this"."""
+        place = f"{self.path}:{self.line}" if self.line else self.path
+        return f"{place} {self.body}"
 
 
 class Ci(NamedTuple):
@@ -100,7 +127,7 @@ class Forge(ABC):
         """Return the messages of all of a pull request's commits. Raise an error rather than return only some."""
 
     @abstractmethod
-    def open_pull(self, branch: str, base: str, title: str, body: str) -> PullRequest:
+    def open_pull(self, branch: str, base: str, title: str, body: str, *, is_draft: bool = False) -> PullRequest:
         """Open a pull request from `branch` into `base`."""
 
     @abstractmethod
@@ -118,6 +145,18 @@ class Forge(ABC):
     @abstractmethod
     def has_issues(self) -> bool:
         """Say whether the repository has issues turned on. A fork on GitHub starts with them off."""
+
+    @abstractmethod
+    def reviews(self, pull: PullRequest) -> list[Review]:
+        """Return a pull request's submitted reviews, oldest first. GitLab has only approvals."""
+
+    @abstractmethod
+    def line_comments(self, number: int) -> list[LineComment]:
+        """Return the comments on a pull request's diff, oldest first."""
+
+    @abstractmethod
+    def ci_reports(self, commit: str, names: Sequence[str]) -> dict[str, str]:
+        """Return what the checks with these names reported, by name. A report that cannot be read is left out."""
 
     @abstractmethod
     def issue(self, number: int) -> Issue:

@@ -35,6 +35,15 @@ def literal(text: str, limit: int = MAX_BLOCK) -> str:
     return f"```text\n{body}\n```"
 
 
+def quoted(text: str, limit: int) -> str:
+    """Quote `text` as Markdown that reads normally, but loads no image, holds no HTML and ends with the quotation."""
+    body = _defused(inert(text)).strip()
+    body = re.sub(r"(<(?=[A-Za-z/!?])|!(?=\[))", rf"\1{BREAK}", body)
+    if len(body) > limit:
+        body = f"{body[:limit]} [cut]"
+    return "\n".join(f"> {line}".rstrip() for line in body.splitlines())
+
+
 def marked(kind: str, facts: object, body: str) -> str:
     """Put `facts` before `body` as a hidden mark. It is the very first line, where no quoted text can be."""
     encoded = msgspec.json.encode(facts).decode().replace(">", "\\u003e").replace("@", "\\u0040")

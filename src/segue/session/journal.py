@@ -46,6 +46,10 @@ class Journal(msgspec.Struct):
     pull: tuple[int, str] | None = None  # the pull request's number and head
     closed: dict[str, Any] | None = None  # the result of closing
     verdict: str | None = None  # the verdict on the pull request since then
+    title: str | None = None  # what the user asked of the pull request: its title, whether it is a draft, and its base
+    draft: bool = False
+    base: str | None = None
+    closed_head: str | None = None  # the commit that was checked out when the session was closed
 
     def ids(self) -> list[str]:
         """Return the ids of the sessions that this session carries on, and then its own."""

@@ -10,12 +10,13 @@ from typing import NamedTuple
 from segue.core.errors import SegueError
 
 FILES = ("CLAUDE.md", "AGENTS.md")
-KEYS = ("test-command", "lint-command", "typecheck-command", "participants", "lease-hours")
+KEYS = ("test-command", "lint-command", "typecheck-command", "participants", "lease-hours", "agent-mapping")
 TITLES = ("sessionconfig", "sessionconfiguration")
 COMMENT = re.compile(r"`[^`\n]*`|<!--.*?(?:(-->)|\Z)", re.DOTALL)
 BULLET = re.compile(r"\s*(?:(?:[-*+•–]|\d+[.)])\s+)?")
 PAIR = re.compile(r"[*_`]*([A-Za-z][\w -]{0,40}?)[*_`]* ?[:：=](?:\*\*|__)?(.*)")
 QUOTES = {'"': '"', "'": "'", "`": "`", "“": "”", "‘": "’"}
+MARKUP = " *" + "".join([*QUOTES, *QUOTES.values()])
 UNSET = ("", "none", "null", "skip")
 MAX_SIZE = 5 << 20
 MULTILINE_MARKS = ("|", ">", "|-", ">-")  # YAML's
@@ -49,6 +50,21 @@ def session_config(root: Path) -> dict[str, Value]:
             raise Value("", path, 1).invalid("it is not UTF-8 text.", "Save it as UTF-8.")
         values = _values(lines, path) | values
     return values
+
+
+def agent_mapping(root: Path) -> dict[str, str]:
+    """Return the agent definition's name for each kind of work, from a line such as `agent-mapping: {test: tester}`.
+
+    A plugin's name before the agent's, as in `plugin:tester`, is dropped.
+    """
+    value = session_config(root).get("agent-mapping")
+    mapping = {}
+    for entry in value.text.strip("{} ").split(",") if value else []:
+        kind, _, agent = entry.partition(":")
+        name = agent.rpartition(":")[2].strip(MARKUP)
+        if name:
+            mapping[kind.strip(MARKUP).lower()] = name
+    return mapping
 
 
 def _section_lines(text: str) -> Iterator[Line]:
@@ -169,7 +185,7 @@ def _known_key(key: str, place: Value) -> str | None:
         if typed.endswith("command"):  # the shared ending would make init-command look like lint-command
             typed = typed.removesuffix("command")
             meant = meant.removesuffix("command")
-        if _is_near(typed, meant):
+        if _is_near(typed, meant) and known != "agent-mapping":  # other tools have settings that look like it
             raise place.invalid(f"{key} is not a setting.", f"Did you mean {known}?")
     return None
 

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from segue.conversation.private import withheld
 from segue.conversation.secrets import Redactor
+from segue.core.coerce import well_formed
 from segue.core.errors import SegueError, suggestion
 from segue.core.settings import Settings, load
 from segue.core.terminal import one_line
@@ -140,6 +141,12 @@ def is_conventional(message: str) -> bool:
     """Say whether a message starts as a Conventional Commit does, such as "fix(cart): round once"."""
     any_type = "|".join(TYPES)
     return bool(re.match(rf"({any_type})(\([^()\n]+\))?!?: \S", message))
+
+
+def plain_title(typed: str | None) -> str | None:
+    """Return a title that the user gave as one line without secrets, or None if it is empty."""
+    redacted = Redactor(os.environ).text(well_formed(typed or ""))
+    return one_line(redacted).strip() or None
 
 
 def shortened_subject(subject: str) -> str:

@@ -20,7 +20,7 @@ def stamp(moment):
 
 
 def user(login):
-    return login and {"login": login, "id": sum(login.encode()), "type": "User"}
+    return login and {"login": login, "id": sum(login.encode()), "type": "Bot" if login.endswith("[bot]") else "User"}
 
 
 class GitHub(Hub):
@@ -147,6 +147,23 @@ class GitHub(Hub):
         commits = self.commits_of(pull)[:250]
         return self.paged(request, [{"sha": id, "commit": {"message": text.rstrip("\n")}} for id, text in commits])
 
+    @route("GET", rf"{R}/pulls/(\d+)/reviews")
+    def list_reviews(self, request, number):
+        reviews = [
+            {"user": user(each["author"]), "state": each["state"], "body": each["body"], "commit_id": each["head"]}
+            for each in self.reviews[int(number)]
+        ]
+        return self.paged(request, reviews)
+
+    @route("GET", rf"{R}/pulls/(\d+)/comments")
+    def list_line_comments(self, request, number):
+        comments = [
+            {"user": user(each["author"]), "body": each["body"], "original_commit_id": each["head"]}
+            | {"path": "app.py", "line": None if each["settled"] else 1, "subject_type": "line"}
+            for each in self.line_comments[int(number)]
+        ]
+        return self.paged(request, comments)
+
     @route("GET", rf"{R}/issues/(\d+)/comments")
     @route("POST", rf"{R}/issues/(\d+)/comments")
     def item_comments(self, request, number):
@@ -256,5 +273,6 @@ class GitHub(Hub):
         for each in self.checks[commit]:
             is_done = each.state not in ("queued", "in_progress", "waiting", "requested", "pending")
             status = {"status": "completed" if is_done else each.state, "conclusion": each.state if is_done else None}
+            status["output"] = {"summary": each.description, "annotations_count": 0}
             runs += [{"id": each.id, "name": each.name, **status}] * (not each.details.get("is_status"))
         return self.paged(request, runs[::-1], "check_runs")

@@ -233,7 +233,27 @@ class GitLab(Hub):
         times = dict.fromkeys(("created_at", "updated_at"), "2020-01-01T00:00:00.000Z")
         own = {"id": pull.number, "body": "added 1 commit", "author": user(self.login), "system": True, **times}
         notes = sorted([own, *map(self.as_note, self.comments[pull.number])], key=lambda each: each["created_at"])
+        for id, each in enumerate(self.line_comments[pull.number], start=5000):
+            position = {"head_sha": each["head"], "new_path": "app.py", "new_line": 1}
+            note = {"id": id, "body": each["body"], "author": user(each["author"]), "system": False, **times}
+            notes.append(note | {"type": "DiffNote", "position": position, "resolved": each["settled"]})
         return self.paged(request, notes if request.param("sort") == "asc" else notes[::-1])
+
+    @route("GET", rf"{P}/merge_requests/(\d+)/approvals")
+    def get_approvals(self, request, number):
+        """They outlive a push, as they do unless a paid setting resets them."""
+        approvals = [each for each in self.reviews[int(number)] if each["state"] == "APPROVED"]
+        return {"approved_by": [{"user": user(each["author"]), "approved_at": stamp(each["at"])} for each in approvals]}
+
+    @route("GET", rf"{P}/merge_requests/(\d+)/versions")
+    def list_versions(self, request, number):
+        pushes = reversed(self.pushes[int(number)])
+        return self.paged(request, [{"head_commit_sha": head, "created_at": stamp(at)} for head, at in pushes])
+
+    @route("GET", rf"{P}/jobs/(\d+)/trace")
+    def get_trace(self, request, id):
+        (job,) = (each for checks in self.checks.values() for each in checks if each.id == int(id))
+        return Answer(200, (job.description or "").encode())
 
     @route("POST", rf"{P}/merge_requests/(\d+)/notes")
     def create_note(self, request, number):

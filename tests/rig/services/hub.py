@@ -72,6 +72,7 @@ class Hub(LoopbackService):
         self.issues, self._pulls = {}, {}
         self.comments, self.statuses, self.checks = defaultdict(list), defaultdict(list), defaultdict(list)
         self.quick_actions, self.mentions = [], []
+        self.reviews, self.line_comments, self.pushes = defaultdict(list), defaultdict(list), defaultdict(list)
         self._numbers, self._ids, self._now = itertools.count(1), itertools.count(1001), datetime.now(UTC)
 
     @property
@@ -103,6 +104,16 @@ class Hub(LoopbackService):
         self.comments[number].append(Remark(next(self._ids), author, body, now, self.tick() if edited else now))
         self.comments[number][-1].is_edited = edited
         return self.comments[number][-1].id
+
+    def add_review(self, number, author, state="APPROVED", body=""):
+        """Of the current head. `state` is in GitHub's words, and GitLab has only approvals."""
+        head = self.pulls[number].head
+        self.reviews[number].append({"author": author, "state": state, "body": body, "head": head, "at": self.tick()})
+
+    def add_line_comment(self, number, author, body, settled=False):
+        """On the first line of app.py. A settled comment is outdated on GitHub, and resolved on GitLab."""
+        head = self.pulls[number].head
+        self.line_comments[number].append({"author": author, "body": body, "head": head, "settled": settled})
 
     def edit_comment(self, number, id, body=None):
         (comment,) = (each for each in self.comments[number] if each.id == id)
@@ -165,6 +176,7 @@ class Hub(LoopbackService):
         if head != pull.head:
             assert self.git("update-ref", self.pull_ref.format(pull.number), head) is not None
             pull.head = head
+            self.pushes[pull.number].append((head, self.tick()))
 
     def _routed(self, request):
         with self._lock:

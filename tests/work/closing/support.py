@@ -37,8 +37,8 @@ def fail_at_the_push(project, **options):
 
 
 def fail_at_the_tracker(hub, **options):
-    hub.fail("PATCH", "issues/", Answer(500))
-    assert code_of(**options) == "service_unavailable"
+    hub.fail("GET", r"issues/\d+$", Answer(401))
+    assert code_of(**options) == "unauthorized"
 
 
 def kill_in_the_hook(project, name):

@@ -34,7 +34,7 @@ def test_an_expired_session_is_carried_on_by_a_new_one(was_tried, team, github, 
     (pull,) = github.pulls.values()
     assert sorted(subjects(project)) == ["feat: do a", "feat: update x.txt"]
     assert (pull.head, pull.body.count("segue-end"), closed.left_out) == (head(project), 1, ["app.py"])
-    assert ([each.state for each in github.issues.values()], "earlier" in str(closed.warnings)) == (["closed"], False)
+    assert ([each.state for each in github.issues.values()], "earlier" in str(closed.warnings)) == (["open"], False)
     assert "Built-by: claude" in git(project, "log", "-1", "--format=%B", "--", "x.txt")
 
 

@@ -32,8 +32,9 @@ def test_a_whole_session_ends_in_a_pull_request_and_a_tidy_tracker(team, hub, le
     assert (hub.branches()["main"], git(project, "rev-parse", "main")) == (start, start)
     assert sorted(subjects(project)) == ["docs: update notes.md", "feat: do a"]
     assert git(project, "status", "--short") == "M app.py"
+    assert (f"Closes #{solved}" in pull.body, f"Closes #{open_}" in pull.body) == (True, False)
     assert {each.title: (each.state, each.labels) for each in hub.issues.values()} == {
-        "Export": ("closed", []),
+        "Export": ("open", ["status:in-progress"]),
         "Import": ("open", []),
         "[Carryover] Do b": ("open", ["carryover", "from:segue"]),
         "[Carryover] Do c": ("open", ["carryover", "from:segue"]),
@@ -104,7 +105,11 @@ def test_a_task_keeps_one_carry_over_issue_until_a_later_session_does_it(team, g
         team.builds(script)
         segue.go()
         segue.close(apply=True)
-    assert [each.state for each in github.issues.values()] == ["closed"]
+    (carryover,) = github.issues.values()
+    assert (carryover.state, any(f"Closes #{carryover.number}" in pull.body for pull in github.pulls.values())) == (
+        "open",
+        True,
+    )
 
 
 def test_an_issue_is_not_solved_by_a_study_or_by_a_plan_that_cannot_be_read(team, github, lead, project):
@@ -300,4 +305,6 @@ def test_a_trunk_takes_no_self_reviewed_work_of_a_task_that_left_the_plan(team, 
     team.plan(a="", b='builder = "pi"')
     segue.go(first.id, participants=["pi", "claude"])
     team.plan(b='builder = "pi"')
-    assert (segue.go(first.id, merge=True).merged, code_of(), (project / "a.txt").exists()) == (False, "blocked", False)
+    (team.home / "pi").unlink()  # or Pi would review the work of Claude Code now
+    merged = segue.go(first.id, merge=True).merged
+    assert (merged, code_of(), (project / "a.txt").exists()) == (False, "blocked", False)

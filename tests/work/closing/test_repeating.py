@@ -22,8 +22,7 @@ def test_a_failure_at_any_write_is_mended_by_a_repeat_that_doubles_nothing(after
     lead()
     team.plan(a="", b="")
     (project / "x.txt").write_text("work")
-    for method, path in [("POST", "(pulls|merge_requests)$"), ("PATCH", "issues/"), ("PUT", "issues/")]:
-        hub.fail(method, path, DROP if after else Answer(500), after=after)
+    hub.fail("POST", "(pulls|merge_requests)$", DROP if after else Answer(500), after=after)
     hub.fail("POST", "/issues$", DROP if after else Answer(500), after=after, times=2)
     failures = 0
     while segue.lease_show().state == "active":
@@ -31,9 +30,9 @@ def test_a_failure_at_any_write_is_mended_by_a_repeat_that_doubles_nothing(after
             segue.close(apply=True, solves=[str(solved)])
         except segue.SegueError as error:
             failures += 1
-            assert (error.code, failures <= 4) == ("service_unavailable", True)
-    assert (failures, len(hub.pulls), len(subjects(project))) == (4, 1, 1)
-    assert [each.state for each in hub.issues.values()] == ["closed", "open", "open"]
+            assert (error.code, failures <= 3) == ("service_unavailable", True)
+    assert (failures, len(hub.pulls), len(subjects(project))) == (3, 1, 1)
+    assert [each.state for each in hub.issues.values()] == ["open", "open", "open"]
     assert (segue.stats().sessions_closed, segue.stats().carried_over) == (1, 2)
 
 
@@ -108,7 +107,7 @@ def test_a_run_that_was_rebased_is_not_merged_again(is_adapted, team, github, le
     segue.close(apply=True)
     assert (subjects(project), [each.state for each in github.issues.values()]) == (
         ["feat: do a", "Theirs"],
-        ["closed"],
+        ["open"],
     )
 
 
@@ -152,7 +151,7 @@ def test_a_repeat_solves_what_the_first_try_named(team, github, lead, project):
     (project / "x.txt").write_text("work")
     fail_at_the_tracker(github, solves=[str(number)])
     segue.close(apply=True)
-    assert ("Closes #1" in github.pulls[2].body, github.issues[number].state) == (True, "closed")
+    assert ("Closes #1" in github.pulls[2].body, github.issues[number].state) == (True, "open")
 
 
 def test_a_commit_that_a_rebase_dropped_does_not_come_back_with_the_run(team, github, lead, project):

@@ -9,5 +9,6 @@ Start reading at `close.py`, which has the steps in order. It uses the other mod
 - `commit.py` makes the commits.
 - `publish.py` chooses the branch and pushes it, and `pull_request.py` describes it on the forge.
 - `issues.py` closes the solved issues, and files the unfinished tasks.
+- `lone_run.py` sends a finished run when there is no session.
 - `result.py` has the records that `close` returns.
 """

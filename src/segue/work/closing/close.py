@@ -6,7 +6,7 @@ looks before it acts. So after a failure or a kill, closing again finishes the j
 
 import json
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from copy import deepcopy
 from pathlib import Path
 
@@ -15,6 +15,7 @@ import msgspec
 from segue.context.attaching import attach_if_bound
 from segue.context.binding import unbind
 from segue.core.coerce import well_formed
+from segue.core.errors import SegueError
 from segue.core.git import GitError, commit_of, git, try_git
 from segue.core.ids import matches_id
 from segue.core.serialize import to_json
@@ -23,13 +24,14 @@ from segue.forge.protocol import PullRequest
 from segue.history.caller import sole_caller
 from segue.session import lease as leases
 from segue.session.events import log_event
-from segue.session.journal import amend, key_of, last_closed, noting_litter
+from segue.session.journal import Journal, amend, key_of, last_closed, noting_litter
 from segue.session.participants import participant_named
 from segue.work.checking.leaks import require_no_secrets
 from segue.work.closing.commit import make_commit, trial_commit
-from segue.work.closing.files import committed_since, require_no_older_edits_committed
+from segue.work.closing.files import committed_since, own_files, require_no_older_edits_committed
 from segue.work.closing.gate import merge_with_runs, require_passing_gate
 from segue.work.closing.issues import update_issues
+from segue.work.closing.lone_run import can_be_sent, close_run, run_since
 from segue.work.closing.plan import ClosePlan, plan_close
 from segue.work.closing.publish import (
     ask_origin_for_trunk,
@@ -40,10 +42,11 @@ from segue.work.closing.publish import (
     switch_to,
 )
 from segue.work.closing.pull_request import open_or_update_pull
-from segue.work.closing.result import Closing, Commit, Pull
-from segue.work.plan import issue_named, scope_of
+from segue.work.closing.result import Closing, Commit, PullOptions
+from segue.work.plan import issue_named, plain_title, scope_of
 from segue.work.running import state
 from segue.work.running.start import runnable
+from segue.work.running.state import Pull
 from segue.work.skeleton import shelve
 from segue.work.stats import record_metrics
 from segue.work.worktree import require_writable_git
@@ -57,6 +60,9 @@ def close(
     solves: Sequence[str] = (),
     include: Sequence[str] = (),
     allow_secrets: bool = False,
+    title: str | None = None,
+    draft: bool = False,
+    base: str | None = None,
     cwd: leases.Folder = None,
 ) -> Closing:
     """End the session: run the gate, commit, push, open a pull request, update the issues and release the lease.
@@ -65,11 +71,23 @@ def close(
 
     `message` is the commit message for the uncommitted work. `solves` names solved issues that no task names.
     `include` names files to commit although they were uncommitted before the session began. `allow_secrets` continues
-    despite a suspected secret.
+    despite a suspected secret. A new pull request gets `title`, goes into the branch `base`, and may be a `draft`.
+
+    If there is no session but a finished run, send that run as a pull request.
     """
     workcopy = runnable(cwd).owner()
-    if earlier_result := _result_of_closed_session(workcopy, session_id):
-        return earlier_result
+    wanted = PullOptions(title=plain_title(title), draft=draft, base=base)
+    if leases.lease_show(cwd=workcopy.root).state == "absent":
+        journal = last_closed(workcopy)
+        run = None if session_id else run_since(workcopy, journal)
+        if run and can_be_sent(workcopy, run):
+            if message or solves or include:
+                hint = "Leave out --message, --solves and --include, or first run: segue session start"
+                raise SegueError("usage", f"There is no session, so only the run {run.id} can be sent.", hint)
+            with state.run_lock(workcopy) if apply else nullcontext():
+                return close_run(workcopy, run, wanted, apply=apply, allow_secrets=allow_secrets)
+        if journal and not run and _is_asked_again(workcopy, journal, session_id):
+            return _saved_result(journal)
 
     typed_in = Path(cwd or ".").resolve()
     included_scope = scope_of(list(include), workcopy.root, typed_in)
@@ -77,7 +95,7 @@ def close(
 
     def make_plan() -> ClosePlan:
         lease = leases.held(workcopy, session_id)
-        return plan_close(workcopy, lease, message=message, solves=solved_issues, include=included_scope)
+        return plan_close(workcopy, lease, message=message, solves=solved_issues, include=included_scope, wanted=wanted)
 
     if not apply:
         return make_plan().preview
@@ -93,15 +111,20 @@ def apply_close(plan: ClosePlan, *, allow_secrets: bool = False) -> Closing:
     return result
 
 
-def _result_of_closed_session(workcopy: WorkCopy, session_id: str | None) -> Closing | None:
-    """Return the saved result if this session is closed already, so that closing twice is no error."""
-    if leases.lease_show(cwd=workcopy.root).state != "absent":
-        return None
-    journal = last_closed(workcopy)
-    if not journal:
-        return None
-    if session_id and not matches_id(session_id, journal.session_id):
-        return None
+def _is_asked_again(workcopy: WorkCopy, closed: Journal, session_id: str | None) -> bool:
+    """Say whether the caller means the session that was closed last: it is named, or there is no new work since."""
+    if session_id:
+        return matches_id(session_id, closed.session_id)
+    new_files, _ = own_files(workcopy.root, closed, ())
+    left_out = (closed.closed or {}).get("left_out", [])
+    has_new_files = any(path not in left_out for path in new_files)
+    head = commit_of(workcopy.root, "HEAD")
+    has_moved_on = closed.closed_head is not None and head != closed.closed_head
+    return not (has_new_files or has_moved_on)
+
+
+def _saved_result(journal: Journal) -> Closing:
+    """Return the result of a session that is closed already, so that closing twice is no error."""
     result = msgspec.convert(journal.closed, Closing)
     result.warnings = ["This session was closed earlier. Nothing more was done."]
     return result
@@ -117,7 +140,8 @@ def _deliver(plan: ClosePlan, allow_secrets: bool) -> Closing:
         _check_and_commit(plan, result, allow_secrets)
 
     leases.held(plan.workcopy, plan.lease.session_id)  # Raises if the lease expired while the gate ran.
-    amend(plan.workcopy, plan.journal, solves=plan.solves)  # The next attempt need not repeat --solves.
+    # The next attempt need not repeat these flags.
+    amend(plan.workcopy, plan.journal, solves=plan.solves, **plan.wanted._asdict())
 
     pull = _earlier_pull_request(plan)
     if not pull and result.pushed:
@@ -125,7 +149,15 @@ def _deliver(plan: ClosePlan, allow_secrets: bool) -> Closing:
     if pull:
         result.pull_request = Pull(number=pull.number, url=pull.url)
 
-    update_issues(plan.workcopy, result, plan.tasks, forge=plan.forge, jira=plan.jira, pull=pull)
+    update_issues(
+        plan.workcopy,
+        result,
+        plan.tasks,
+        forge=plan.forge,
+        jira=plan.jira,
+        pull=pull,
+        in_other_pulls=plan.issues_of_sent_runs(),
+    )
 
     result.applied = True
     result.warnings = list(dict.fromkeys(result.warnings))  # A gate that ran twice has warned twice.
@@ -253,7 +285,7 @@ def _publish(plan: ClosePlan, result: Closing) -> PullRequest | None:
     if not plan.forge:
         return None
 
-    pull = open_or_update_pull(plan.forge, plan.root, plan.journal, result, _builders(plan))
+    pull = open_or_update_pull(plan.forge, plan, result, _builders(plan))
     amend(plan.workcopy, plan.journal, pull=(pull.number, head))
 
     attachment = attach_if_bound(plan.workcopy, result.session_id, pull.number, apply=True)
@@ -279,7 +311,7 @@ def _save_result(plan: ClosePlan, result: Closing) -> None:
     record_metrics(plan.workcopy, plan.lease, plan.journal, plan.runs, task_states)
 
     as_json = well_formed(to_json(result, ascii_only=False))  # A file name may have bytes that JSON cannot hold.
-    amend(plan.workcopy, plan.journal, closed=json.loads(as_json))
+    amend(plan.workcopy, plan.journal, closed=json.loads(as_json), closed_head=commit_of(plan.root, "HEAD"))
     log_event(plan.workcopy, "session_closed", plan.lease.orchestrator, plan.lease.session_id, gate=result.gate)
 
 

@@ -1,6 +1,6 @@
 """Update the tracker: close the issues that are solved, and keep unfinished tasks from being forgotten."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
@@ -8,7 +8,7 @@ from segue.core.errors import SegueError
 from segue.core.http import ServiceError
 from segue.core.workcopy import WorkCopy
 from segue.forge.issues import Draft, file_once, filed
-from segue.forge.protocol import Forge, PullRequest
+from segue.forge.protocol import Forge, Issue, PullRequest
 from segue.tracker.settings import START, TrackerSettings
 from segue.tracker.updating import issue_key, sync_pull, tracker_mutate
 from segue.work.closing.result import Closing, SortedTask
@@ -81,18 +81,19 @@ def update_issues(
     forge: Forge | None,
     jira: TrackerSettings | None,
     pull: PullRequest | None,
+    in_other_pulls: Collection[str],
 ) -> None:
     """Tell Jira, or else the forge, what was solved and what is left. `tasks` are in the order of `closing.tasks`.
 
     Afterwards `closing.solved` has only the issues that the tracker accepted, and each task that was carried over has
-    the address of its issue.
+    the address of its issue. The issues `in_other_pulls` are left for the merge of those pull requests to close.
     """
     outcomes = [TaskOutcome(task=task, entry=entry) for task, entry in zip(tasks, closing.tasks, strict=True)]
     if jira:
         _move_jira_issues(jira, closing, pull)
         _comment_on_jira_issues(workcopy, jira, closing, outcomes)
     elif forge:
-        _update_forge(forge, closing, outcomes)
+        _update_forge(forge, closing, outcomes, pull, in_other_pulls)
     else:
         closing.solved = []
 
@@ -102,24 +103,37 @@ def update_issues(
         closing.warnings.append(f"No issue holds what is left of {names}. The plan is in .segue/plans.")
 
 
-def _update_forge(forge: Forge, closing: Closing, outcomes: list[TaskOutcome]) -> None:
-    """Close the solved issues, and file a carry-over issue for each unfinished task."""
+def finished_carryovers(forge: Forge, closing: Closing, tasks: list[Task]) -> list[Issue]:
+    """Return the open issues that an earlier session filed for tasks that are done now."""
+    outcomes = [TaskOutcome(task=task, entry=entry) for task, entry in zip(tasks, closing.tasks, strict=True)]
+    done = [outcome.carryover() for outcome in outcomes if outcome.is_done]
+    return list(filed(forge, done)) if done and forge.has_issues() else []
+
+
+def _update_forge(
+    forge: Forge,
+    closing: Closing,
+    outcomes: list[TaskOutcome],
+    pull: PullRequest | None,
+    in_other_pulls: Collection[str],
+) -> None:
+    """Close the solved issues, unless a pull request is yet to be merged. File an issue for each unfinished task."""
     if (closing.solved or outcomes) and not forge.has_issues():
         if closing.solved or not all(outcome.is_done for outcome in outcomes):
             closing.warnings.append(f"Issues are turned off in {forge.repo}, so no issue was closed or filed.")
         closing.solved = []
         return
 
+    awaits_merge = pull is not None and pull.state != "merged"
     for number in list(closing.solved):
         with _skipping_permanent_errors(closing, number):
             issue = forge.issue(int(number))
-            if issue.is_open:
+            if issue.is_open and not awaits_merge and number not in in_other_pulls:
                 forge.close_issue(issue)
 
-    # A task that an earlier session carried over may be done now.
-    done = [outcome.carryover() for outcome in outcomes if outcome.is_done]
-    for carryover_issue in filed(forge, done):
-        forge.close_issue(carryover_issue)
+    if not (awaits_merge or in_other_pulls):
+        for carryover_issue in finished_carryovers(forge, closing, [outcome.task for outcome in outcomes]):
+            forge.close_issue(carryover_issue)
 
     unfinished = [outcome for outcome in outcomes if not outcome.is_done]
     drafts = [outcome.carryover() for outcome in unfinished]

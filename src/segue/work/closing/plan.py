@@ -32,10 +32,12 @@ from segue.work.closing.publish import (
     require_clear_upstream,
     require_session_branch,
 )
-from segue.work.closing.result import Closing
+from segue.work.closing.result import Closing, PullOptions
 from segue.work.closing.tasks import session_runs, sort_tasks, unmerged
 from segue.work.plan import Task
+from segue.work.running import state
 from segue.work.running.merge_reviews import review_objection
+from segue.work.running.publish import solved_by
 from segue.work.running.state import RunState
 from segue.work.settings import run_settings
 from segue.work.skeleton import is_untouched
@@ -63,15 +65,26 @@ class ClosePlan:
     is_published: bool
     forge: Forge | None
     jira: TrackerSettings | None
+    wanted: PullOptions  # What the user asked of the pull request, now or in an earlier attempt.
     preview: Closing
 
     @property
     def root(self) -> Path:
         return self.workcopy.root
 
+    def issues_of_sent_runs(self) -> set[str]:
+        """Return the issues that a run's own pull request closes when it is merged."""
+        return {issue for run in self.runs if run.published == run.tip for issue in solved_by(run)}
+
 
 def plan_close(
-    workcopy: WorkCopy, lease: Lease, *, message: str | None, solves: list[str], include: Sequence[str]
+    workcopy: WorkCopy,
+    lease: Lease,
+    *,
+    message: str | None,
+    solves: list[str],
+    include: Sequence[str],
+    wanted: PullOptions,
 ) -> ClosePlan:
     """Work out what closing the session would do, or raise the reason why it cannot be closed."""
     root = workcopy.root
@@ -134,6 +147,7 @@ def plan_close(
         preview.warnings += _check_reviews(workcopy, run, branch, trunks)
     preview.warnings += _file_warnings(root, journal, files, preview)
     preview.warnings += _push_warnings(workcopy, journal, preview)
+    preview.warnings += _other_run_warnings(workcopy, runs)
 
     return ClosePlan(
         workcopy=workcopy,
@@ -149,6 +163,7 @@ def plan_close(
         is_published=is_published,
         forge=forge,
         jira=jira,
+        wanted=PullOptions(wanted.title or journal.title, wanted.draft or journal.draft, wanted.base or journal.base),
         preview=preview,
     )
 
@@ -226,6 +241,15 @@ def _check_reviews(workcopy: WorkCopy, run: RunState, branch: str | None, trunks
     if branch in trunks:
         raise SegueError("blocked", f"{run.branch} may not be merged into {branch}.", problem)
     return [problem]
+
+
+def _other_run_warnings(workcopy: WorkCopy, runs: list[RunState]) -> Iterator[str]:
+    """Name the latest run if it is finished and unmerged, but is not the session's, and so is not delivered."""
+    latest = next(state.every_run(workcopy), None)
+    if not latest or latest.status != "done" or any(run.id == latest.id for run in runs):
+        return
+    if not latest.sessions and unmerged(workcopy.root, [latest]):
+        yield f"The finished run {latest.id} is not part of this session. To send it: segue go {latest.id} --pr"
 
 
 def _file_warnings(root: Path, journal: Journal, files: list[str], preview: Closing) -> Iterator[str]:

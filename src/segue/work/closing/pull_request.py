@@ -1,6 +1,5 @@
 """Describe a session's work in a pull request."""
 
-import re
 from pathlib import Path
 
 from segue.core.git import split_entries, try_git
@@ -8,52 +7,65 @@ from segue.forge import text
 from segue.forge.protocol import Forge, PullRequest
 from segue.session.journal import Journal
 from segue.work.checking.review import TRAILER, credited
+from segue.work.closing.issues import finished_carryovers
+from segue.work.closing.plan import ClosePlan
 from segue.work.closing.publish import commits_before_session
 from segue.work.closing.result import Closing
+from segue.work.closing.tasks import has_work
+from segue.work.plan import shortened_subject
+from segue.work.running import description
+from segue.work.running.publish import base_branch, warning_about_issues
 
-BLOCK_END = "<!-- segue-end -->"
 BLOCK_ID_LENGTH = 12
 MAX_TASKS_TEXT = 10_000
 MAX_COMMITS_TEXT = 5_000
 
 
-def open_or_update_pull(
-    forge: Forge, root: Path, journal: Journal, closing: Closing, builders: list[str]
-) -> PullRequest:
-    """Open a pull request for the session's branch, or update the pull request that is open.
-
-    Each session has its own block in the description. The rest of the description stays as people wrote it.
-    """
+def open_or_update_pull(forge: Forge, plan: ClosePlan, closing: Closing, builders: list[str]) -> PullRequest:
+    """Open a pull request for the session's branch, or update the session's block in the pull request that is open."""
+    root = plan.root
+    journal = plan.journal
     branch = closing.branch or ""
     messages = _session_commit_messages(root, journal)
     subjects = [message.partition("\n")[0] for message in messages]
 
-    first_session_id = journal.ids()[0]
-    block_start = f"<!-- segue-session {first_session_id[:BLOCK_ID_LENGTH]} -->"
-    paragraphs = _summary(closing, subjects)
+    # The description has only the runs whose work is on this branch.
+    runs = [run for run in plan.runs if run.tip != run.start and has_work(root, ["HEAD"], run.tip, run.start)]
+    issues = [issue for issue in closing.solved if issue not in plan.issues_of_sent_runs()]
+    if not plan.jira:
+        issues += [str(issue.number) for issue in finished_carryovers(forge, closing, plan.tasks)]
+
+    paragraphs = description.account_of(root, runs)
+    paragraphs += _summary(closing, subjects)
+    paragraphs += description.issue_lines(dict.fromkeys(issues))
     if not all(credited(message) for message in messages):
         # Some commit names no builder. Credit the session's builders here, so that they do not review their own work.
         paragraphs += [f"{TRAILER}: {name}" for name in builders]
-    block = "\n\n".join([block_start, *paragraphs, BLOCK_END])
 
-    pull = forge.pull_from(branch)
-    if not pull:
-        title = subjects[0] if subjects else branch
-        return forge.open_pull(branch, forge.default_branch(), text.title(title), block)
-
-    old_description = pull.body.replace("\r\n", "\n")
-    new_description = _with_block(old_description, block_start, block)
-    if new_description != old_description:
-        forge.describe_pull(pull.number, new_description)
+    pull = description.open_or_describe(
+        forge,
+        branch,
+        f"segue-session {journal.ids()[0][:BLOCK_ID_LENGTH]}",
+        paragraphs,
+        title=plan.wanted.title or _title(plan, subjects) or branch,
+        base=base_branch(root, forge, plan.wanted.base),
+        is_draft=plan.wanted.draft,
+        template=description.template_at(root, journal.start),
+    )
+    if warning := warning_about_issues(forge, pull, issues):
+        closing.warnings.append(warning)
     return pull
 
 
-def _with_block(description: str, block_start: str, block: str) -> str:
-    """Replace the session's block in `description`, or append the block if it is not there yet."""
-    old_block = re.search(f"{block_start}.*?{BLOCK_END}", description, re.DOTALL)
-    if not old_block:
-        return f"{description}\n\n{block}".lstrip()
-    return description[: old_block.start()] + block + description[old_block.end() :]
+def _title(plan: ClosePlan, subjects: list[str]) -> str | None:
+    """Return the first commit's subject. If that is a task's sentence cut short, return the whole sentence."""
+    if not subjects:
+        return None
+    subject = subjects[0]
+    for task in plan.tasks:
+        if subject.endswith("…") and subject in (task.subject(), shortened_subject(task.sentence())):
+            return task.sentence()
+    return subject
 
 
 def _session_commit_messages(root: Path, journal: Journal) -> list[str]:
@@ -64,7 +76,7 @@ def _session_commit_messages(root: Path, journal: Journal) -> list[str]:
 
 
 def _summary(closing: Closing, subjects: list[str]) -> list[str]:
-    """Return the paragraphs that list the tasks, the commits, the gate's status and the solved issues."""
+    """Return the paragraphs that list the tasks, the commits and the gate's status."""
     paragraphs = []
     if closing.tasks:
         lines = []
@@ -74,6 +86,4 @@ def _summary(closing: Closing, subjects: list[str]) -> list[str]:
         paragraphs += ["Tasks:", text.literal("\n".join(lines), MAX_TASKS_TEXT)]
     paragraphs += ["Commits:", text.literal("\n".join(subjects), MAX_COMMITS_TEXT)]
     paragraphs.append(f"Gate: {closing.gate}.")
-    for issue in closing.solved:
-        paragraphs.append(f"Closes #{issue}" if issue.isdecimal() else f"Solves {issue}")
     return paragraphs

@@ -1,8 +1,10 @@
 """The records that `close` returns."""
 
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import msgspec
+
+from segue.work.running.state import Pull
 
 TaskState = Literal["done", "partly_done", "not_started"]
 
@@ -25,11 +27,12 @@ class Commit(msgspec.Struct):
     files: list[str]
 
 
-class Pull(msgspec.Struct):
-    """The pull request for the session's work."""
+class PullOptions(NamedTuple):
+    """What the user asks of a new pull request."""
 
-    number: int
-    url: str
+    title: str | None = None
+    draft: bool = False
+    base: str | None = None
 
 
 class Closing(msgspec.Struct):
@@ -47,3 +50,4 @@ class Closing(msgspec.Struct):
     pushed: bool = False  # In a preview, whether there is something to push.
     pull_request: Pull | None = None  # None in a preview.
     warnings: list[str] = []
+    run: str | None = None  # If there was no session, the id of the run that was sent. `session_id` repeats it.

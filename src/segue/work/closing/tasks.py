@@ -43,7 +43,7 @@ def session_runs(workcopy: WorkCopy, journal: Journal) -> tuple[list[RunState], 
     The session's plan counts as a run even if it was never started, so that its tasks are carried over.
     """
     oldest_first = reversed(list(state.every_run(workcopy)))
-    runs = {run.id: run for run in oldest_first if journal.is_among(run.sessions)}
+    runs = {run.id: run for run in oldest_first if journal.is_among(run.sessions) and not run.fixes_branch}
     try:
         if plan := session_plan(workcopy, journal):
             run = chosen_run(workcopy, plan, False, workcopy.root)
@@ -65,12 +65,15 @@ def is_finished(run: RunState) -> bool:
 def unmerged(root: Path, runs: list[RunState], heads: Sequence[str] = ("HEAD",)) -> list[RunState]:
     """Return the runs with passed work that none of `heads` has.
 
-    A run whose branch is gone is left out: deleting the branch is how the user drops a run's work.
+    A run whose branch is gone is left out: deleting the branch is how the user drops a run's work. So is a run
+    whose work is in a pull request of its own, or is meant for another pull request.
     """
     waiting = []
     for run in runs:
         has_passed_work = run.tip != run.start
-        if not has_passed_work or _has_work(root, heads, run.tip, run.start):
+        if run.fixes_branch or run.published == run.tip:
+            continue
+        if not has_passed_work or has_work(root, heads, run.tip, run.start):
             continue
         if commit_of(root, f"refs/heads/{run.branch}"):
             waiting.append(run)
@@ -79,7 +82,7 @@ def unmerged(root: Path, runs: list[RunState], heads: Sequence[str] = ("HEAD",))
 
 def sort_tasks(
     root: Path,
-    journal: Journal,
+    journal: Journal | None,
     runs: list[RunState],
     *,
     files: Collection[str],
@@ -95,7 +98,8 @@ def sort_tasks(
     for run in runs:
         for progress in run.tasks:
             if progress.stage == "done":
-                is_kept = run in runs_to_merge or _has_work(root, heads, progress.head, run.start)
+                places = [*heads, run.published] if run.published else heads
+                is_kept = run in runs_to_merge or has_work(root, places, progress.head, run.start)
                 task_state, evidence = _judge_passed_task(run, progress, is_kept)
             else:
                 task_state, evidence = _judge_unfinished_task(root, run, progress, changed_outside_runs)
@@ -140,16 +144,18 @@ def _judge_unfinished_task(
     return "not_started", "None of its files has changed."
 
 
-def _committed_outside_runs(root: Path, journal: Journal, runs: list[RunState], heads: Sequence[str]) -> set[str]:
+def _committed_outside_runs(
+    root: Path, journal: Journal | None, runs: list[RunState], heads: Sequence[str]
+) -> set[str]:
     """Return the files changed by those of the session's commits that no run made."""
-    if not (journal.start and commit_of(root, journal.start)):
+    if not (journal and journal.start and commit_of(root, journal.start)):
         return set()
     excluded = [f"^{journal.start}"]
     excluded += [f"^{run.tip}" for run in runs if run.tip != run.start]
     return entries(root, "log", "--format=", "--name-only", "--no-merges", *heads, *excluded, "--")
 
 
-def _has_work(root: Path, heads: Sequence[str], commit: str, start: str) -> bool:
+def has_work(root: Path, heads: Sequence[str], commit: str, start: str) -> bool:
     """Say whether `heads` have the commits from `start` to `commit`, as they are or rebased."""
     if any(is_ancestor(root, commit, head) for head in heads):
         return True

@@ -1,5 +1,6 @@
 """Decide whether a pull request has the verdicts that it needs. No rule is taken from the working copy."""
 
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
@@ -7,8 +8,9 @@ from segue.core.errors import SegueError
 from segue.core.workcopy import WorkCopy
 from segue.forge.detect import forge_of
 from segue.forge.protocol import Forge, IneffectiveStatusError, PullRequest, StatusState
+from segue.session.independence import is_reviewed
 from segue.session.lease import Folder
-from segue.work.pulls.review_state import ReviewState, require_open_pull, review_state_of
+from segue.work.pulls.review_state import ReviewState, must_review_each_other, require_open_pull, review_state_of
 
 MAX_OPEN_PULLS = 2000
 PARALLEL_REQUESTS = 4
@@ -26,6 +28,7 @@ class MergeCheck(NamedTuple):
     # `pass`, `block`, `missing` or `builder`, for each reviewer that is required or has given a verdict.
     reviewers: dict[str, str]
     applied: bool = False
+    advice: Mapping[str, str] = {}  # `pass` or `block`, for each review service whose verdict does not count.
     warning: str | None = None  # Why the status was not set, although `apply` was given.
 
 
@@ -76,7 +79,12 @@ def _check_pull(workcopy: WorkCopy, forge: Forge, pull: PullRequest) -> MergeChe
     review_state = review_state_of(workcopy, forge, pull)
     reviewers = _status_by_reviewer(review_state)
     state, reason = _decide(review_state, reviewers)
-    return _result(pull, state, reason, reviewers)
+    advice = {
+        review.service: review.verdict
+        for review in review_state.services
+        if review.verdict and review.service not in review_state.required
+    }
+    return _result(pull, state, reason, reviewers)._replace(advice=advice)
 
 
 def _status_by_reviewer(review_state: ReviewState) -> dict[str, str]:
@@ -85,12 +93,17 @@ def _status_by_reviewer(review_state: ReviewState) -> dict[str, str]:
     A block stands even if its reviewer is said to be a builder, since anyone can write a trailer.
     """
     builders = review_state.builders
+    if must_review_each_other(review_state.required, builders):
+        builders = set()  # Each builder is a reviewer of the others' work.
     statuses = {name: "builder" if name in builders else "missing" for name in review_state.required}
     for mark in review_state.verdicts:
         if mark.advisory or statuses.get(mark.reviewer) == "block":
             continue
         passes_own_work = mark.verdict == "pass" and mark.reviewer in builders
         statuses[mark.reviewer] = "builder" if passes_own_work else mark.verdict
+    for review in review_state.services:
+        if review.verdict and statuses.get(review.service) == "missing":
+            statuses[review.service] = review.verdict
     return statuses
 
 
@@ -102,14 +115,25 @@ def _decide(review_state: ReviewState, reviewers: dict[str, str]) -> tuple[Statu
 
     if blockers := names_with("block"):
         return "failure", f"Blocked by {blockers}."
-    if review_state.required and review_state.builders.issuperset(review_state.required):
+    required = review_state.required
+    cannot_be_reviewed = len(required) == 1 and review_state.builders.issuperset(required)
+    if cannot_be_reviewed and not review_state.approvers:
         return "failure", "Every required reviewer built some of this change."
     if review_state.obstacle:
         return "pending", review_state.obstacle
-    if missing := names_with("missing"):
+
+    missing = names_with("missing")
+    passed_by = [name for name, status in reviewers.items() if status == "pass"]
+    if not missing and is_reviewed(review_state.builders, passed_by):
+        return "success", f"Passed by {names_with('pass')}."
+    if review_state.approvers:
+        return "success", f"Approved by {', '.join(review_state.approvers)}."
+    if missing:
         return "pending", f"This head needs a verdict from {missing}."
-    if passers := names_with("pass"):
-        return "success", f"Passed by {passers}."
+    if passed_by:
+        return "pending", f"The work of {passed_by[0]} needs a verdict from another reviewer."
+    if len(review_state.builders) > 1:
+        return "pending", "This head needs a verdict from a reviewer that did not build it, or from two that did."
     return "pending", "This head needs a verdict from a reviewer that did not build it."
 
 

@@ -19,12 +19,16 @@ from segue.forge.marks import VerdictMark
 from segue.forge.protocol import Forge, PullRequest
 from segue.guard.scope import Bounds
 from segue.history.caller import callers
+from segue.session.independence import is_reviewed
 from segue.session.journal import amend, last_closed
 from segue.session.lease import Folder
 from segue.session.participants import participant_named, selection
+from segue.session.settings import session_settings
+from segue.work.agents.crew import AllLimited
 from segue.work.checking.review import Subject, credited, review_in_worktree
+from segue.work.checking.services import APPS, services_among
 from segue.work.checking.verdicts import Verdict
-from segue.work.pulls.review_state import ReviewState, require_open_pull, review_state_of
+from segue.work.pulls.review_state import ReviewState, must_review_each_other, require_open_pull, review_state_of
 
 MAX_DESCRIPTION = 10_000
 RECORD_NAME_LENGTH = 32
@@ -80,7 +84,8 @@ def review_pull(
     """Get the verdicts that pull request number `pr` still needs. With `apply`, post each as a comment.
 
     The reviewers are `participants`, or else each required reviewer that did not build the change, or else one
-    independent reviewer. A commit that names no builder is credited to `host`, by default the calling agent.
+    independent reviewer. If only the builders can review, two of them do. A review service is never asked, but its
+    review of the head is read. A commit that names no builder is credited to `host`, by default the calling agent.
     """
     if Bounds.current():
         raise SegueError("role_ineligible", "A builder may not ask for a pull request's review.", "Finish your task.")
@@ -89,19 +94,37 @@ def review_pull(
     vault = Vault.own("verdicts")
     pull = require_open_pull(forge, pr)
     record_name = hashlib.sha256(pull.url.encode()).hexdigest()[:RECORD_NAME_LENGTH]
+    names = list(participants or [participant.name for participant in session_settings(workcopy).participants])
+    services = services_among(names)
+    tools = [participant.name for participant in selection(names) if participant.product not in services]
 
     with vault.locked(record_name, seconds=1):
-        state = review_state_of(workcopy, forge, pull)
+        state = review_state_of(workcopy, forge, pull, services)
         if state.obstacle:
             hint = f"In a session with --work-item, run segue context prepare, then: segue context attach --pr {pr}"
             raise SegueError("context_paused", f"The review cannot start yet. {state.obstacle}", hint)
 
         kept = _still_valid(vault.read(record_name, Kept), state)
         kept.builders = _all_builders(state, kept, built_by, host)
-        for candidates in _missing_reviews(state, kept, participants):
-            kept.verdicts.append(_fetch_and_review(workcopy, forge, state, kept.builders, candidates))
+        warnings = _silent_services(state, services)
+
+        def get_verdict(candidates: Candidates) -> None:
+            try:
+                kept.verdicts.append(_fetch_and_review(workcopy, forge, state, kept.builders, candidates))
+            except AllLimited as limited:
+                if not (kept.verdicts or state.verdicts):
+                    raise
+                # The verdicts so far are still posted.
+                warnings.append(_limit_warning(pull, candidates or tools, limited))
             vault.write(record_name, kept)
+
+        if tools or not participants:
+            for candidates in _missing_reviews(state, kept, tools if participants else None):
+                get_verdict(candidates)
+        if second_reviewers := _second_reviewers(state, kept, tools):
+            get_verdict(second_reviewers)
         result = _post(forge, state, kept, apply)
+        result.warnings.extend(warnings)
 
     if apply:
         _note_in_journal(workcopy, pr, result.verdict)
@@ -137,7 +160,9 @@ def _missing_reviews(state: ReviewState, kept: Kept, participants: Sequence[str]
     have_reviewed = set(is_advisory_by_reviewer)
     chosen = {participant.product for participant in selection(participants)} if participants else set()
 
-    required = [name for name in state.required if name not in kept.builders]
+    required = [name for name in state.required if name not in APPS]
+    if not must_review_each_other(state.required, kept.builders):
+        required = [name for name in required if name not in kept.builders]
     if chosen:
         required = [name for name in required if name in chosen]
     if required:
@@ -150,6 +175,34 @@ def _missing_reviews(state: ReviewState, kept: Kept, participants: Sequence[str]
 
     has_binding_verdict = not all(is_advisory_by_reviewer.values())
     return [] if has_binding_verdict else [None]
+
+
+def _second_reviewers(state: ReviewState, kept: Kept, tools: list[str]) -> list[str]:
+    """If only one of several builders has passed the change, return the tools that could review that builder's work."""
+    if state.required or not must_review_each_other(state.required, kept.builders):
+        return []
+    verdicts: list[VerdictMark | Verdict] = [*state.verdicts, *kept.verdicts]
+    binding = [verdict for verdict in verdicts if not verdict.advisory]
+    reviewers = {verdict.reviewer for verdict in binding}
+    if not binding or any(verdict.verdict == "block" for verdict in binding) or is_reviewed(kept.builders, reviewers):
+        return []
+    others = [participant_named(name) for name in tools]
+    return [other.name for other in others if other.product not in reviewers and not other.only_advises]
+
+
+def _limit_warning(pull: PullRequest, reviewers: Sequence[str], limited: AllLimited) -> str:
+    when = f"{limited.until.astimezone():%Y-%m-%d %H:%M %Z}"
+    return (
+        f"The merge still needs a review by {' or '.join(reviewers)}, which is limited until {when}. "
+        f"Then run: segue review --pr {pull.number} --apply"
+    )
+
+
+def _silent_services(state: ReviewState, selected: set[str]) -> list[str]:
+    """Return a warning for each selected or required review service that has given no clear verdict on the head."""
+    expected = selected | services_among(state.required)
+    answered = {review.service for review in state.services if review.verdict}
+    return [f"{service} has posted no clear verdict on this head." for service in sorted(expected - answered)]
 
 
 def _fetch_and_review(
@@ -218,6 +271,13 @@ def _post(forge: Forge, state: ReviewState, kept: Kept, apply: bool) -> PullRevi
             comment_state = "planned"
         by_reviewer[mark.reviewer] = _posted_verdict(mark, kept, comment_state, verdict.text())
 
+    if must_review_each_other(state.required, kept.builders):
+        by_reviewer = _counting_each_other(by_reviewer, state, kept)
+    for review in state.services:
+        if review.verdict:
+            counts = review.service in state.required
+            by_reviewer[review.service] = PostedVerdict(review.service, review.verdict, counts, "already", review.text)
+
     counting = [posted.verdict for posted in by_reviewer.values() if posted.counts]
     if not counting:
         warnings.append("No verdict counts towards a merge. Use --with to ask a tool that built none of the change.")
@@ -229,6 +289,17 @@ def _post(forge: Forge, state: ReviewState, kept: Kept, apply: bool) -> PullRevi
         verdicts=list(by_reviewer.values()),
         warnings=warnings,
     )
+
+
+def _counting_each_other(
+    by_reviewer: dict[str, PostedVerdict], state: ReviewState, kept: Kept
+) -> dict[str, PostedVerdict]:
+    """Let the builders' passes count, once every builder's work has been passed by another reviewer."""
+    verdicts: list[VerdictMark | Verdict] = [*state.verdicts, *kept.verdicts]
+    passed_by = {verdict.reviewer for verdict in verdicts if verdict.verdict == "pass" and not verdict.advisory}
+    if not is_reviewed(kept.builders, passed_by):
+        return by_reviewer
+    return {name: posted._replace(counts=posted.counts or name in passed_by) for name, posted in by_reviewer.items()}
 
 
 def _verdicts_on_forge(state: ReviewState, kept: Kept) -> dict[str, PostedVerdict]:

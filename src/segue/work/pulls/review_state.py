@@ -1,5 +1,6 @@
 """Where a pull request's review stands, by its base branch's rules and its trusted comments."""
 
+from collections.abc import Collection
 from typing import NamedTuple
 
 from segue.context.policy import context_policy
@@ -8,10 +9,12 @@ from segue.core.errors import SegueError
 from segue.core.settings import Settings
 from segue.core.workcopy import WorkCopy
 from segue.forge.labels import BUILDER_PREFIX
-from segue.forge.marks import KEYS, InputMark, Marks, VerdictMark, base_settings, marks_of
+from segue.forge.marks import InputMark, Marks, VerdictMark, base_settings, marks_of
 from segue.forge.protocol import Forge, PullRequest
+from segue.forge.trust import KEYS, trust_in
 from segue.session.participants import participant_named
 from segue.work.checking.review import TRAILER, credited
+from segue.work.checking.services import ServiceReview, selected_services, service_reviews
 
 
 class ReviewState(NamedTuple):
@@ -24,10 +27,25 @@ class ReviewState(NamedTuple):
     verdicts: list[VerdictMark]  # Only those for the current head, base branch and input.
     input: InputMark | None  # The private context that a reviewer must have.
     obstacle: str | None  # Why no review can count now.
+    services: list[ServiceReview]  # What review services say about the head. Only a required service counts.
+    approvers: list[str]  # The people whose approval of the head counts.
 
 
-def review_state_of(workcopy: WorkCopy, forge: Forge, pull: PullRequest) -> ReviewState:
-    """Read a pull request's rules, commits and comments from the forge."""
+def must_review_each_other(required: list[str], builders: Collection[str]) -> bool:
+    """Say whether builders' passes count, each for the other builders' work.
+
+    That takes two builders or more. If reviewers are required, it takes two or more who all built some of the change.
+    """
+    if required:
+        return len(required) > 1 and all(name in builders for name in required)
+    return len(builders) > 1
+
+
+def review_state_of(workcopy: WorkCopy, forge: Forge, pull: PullRequest, services: Collection[str] = ()) -> ReviewState:
+    """Read a pull request's rules, commits and comments from the forge.
+
+    Also read the reviews by `services`, and by the review services that the base branch has selected.
+    """
     rules = base_settings(forge, pull)
     marks = marks_of(forge, pull, rules)
     messages = forge.commit_messages(pull.number)
@@ -51,6 +69,8 @@ def review_state_of(workcopy: WorkCopy, forge: Forge, pull: PullRequest) -> Revi
         verdicts=verdicts,
         input=latest_input,
         obstacle=obstacle,
+        services=service_reviews(forge, pull, rules, selected_services(rules).union(services)),
+        approvers=_approvers(forge, pull, rules),
     )
 
 
@@ -60,6 +80,24 @@ def require_open_pull(forge: Forge, number: int) -> PullRequest:
     if pull.state != "open":
         raise SegueError("not_open", f"Pull request {number} is {pull.state}.", "Name an open pull request.")
     return pull
+
+
+def _approvers(forge: Forge, pull: PullRequest, rules: Settings) -> list[str]:
+    """Return the trusted people who have approved the head, if the base branch counts approvals.
+
+    The pull request's own author does not count, because an agent may be using that account.
+    """
+    if not rules.section("forge", KEYS).values.get("count_approvals"):
+        return []
+    is_trusted = trust_in(forge, rules)
+    last_decisions = {review.author: review for review in forge.reviews(pull) if review.state != "commented"}
+    approvers = []
+    for author, review in last_decisions.items():
+        approves_head = review.state == "approved" and review.commit == pull.head
+        is_another_person = not review.is_by_bot and author != pull.author
+        if author and approves_head and is_another_person and is_trusted(author):
+            approvers.append(author)
+    return approvers
 
 
 def _required_reviewers(rules: Settings) -> list[str]:

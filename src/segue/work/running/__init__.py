@@ -4,12 +4,14 @@ To follow a run from top to bottom, read these in order:
 
     start.py       takes the run's lock, and calls the next three
     resume.py      makes a new run, or loads the run to resume
+                   (fix_pull.py makes the run for a pull request's comments and CI)
     preflight.py   refuses whatever would fail later, before anything is spent
     early_warnings.py  warns of what may surprise the user, also before anything is spent
     waves.py       runs the tasks wave by wave, each task in a thread, while lease.py holds the lease
     stages.py      takes one task through preparing, building, checking, reviewing and merging
     merge.py       merges the finished run into the user's branch, if that was asked for
                    (merge_reviews.py decides whether its reviews are enough)
+    publish.py     or pushes it and opens a pull request, which description.py describes
     outcome.py     turns the saved state into the result that callers see
 
 The building stage gets its files from one of three kinds of builder:

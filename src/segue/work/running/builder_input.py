@@ -1,14 +1,20 @@
 """Gather what goes into a builder's prompt: earlier answers, learnings and private context."""
 
+import re
+
 from segue.core.errors import SegueError
 from segue.session.learnings import relevant
+from segue.session.markdown_settings import agent_mapping
 from segue.work.agents.packet_access import packet_for
-from segue.work.plan import Task
+from segue.work.plan import PLAIN_NAME, Task
 from segue.work.running import prompts
 from segue.work.running.baseline import failing_commands
 from segue.work.running.privacy import private_parts
 from segue.work.running.run_context import RunContext
 from segue.work.running.state import TaskProgress
+
+# The key of `agent-mapping` for each role
+KINDS_OF_WORK = {"core": "impl", "polish": "impl", "quality": "test", "finalization": "docs"}
 
 
 def opening_prompt(context: RunContext, task: Task, is_remote: bool = False) -> str:
@@ -29,8 +35,25 @@ def opening_prompt(context: RunContext, task: Task, is_remote: bool = False) -> 
 
 def agent_definition(context: RunContext, task: Task) -> str:
     """Read the task's agent definition. Raises `invalid_settings` if its file cannot be read."""
-    path = prompts.definition_file(task, context.workcopy.root, context.settings.agents)
+    path = prompts.definition_file(_with_mapped_agent(context, task), context.workcopy.root, context.settings.agents)
     return prompts.definition(path)
+
+
+def _with_mapped_agent(context: RunContext, task: Task) -> Task:
+    """Give the task the agent that Session Config's `agent-mapping` names for its kind of work. `[run.agents]` wins."""
+    root = context.workcopy.root
+    configured = context.settings.agents
+    name = agent_mapping(root).get(task.agent or KINDS_OF_WORK.get(task.role, ""))
+    if not name or (task.agent or task.role) in configured:
+        return task
+
+    mapped = task._replace(agent=name)
+    if re.fullmatch(PLAIN_NAME, name):
+        path = prompts.definition_file(mapped, root, configured)
+        if path.stem == name or name in configured:
+            return mapped
+    context.warn(f"agent-mapping names {name}, but no definition of that agent was found. The entry is ignored.")
+    return task
 
 
 def private_input(context: RunContext, progress: TaskProgress, product: str) -> list[str]:

@@ -11,7 +11,7 @@ from segue.session.lease import Folder
 from segue.work.checking.gate import Gate
 from segue.work.checking.verdicts import Verdict
 from segue.work.running import state
-from segue.work.running.state import COST_DECIMALS, RunState, RunStatus, Stage, Step, TaskProgress
+from segue.work.running.state import COST_DECIMALS, Pull, RunState, RunStatus, Stage, Step, TaskProgress
 
 STOP_SECONDS = 60
 POLL_SECONDS = 0.1
@@ -43,7 +43,7 @@ class TaskResult(NamedTuple):
 
 
 class Run(NamedTuple):
-    """Where a run stands. `reason` says why it is not done or, if it is done, why it was not merged as asked."""
+    """Where a run stands. `reason` says why it is not done or, if it is done, why it was not merged or sent."""
 
     id: str
     status: RunStatus
@@ -55,6 +55,7 @@ class Run(NamedTuple):
     cost: float
     tasks: list[TaskResult]
     warnings: list[str]
+    pull_request: Pull | None = None  # set once the run's work is in a pull request
 
     def is_waiting_for_someone(self) -> bool:
         """Say whether the run paused because a task needs someone to act. If so, `reason` names the next command."""
@@ -114,6 +115,7 @@ def outcome(workcopy: WorkCopy, run: RunState) -> Run:
         cost=round(run.cost(), COST_DECIMALS),
         tasks=[task_result(workcopy, run, progress) for progress in run.tasks],
         warnings=warnings,
+        pull_request=run.pull_request if run.published == run.tip else None,
     )
 
 

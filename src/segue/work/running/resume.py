@@ -85,7 +85,7 @@ def _latest_to_resume(workcopy: WorkCopy, merge: bool) -> RunState | None:
     run = state.latest(workcopy)
     if not run:
         return None
-    is_still_to_merge = merge and not run.merged
+    is_still_to_merge = (merge and not run.merged) or run.is_to_publish()
     is_over = run.is_shelved() or (run.status == "done" and not is_still_to_merge)
     if is_over and default_plan(workcopy.root):
         return None
@@ -119,8 +119,9 @@ def _apply_plan_edits(workcopy: WorkCopy, run: RunState, fresh: RunState) -> Non
 
     has_new_work = run.status == "done" and bool(run.unfinished_tasks())
     if has_new_work:
-        # The earlier `--merge` was for the earlier tasks, so the user must ask again.
+        # The earlier `--merge` or `--pr` was for the earlier tasks, so the user must ask again.
         run.options.merge = False
+        run.options.pr = False
         run.merged = False
         # If the user has the run's work already, the new tasks start from the user's current commit.
         if is_ancestor(workcopy.root, run.tip, fresh.start):
@@ -153,5 +154,6 @@ def _updated_task(progress: TaskProgress, planned: TaskProgress) -> TaskProgress
         scope = ", ".join(new.scope) or "no files"
         progress.send_back(f"The task has changed. Its scope is now {scope}.\n\n{prompts.purpose(new)}")
         progress.round = 1
+        progress.first_answer = ""
         progress.verdict = None
     return progress

@@ -195,6 +195,7 @@ class Stages:
             return self._send_back(message)
         if self.task.is_read_only():
             return "done"
+        progress.first_answer = progress.first_answer or progress.answer
         save_draft(self.context.run, progress, worktree, tree)
         return "checking"
 

@@ -18,15 +18,18 @@ from segue.guard.scope import EVERYTHING, Bounds
 from segue.history.usage.limits import forget_limit
 from segue.session.lease import Folder
 from segue.session.participants import participant_named
-from segue.work.plan import Plan, Task, scope_of
+from segue.work.plan import Plan, Task, plain_title, scope_of
 from segue.work.running import state
 from segue.work.running.early_warnings import warn_before_start
+from segue.work.running.fix_pull import new_fix_run
 from segue.work.running.lease import callers_lease
 from segue.work.running.leftovers import clear_leftovers
+from segue.work.running.merge_reviews import warn_if_no_review_could_count
 from segue.work.running.models import choose_models
 from segue.work.running.notify import notify, notify_command
 from segue.work.running.outcome import Run, outcome, run_status
 from segue.work.running.preflight import join_session, require_ready
+from segue.work.running.publish import require_can_publish
 from segue.work.running.resume import chosen_run, new_run
 from segue.work.running.run_context import Call, RunContext
 from segue.work.running.state import Options, RunState
@@ -41,12 +44,17 @@ OnProgress = Callable[[Run], object]
 
 
 def run(
-    prompt: str,
+    prompt: str = "",
     *,
     participants: Sequence[str] | None = None,
     scope: Sequence[str] = (),
     review: bool = True,
     merge: bool = False,
+    pr: bool = False,
+    fix_pr: int | None = None,
+    title: str | None = None,
+    draft: bool = False,
+    base: str | None = None,
     wait: bool = False,
     max_minutes: float | None = None,
     max_cost: float | None = None,
@@ -70,6 +78,12 @@ def run(
         scope: Patterns for the files that may change, relative to `cwd`. By default, all files.
         review: Whether the commit is reviewed.
         merge: Merge the finished work into the current branch.
+        pr: Push the finished work, and open a pull request. It is returned as `Run.pull_request`.
+        fix_pr: Start at this pull request's head, fix its review comments and CI, and push to its branch.
+            `prompt` may then be empty.
+        title: The pull request's title and the commit's subject. By default, the prompt's first sentence.
+        draft: Open the pull request as a draft.
+        base: The branch that the pull request goes into. By default, the current branch if the origin has it.
         wait: If every agent is limited, wait for the first reset instead of pausing.
         max_minutes: Stop after this long.
         max_cost: Stop once the turns have cost this many dollars at API prices.
@@ -82,7 +96,9 @@ def run(
         on_progress: Called with the run's current state several times a second.
         cwd: A folder in the repository. By default, the current folder.
     """
-    if not prompt.strip():
+    if fix_pr and (pr or merge or draft or base):
+        raise SegueError("usage", "--fix-pr adds to a pull request that exists.", "Give it without --pr or --merge.")
+    if not (prompt.strip() or fix_pr):
         raise SegueError("usage", "The prompt is empty.", "Say what is to be done.")
     workcopy = runnable(cwd)
     patterns = scope_of(list(scope), workcopy.root, Path(cwd or ".").resolve())
@@ -92,6 +108,10 @@ def run(
         participants=list(participants) if participants else None,
         review=review,
         merge=merge,
+        pr=pr or bool(fix_pr),
+        title=plain_title(title),
+        draft=draft,
+        base=base,
         wait=wait,
         max_minutes=max_minutes,
         max_cost=max_cost,
@@ -99,7 +119,7 @@ def run(
     name = Redactor(os.environ).text(task.prompt[:MAX_NAME_SOURCE])  # the name becomes part of a branch's
     return start(
         workcopy,
-        lambda: new_run(workcopy, plan, name, options),
+        lambda: new_fix_run(workcopy, fix_pr, task, options) if fix_pr else new_run(workcopy, plan, name, options),
         Call(session_id=session_id, apply=apply, model=model, review_model=review_model),
         ignore_limits=ignore_limits,
         detach=detach,
@@ -113,6 +133,10 @@ def go(
     participants: Sequence[str] | None = None,
     dry_run: bool = False,
     merge: bool | None = None,
+    pr: bool | None = None,
+    title: str | None = None,
+    draft: bool = False,
+    base: str | None = None,
     wait: bool = False,
     max_minutes: float | None = None,
     max_cost: float | None = None,
@@ -142,14 +166,16 @@ def go(
     workcopy = runnable(cwd).owner()
 
     def choose_run() -> RunState:
-        chosen = chosen_run(workcopy, plan, merge=bool(merge), cwd=cwd)
+        chosen = chosen_run(workcopy, plan, merge=bool(merge or pr), cwd=cwd)
         if participants:
             _change_participants(chosen, list(participants))
         if note is not None:
             add_note(chosen, note, task)
         options = chosen.options
-        if merge is not None:
-            options.merge = merge
+        _change_destination(options, merge, pr)
+        options.title = plain_title(title) or options.title
+        options.draft = draft or options.draft
+        options.base = base or options.base
         options.wait = wait or options.wait
         options.max_minutes = max_minutes or options.max_minutes
         options.max_cost = max_cost or options.max_cost
@@ -200,6 +226,8 @@ def start(
         lease = callers_lease(workcopy, call.session_id)
         join_session(context, lease.session_id if lease else None)
         require_ready(context)
+        require_can_publish(context)
+        warn_if_no_review_could_count(context)
         choose_models(context, call.model, call.review_model)
         command_to_notify = notify_command()  # read now, so that a wrong setting stops the run before it begins
         for warning in clear_leftovers(workcopy):
@@ -230,6 +258,21 @@ def start(
         if failure:
             result.warnings.append(failure)
     return result
+
+
+def _change_destination(options: Options, merge: bool | None, pr: bool | None) -> None:
+    """Apply `--merge` and `--pr` to a saved run. Asking for either of them cancels the other."""
+    if merge is not None:
+        options.merge = merge
+    elif pr:
+        options.merge = False
+    if pr is not None:
+        options.pr = pr
+    elif merge:
+        options.pr = False
+    if not options.pr:
+        options.draft = False
+        options.base = None
 
 
 def _change_participants(run: RunState, names: list[str]) -> None:

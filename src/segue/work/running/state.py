@@ -94,6 +94,7 @@ class TaskProgress(msgspec.Struct):
 
     packet: str | None = None  # the handle of the private context that a builder was given
 
+    first_answer: str = ""  # the builder's account of the whole task. Later answers are about one round's fixes
     finished_commit: str = ""  # the last head that passed the user's git hooks
     earlier_verdict: Verdict | None = None  # if two of the writers reviewed each other's work, the first one's verdict
 
@@ -146,6 +147,13 @@ class TaskProgress(msgspec.Struct):
         return f"The job of {self.task.id} may go on. To end it: segue remote cancel {self.job} --request end --apply"
 
 
+class Pull(msgspec.Struct):
+    """A pull request that holds the work."""
+
+    number: int
+    url: str
+
+
 class Options(msgspec.Struct):
     """The options that are saved with a run, and so still hold when it resumes. `start.run` describes them."""
 
@@ -158,6 +166,9 @@ class Options(msgspec.Struct):
     title: str | None = None
     models: dict[str, str] = {}  # by tool, the model that builds
     review_models: dict[str, str] = {}
+    pr: bool = False
+    draft: bool = False
+    base: str | None = None
 
 
 class RunState(msgspec.Struct):
@@ -184,11 +195,18 @@ class RunState(msgspec.Struct):
     earlier_verdict: Verdict | None = None  # the review of the whole run before `verdict`
     hooks: str = ""  # a fingerprint of the user's git hooks, from before any builder worked
     started_at: datetime | None = None
+    pull_request: Pull | None = None  # the pull request that the run opened, or that it fixes
+    fixes_branch: str | None = None  # with `--fix-pr`, the branch of that pull request
+    published: str = ""  # the last tip that reached the pull request
 
     @property
     def branch(self) -> str:
         """The branch that collects the finished tasks."""
         return f"segue/{self.id}"
+
+    def is_to_publish(self) -> bool:
+        """Say whether the run is meant for a pull request, and has work to do or to push for it."""
+        return self.options.pr and (self.published != self.tip or bool(self.unfinished_tasks()))
 
     def is_shelved(self) -> bool:
         """Say whether the run's plan was put away, by closing its session or by starting a new plan."""

@@ -13,6 +13,7 @@ from segue.work.running import state
 from segue.work.running.feed import FeedWriter
 from segue.work.running.lease import holding_lease
 from segue.work.running.merge import merge_run
+from segue.work.running.publish import publish_or_explain
 from segue.work.running.run_context import RunContext
 from segue.work.running.stages import carry_out
 from segue.work.running.state import RunStatus, TaskProgress
@@ -110,6 +111,8 @@ def _run_waves(context: RunContext, overseer: _Overseer) -> None:
                 overseer.tick()
                 # In a thread, so that Ctrl-C cannot cut short a checkout in the user's working copy.
                 overseer.wait_for({pool.submit(merge_run, context)})
+            elif run.is_to_publish() and not run.unfinished_tasks() and not context.is_stopped():
+                overseer.wait_for({pool.submit(publish_or_explain, context)})
         except BaseException:
             context.stop("It was interrupted.")  # leaving the pool waits for the threads, so they must be told
             raise
