@@ -107,14 +107,13 @@ def review_pull(
         kept = _still_valid(vault.read(record_name, Kept), state)
         kept.builders = _all_builders(state, kept, built_by, host)
         warnings = _silent_services(state, services)
+        limits: list[AllLimited] = []
 
         def get_verdict(candidates: Candidates) -> None:
             try:
                 kept.verdicts.append(_fetch_and_review(workcopy, forge, state, kept.builders, candidates))
             except AllLimited as limited:
-                if not (kept.verdicts or state.verdicts):
-                    raise
-                # The verdicts so far are still posted.
+                limits.append(limited)  # The other verdicts are still got and posted.
                 warnings.append(_limit_warning(pull, candidates or tools, limited))
             vault.write(record_name, kept)
 
@@ -123,6 +122,8 @@ def review_pull(
                 get_verdict(candidates)
         if second_reviewers := _second_reviewers(state, kept, tools):
             get_verdict(second_reviewers)
+        if limits and not (kept.verdicts or state.verdicts):
+            raise limits[0]
         result = _post(forge, state, kept, apply)
         result.warnings.extend(warnings)
 
