@@ -17,6 +17,8 @@ from tests.support import run, run_json
             {"pyproject.toml": "[tool.pytest]\n[tool.mypy]", "uv.lock": ""},
             {"test": "uv run pytest", "typecheck": "uv run mypy ."},
         ),
+        ({"pyproject.toml": '[tool.mypy]\nstrict = true\nfiles = ["src"]'}, {"typecheck": "mypy"}),
+        ({"pyproject.toml": '[tool.mypy]\n[tool.other]\nfiles = ["src"]'}, {"typecheck": "mypy ."}),
         ({"pom.xml": "", "Makefile": "lint := x\ntest: build\n"}, {"test": "make test"}),
         ({"pom.xml": "", "AGENTS.md": "## Session Config\ntest-command: own"}, {"test": "own"}),
     ],
@@ -27,6 +29,13 @@ def test_the_checks_are_detected(workspace, files, gate):
     assert segue.init(cwd=workspace, apply=True).gate == gate
     again = segue.init(cwd=workspace)
     assert (again.gate, again.changed) == (gate, False)
+
+
+def test_a_package_manager_that_the_user_lacks_gives_way_to_their_virtualenv(workspace):
+    (workspace / ".venv/bin").mkdir(parents=True)
+    for name in ("pdm.lock", "conftest.py", ".venv/pyvenv.cfg", ".venv/bin/pytest"):
+        (workspace / name).touch()
+    assert segue.init(cwd=workspace).gate == {"test": ".venv/bin/pytest"}
 
 
 def test_a_second_run_keeps_edits_and_flags_a_reviewer_with_merge_authority(project):

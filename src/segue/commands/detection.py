@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+import shutil
 from pathlib import Path
 
 from segue.core.git import try_git
@@ -19,6 +20,9 @@ PYTHON_TOOLS = {
     "lint": {"ruff": "ruff check .", "ruff.toml": "ruff check .", "flake8": "flake8", ".flake8": "flake8"},
     "typecheck": {"mypy": "mypy .", "mypy.ini": "mypy .", "pyright": "pyright", "pyrightconfig.json": "pyright"},
 }
+# mypy's own settings may say what it checks. A path on the command line would override them.
+MYPY_FILES = ("mypy.ini", ".mypy.ini", "pyproject.toml", "setup.cfg")
+MYPY_TARGETS = re.compile(r"^\[(tool\.)?mypy\].*\n((?!\[).*\n)*?(files|packages|modules) *=", re.MULTILINE)
 # By lock file or manifest, the command that installs a project. The first file that exists counts.
 NODE_INSTALLS = {
     "pnpm-lock.yaml": "pnpm install --frozen-lockfile",
@@ -96,7 +100,6 @@ def _node_commands(root: Path) -> dict[str, str]:
 
 
 def _python_commands(root: Path) -> dict[str, str]:
-    runner = _runner(root, PYTHON_RUNNERS)
     settings = "\n".join(_text(root / name) for name in PYTHON_FILES)
     words = set(re.findall(r"[a-z0-9]+", settings))
     commands: dict[str, str] = {}
@@ -104,17 +107,27 @@ def _python_commands(root: Path) -> dict[str, str]:
         for sign, command in signs.items():
             is_file_name = "." in sign
             if sign in words or (is_file_name and (root / sign).exists()):
-                commands.setdefault(check, runner + command if runner else _in_virtualenv(root, command))
-    return commands
+                commands.setdefault(check, command)
+
+    mypy_has_targets = any(MYPY_TARGETS.search(_text(root / name)) for name in MYPY_FILES)
+    if commands.get("typecheck") == "mypy ." and mypy_has_targets:
+        commands["typecheck"] = "mypy"
+    return {check: _in_environment(root, command) for check, command in commands.items()}
 
 
-def _in_virtualenv(root: Path, command: str) -> str:
-    """Return `command` with the path of its program in the project's virtualenv, so that none need be active."""
+def _in_environment(root: Path, command: str) -> str:
+    """Return `command` in a form that needs no active virtualenv.
+
+    That is through the project's package manager if the user has it, and else by its path in the project's virtualenv.
+    """
+    runner = _runner(root, PYTHON_RUNNERS)
+    if runner and shutil.which(runner.split()[0]):
+        return runner + command
     program = command.split()[0]
     for virtualenv in virtualenvs_in(root):
         if (virtualenv / "bin" / program).is_file():
             return f"{shlex.quote(virtualenv.name)}/bin/{command}"
-    return command
+    return runner + command
 
 
 def _scripts_among(available: list[str]) -> dict[str, str]:

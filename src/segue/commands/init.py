@@ -27,7 +27,8 @@ NEXT_STEPS = [
     f"Commit {PROJECT_FILE}.",
     "Add Segue to the tools: segue install --apply",
     "Check the set-up: segue doctor",
-    "Have an agent lead: segue session start",
+    'Give an agent a task: segue run "TASK" --pr',
+    "Or have an agent lead a whole session: segue session start",
 ]
 CONTEXT_STEPS = [
     f"Commit {PROJECT_FILE}.",
