@@ -133,8 +133,10 @@ def test_a_commit_that_names_no_builder_is_the_host_s(team, github):
     _, number = propose(team, github, built_by="pi")
     team.commit("y.txt", "by hand")
     git(team.project, "push", "-q", "origin", "HEAD")
-    done = segue.review_pull(number, host="claude", apply=True)
+    done = segue.review_pull(number, participants=["claude"], host="claude", apply=True)
     assert ("No verdict counts" in done.warnings[0], segue.merge_check(number).state) == (True, "pending")
+    segue.review_pull(number, apply=True)  # the other builder passes the host's part
+    assert segue.merge_check(number).reason == "Passed by claude, pi."
 
 
 def test_a_verdict_and_a_status_hold_only_towards_their_own_base(team, github):
