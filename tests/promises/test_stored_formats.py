@@ -70,6 +70,8 @@ def release(request, monkeypatch):
 
 def losses(old, new, skipped=(), path=""):
     """Yield each value in the JSON `old` that is missing or different in `new`. New fields are no loss."""
+    if path.endswith(".verdict") and isinstance(old, list) and isinstance(new, list):
+        new = new[: len(old)]  # a verdict is stored as a list of its fields, and new fields come last
     if isinstance(old, dict) and isinstance(new, dict):
         for field in old:
             if field not in new:
