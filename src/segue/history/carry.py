@@ -44,13 +44,14 @@ def carry(
 
     Without `id`, use the calling agent's conversation, or else this workspace's newest in another tool. If this
     worktree has no conversation, use the newest of the repository's other worktrees, and copy it here. Nothing is
-    copied if the thread already has an up-to-date conversation in `to`.
+    copied if the thread already has an up-to-date conversation in `to`. Once any copy in the thread has been scrubbed,
+    every new copy is scrubbed too.
 
     `prompt` and the tool's own `flags` go into the `resume_command`. `choose` is asked when it is unclear which
     conversation is meant. Without `choose`, the newest is taken and the `warnings` say so. `copy` describes the rest.
     """
     target = writable(to)
-    options = Options(cwd=cwd, scrub=scrub, refresh=True, rules=rules, max_tokens=max_tokens)
+    options = Options(cwd=cwd, scrub=scrub, refresh=True, rules=rules, max_tokens=max_tokens, keep_scrubbing=True)
     chooser = Chooser(choose)
     source = find_id_or_file(id, tool) if id is not None else _calling_conversation(target, tool)
     if source:
@@ -143,7 +144,7 @@ def _reopen_or_copy(source: Found, branch: Branch | None, state: ThreadState, ta
 
 def _may_reopen(options: Options) -> bool:
     """Say whether an existing conversation will do, because nothing was asked for that only a new copy can give."""
-    return options == Options(refresh=True)
+    return options == Options(refresh=True, keep_scrubbing=True)
 
 
 def _reopened(member: Source, state: ThreadState, instead_of: Source) -> Copy:

@@ -29,7 +29,7 @@ from segue.history.resuming import resume_command
 from segue.history.stores import Found, find_id_or_file
 from segue.history.threads import recording
 from segue.history.threads.members import member_of
-from segue.history.threads.privacy import Privacy
+from segue.history.threads.privacy import Privacy, has_scrubbed_copy
 from segue.history.threads.stream import Thread
 from segue.history.worktrees import move_between_worktrees
 from segue.tools.reader import Move, Reading
@@ -74,6 +74,7 @@ class Options(msgspec.Struct, frozen=True):
 
     `withhold_private` removes private text even if its marks allow the target to read it. `scrub` does that too.
     `reason` tells the next agent why it took over. By default, the source's ending says.
+    `keep_scrubbing` scrubs if any copy in the thread was scrubbed. Otherwise only the source's own route counts.
     """
 
     cwd: str | os.PathLike[str] | None = None
@@ -84,6 +85,7 @@ class Options(msgspec.Struct, frozen=True):
     reason: str | None = None
     rules: bool = True
     max_tokens: int | None = None
+    keep_scrubbing: bool = False
 
 
 def copy(
@@ -175,11 +177,16 @@ class _CopyJob:
         self.target = target
         self.options = options
         self.thread = Thread(source)
-        asked = Privacy(is_scrubbed=options.scrub, withholds_private=options.withhold_private)
+        shown = overview(source, Redactor(os.environ))
+        self.shown_title = shown.title  # redacted even if the copy is not
+
+        keeps_scrubbing = options.keep_scrubbing and has_scrubbed_copy(
+            member_of(source), shown.workspace, self.thread.links
+        )
+        asked = Privacy(is_scrubbed=options.scrub or keeps_scrubbing, withholds_private=options.withhold_private)
         self.privacy = asked.with_that_of(self.thread.privacy)
         self.redactor = Redactor(os.environ) if self.privacy.is_scrubbed else None
         self.about = overview(source, self.redactor)
-        self.shown_title = overview(source, Redactor(os.environ)).title  # redacted even if the copy is not
 
         cwd = None if options.cwd is None else real_workspace(options.cwd)
         self.move = _move_for(source, self.about, cwd)

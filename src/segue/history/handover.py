@@ -37,15 +37,25 @@ def handover_note(
 
     With `to`, this is the note of a copy in that tool, so it omits the prompts that the copy holds as turns. Without
     `to`, the note stands alone and has every prompt. `rules=False` leaves out the instruction files.
+    What was kept out of an earlier copy stays out of the note, even with `raw`.
     """
     found = find_id_or_file(id, tool)
-    redactor = None if raw else Redactor(os.environ)
+    thread = Thread(found)
+    may_show_secrets = raw and not thread.privacy.is_scrubbed
+    redactor = None if may_show_secrets else Redactor(os.environ)
     about = overview(found, redactor)
-    stream = Thread(found).messages(Reading())
+    stream = thread.messages(Reading())
     workspace = about.workspace or ""
 
     if to is not None:
-        request = DraftRequest(about=about, target=tool_named(to), workspace=workspace, redactor=redactor, rules=rules)
+        request = DraftRequest(
+            about=about,
+            target=tool_named(to),
+            workspace=workspace,
+            redactor=redactor,
+            withhold_private=thread.privacy.withholds_private,
+            rules=rules,
+        )
         drafted = build_draft(stream, request, Ledger())
         note = drafted.note
         plan_mode = drafted.plan_mode

@@ -10,6 +10,7 @@ from segue.history.copying import copy_lock, has_gained_turns
 from segue.history.stores import Found, find
 from segue.history.threads.family import Links
 from segue.history.threads.pruned import Pruned
+from segue.history.threads.subagents import Subagents
 
 
 class Removed(NamedTuple):
@@ -47,9 +48,11 @@ def rollback(id: str, *, tool: str | None = None, force: bool = False) -> Remove
 
 
 def _remove_pruned(saved: Found, record: lineage.Record, force: bool) -> Removed:
-    """Delete what `prune` saved of a copy."""
+    """Delete what `prune` saved of a copy and of its sub-agents."""
     if not force:
         _require_unused(saved, record)
+    for subagent in Subagents().of(saved):
+        os.unlink(subagent.ref.path)
     os.unlink(saved.ref.path)
     _forget_unless_copied(record)
     return Removed(tool=record.tool, id=record.id, source=record.source)

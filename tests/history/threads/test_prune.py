@@ -140,7 +140,7 @@ def test_a_copy_stays_while_a_tool_that_marks_nothing_runs_in_its_workspace(desk
     assert [copy.id for copy in segue.prune(apply=True).removed] == [in_pi]
 
 
-def test_a_copy_s_sub_agents_are_saved_with_it(thread, desk, workspace):
+def test_a_copy_s_sub_agents_are_saved_and_deleted_with_it(thread, desk, workspace):
     subagent = ClaudeFile(workspace, id=thread[2], root=workspace / "elsewhere")
     subagent.path = desk.path(thread[2]).with_suffix("") / "subagents/agent-1.jsonl"
     subagent.path.parent.mkdir(parents=True)
@@ -148,6 +148,9 @@ def test_a_copy_s_sub_agents_are_saved_with_it(thread, desk, workspace):
     segue.prune(apply=True)
     assert not subagent.path.exists()
     assert [hit.parent for hit in segue.search("badgers").hits] == [thread[2]]
+
+    segue.rollback(thread[2], force=True)
+    assert segue.search("badgers").hits == []
 
 
 def test_rollback_deletes_a_pruned_copy_only_with_force(thread):

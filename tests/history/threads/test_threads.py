@@ -1,6 +1,7 @@
 """A conversation and its copies are read, listed, searched and carried on as one thread."""
 
 import json
+import re
 import sqlite3
 from contextlib import closing
 
@@ -9,10 +10,13 @@ import pytest
 import segue
 from segue.conversation.private import private
 from segue.core.paths import state_dir
-from segue.history import reading
-from tests.support import prompts, run, run_json, texts
+from segue.history import lineage, reading
+from segue.history.stores import find
+from segue.tools.reader import Reading
+from tests.support import answer, call, prompts, run, run_json, texts
 
 SECRET = "ghp_" + "aB3dE6gH9" * 4
+GOAL = "<command-name>/goal</command-name><command-args>{}</command-args>"  # release 0.1.0 read no prompt in this
 LONG_PROMPTS = [f"Step {number} " + "words " * 300 for number in range(8)]
 
 
@@ -114,6 +118,59 @@ def test_a_member_that_its_tool_deleted_is_stood_in_for(desk, lost):
     desk.path(members[lost]).unlink()
     assert prompts(segue.read_thread(members[2])) == ["one", "two", "three"]
     assert current() == [members[2]]
+
+
+def test_what_only_a_note_still_holds_of_a_deleted_member_is_handed_on(desk, workspace):
+    desk.start("one")
+    desk.hop("codex", "two")
+    middle = desk.hop("claude", "three")
+    file = desk.claude_file(middle)
+    file.assistant(call("write", "Write", file_path=f"{workspace}/otters.py", content="")).user([answer("write", "ok")])
+    file.user("In short.", isCompactSummary=True).turn("four")
+    desk.now = file.at
+    last = desk.hop("codex", "five")
+    desk.path(middle).unlink()
+
+    note = segue.handover_note(last).text
+    assert re.findall("<segue-prompt>\n(.*)", note) == ["one", "two", "three", "four", "five"]
+    onward = desk.path(segue.carry("pi").id).read_text()
+    assert onward.count("<segue-note>") == 1
+    assert "<segue-prompt>\\nthree" in onward
+    assert "otters.py" in onward
+
+
+@pytest.mark.parametrize("later_prompt", ["left", GOAL.format("Be faster")])
+def test_a_copy_by_the_last_release_joins_a_source_that_is_now_read_differently(desk, later_prompt):
+    original = desk.start(GOAL.format("Be fast"), *LONG_PROMPTS)
+    before = prompts(segue.read(original.id))
+    legacy_digest = reading.digest_of(reading.messages(find(original.id), Reading(legacy=True)))
+    copy = desk.hop("codex", "right", max_tokens=2000)
+    record = lineage.of_copy("codex", copy)
+    assert record.source_digest != legacy_digest
+    lineage.save(record._replace(source_digest=legacy_digest))
+    desk.say(original.id, later_prompt)
+
+    thread = segue.read_thread(copy)
+    assert prompts(thread) == [*before, "right"]
+    assert [branch.id for branch in thread.other_branches] == [original.id]
+
+
+@pytest.mark.parametrize("goes_back_first", [False, True])
+def test_scrubbing_holds_when_the_next_hop_starts_from_the_original(desk, goes_back_first):
+    original = desk.start(f"Use {SECRET}")
+    segue.carry("codex", scrub=True)
+    if goes_back_first:
+        assert desk.hop("claude", "more") == original.id
+    assert SECRET not in desk.path(segue.carry("codex").id).read_text()
+    assert SECRET in desk.path(segue.copy(original.id, "codex").id).read_text()
+
+
+def test_a_raw_note_shows_nothing_that_was_scrubbed_on_the_way(desk):
+    desk.start(f"Use {SECRET}")
+    copy = desk.hop("codex", "two", scrub=True)
+    note = segue.handover_note(copy, raw=True).text
+    assert "Use <REDACTED:" in note
+    assert SECRET not in note
 
 
 @pytest.mark.parametrize("is_from_last_release", [False, True])

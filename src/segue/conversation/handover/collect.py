@@ -10,7 +10,7 @@ from segue.conversation import marks
 from segue.conversation.calls import Edit, Write, actions
 from segue.conversation.handover import meaning
 from segue.conversation.handover.compose import READ_BACK_OPENING
-from segue.conversation.handover.inherit import read_note
+from segue.conversation.handover.inherit import merged, read_note
 from segue.conversation.handover.shares import fit_said, said_size
 from segue.conversation.handover.state import Failure, Handover, Said
 from segue.conversation.model import Context, Image, Message, Text, ToolCall, ToolResult
@@ -113,11 +113,13 @@ class Collector:
             self.handover.background_commands.pop(shell_id, None)
 
     def _inherit(self, note: str) -> None:
-        """Start from an earlier note. A note in mid-stream is skipped, because the turns that it describes came too."""
-        if self._prompt_count or self._covered_prompts is not None:
+        """Go on from an earlier note. In mid-stream, the note stands in for turns that can no longer be read."""
+        self.was_cut_before |= READ_BACK_OPENING in note
+        noted, copied_prompts = read_note(note)
+        if copied_prompts is None:
             return
-        self.handover, self._covered_prompts = read_note(note)
-        self.was_cut_before = READ_BACK_OPENING in note
+        self.handover = merged(self.handover, noted)
+        self._covered_prompts = self._prompt_count + copied_prompts
         self._said_size = sum(map(said_size, self.handover.said))
 
     def _set_mode(self, plan_mode: bool) -> None:

@@ -1,7 +1,7 @@
 """Read the note of an earlier copy, which may be the only place where the original's first prompts survive."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from typing import get_args
 
 from segue.conversation.handover.state import Failure, Handover, Said, SaidKind
@@ -13,6 +13,7 @@ FACT = r"(?s)<segue-(?!note>)(?P<tag>[a-z-]+)>\n(?P<text>(?:(?!<segue-).)*?)\n</
 TODO = r"\[(?P<status>[^\]]*)\] (?P<text>.*)"
 COUNT = r"\d[\d,]{0,11}"
 LEFT_OUT = "[... "
+OPENING_LENGTH = 80  # a note may have cut the middle out of a message, so messages are compared by their openings
 SAID_KINDS: dict[str, SaidKind] = {kind: kind for kind in get_args(SaidKind)}
 
 
@@ -41,6 +42,31 @@ def read_note(note: str) -> tuple[Handover, int | None]:
         mcp_servers=dict.fromkeys(_lines(texts["servers"])),
     )
     return handover, int(header["turns"])
+
+
+def merged(known: Handover, noted: Handover) -> Handover:
+    """Add what a note holds to what is known from the turns before the note. The note is the later of the two."""
+    unmatched = Counter(said.text[:OPENING_LENGTH] for said in known.said)
+    all_said = list(known.said)
+    for said in noted.said:
+        opening = said.text[:OPENING_LENGTH]
+        if unmatched[opening]:
+            unmatched[opening] -= 1
+        else:
+            all_said.append(said)
+    return Handover(
+        said=all_said,
+        forgotten_count=max(known.forgotten_count, noted.forgotten_count),
+        approved_plan=noted.approved_plan or known.approved_plan,
+        proposed_plan=noted.proposed_plan,
+        todos=noted.todos or known.todos,
+        edited_files=known.edited_files | noted.edited_files,
+        failure=noted.failure,
+        plan_mode=noted.plan_mode,
+        background_commands=noted.background_commands,
+        tools=known.tools | noted.tools,
+        mcp_servers=known.mcp_servers | noted.mcp_servers,
+    )
 
 
 def rule_paths(rules: str) -> list[str]:

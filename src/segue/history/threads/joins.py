@@ -5,6 +5,7 @@ then passes through that same digest while it is read.
 """
 
 import json
+import math
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -36,6 +37,13 @@ class Join(NamedTuple):
     replaces_from: float | None = None
 
 
+class _MessageEnd(NamedTuple):
+    """The position after a message, and the latest time of any message up to there, in Unix seconds."""
+
+    position: int
+    latest_time: float
+
+
 class Outline:
     """The points of a conversation that a join can refer to. A position counts the parts before it."""
 
@@ -43,14 +51,19 @@ class Outline:
         self._found = found
         self.turns: list[TurnStart] = []
         self._positions: dict[str, int] = {}  # by the digest of all the parts before the position
+        self._message_ends: list[_MessageEnd] = []
         self._end_of_work = 0
+        self._first_time: float | None = None  # of the first prompt or reply
 
         digest = Digest()
         position = 0
+        latest_time = -math.inf
         for message in stream:
+            at = message.at.timestamp() if message.at else None
             is_turn = is_prompt(message)
+            if self._first_time is None and (is_turn or message.role == "assistant"):
+                self._first_time = at
             if is_turn:
-                at = message.at.timestamp() if message.at else None
                 self.turns.append(TurnStart(digest=digest.value(), at=at, position=position))
             for part in message.parts:
                 digest.add(part)
@@ -58,7 +71,8 @@ class Outline:
                 self._positions.setdefault(digest.value(), position)
                 if isinstance(part, ToolCall) or (is_turn and isinstance(part, Text | Image)):
                     self._end_of_work = position
-        self._end = position
+            latest_time = max(latest_time, at or -math.inf)
+            self._message_ends.append(_MessageEnd(position=position, latest_time=latest_time))
 
     @classmethod
     def of(cls, found: Found) -> "Outline":
@@ -71,10 +85,22 @@ class Outline:
             return self._positions[digest]
         if not self._found or not digest:
             return None
-        # Release 0.1.0 read some records differently. Its positions do not carry over, but "nothing since" does.
-        as_released = Outline(messages(self._found, Reading(legacy=True)))
-        position = as_released.position_of(digest)
-        return None if position is None or as_released.has_work_after(position) else self._end
+        return self._position_of_legacy(self._found, digest)
+
+    def _position_of_legacy(self, found: Found, digest: str) -> int | None:
+        """Do what `position_of` does, for a digest that release 0.1.0 saved.
+
+        That release read some records differently, so its positions do not carry over. The messages' times do.
+        """
+        legacy = Outline(messages(found, Reading(legacy=True)))
+        legacy_position = legacy.position_of(digest)
+        if legacy_position is None:
+            return None
+        time = next(end.latest_time for end in legacy._message_ends if end.position >= legacy_position)
+        position = max((end.position for end in self._message_ends if end.latest_time <= time), default=0)
+
+        hides_later_work = legacy.has_work_after(legacy_position) and not self.has_work_after(position)
+        return None if hides_later_work else position
 
     def has_work_after(self, position: int) -> bool:
         """Say whether a prompt or a call comes after a position. An agent's closing words do not count."""
@@ -101,4 +127,4 @@ class Outline:
 
     def whole(self) -> Join:
         """Return the join that takes all of this copy, in place of the source's turns that the copy repeats."""
-        return Join(start=0, replaces_from=self.turns[0].at if self.turns else None)
+        return Join(start=0, replaces_from=self._first_time)

@@ -38,6 +38,13 @@ def privacy_of(copy: Source, workspace: str | None, links: Links) -> Privacy | N
     return None
 
 
+def has_scrubbed_copy(member: Source, workspace: str | None, links: Links) -> bool:
+    """Say whether any copy in a member's thread was scrubbed, even a copy that the member does not descend from."""
+    copies = [each for each in links.members_of(member) if each in links.records]
+    privacies = [privacy_of(copy, workspace, links) for copy in copies]
+    return any(privacy and privacy.is_scrubbed for privacy in privacies)
+
+
 def had_private_text(fidelity: str | None) -> bool:
     """Say whether a copy's fidelity, as JSON, reports that private context was withheld."""
     changes = json.loads(fidelity or "{}").get("changes", [])

@@ -15,13 +15,13 @@ from segue.core.locks import locked
 from segue.core.paths import Place, state_dir
 from segue.core.programs_running import may_be_running
 from segue.history.copying import copy_lock
-from segue.history.index.catalog import Catalog
 from segue.history.stores import Found, find
 from segue.history.threads.family import Links
 from segue.history.threads.members import member_of
 from segue.history.threads.pruned import pruned_dir
 from segue.history.threads.saving import require_readable, save
 from segue.history.threads.state import ThreadState
+from segue.history.threads.subagents import Subagents
 from segue.tools.registry import tool_named
 
 LOCK_SECONDS = 10
@@ -66,7 +66,7 @@ def prune(
     kept = []
     with _pruning_lock() if apply else nullcontext():
         links = Links.load()
-        subagents = _Subagents()
+        subagents = Subagents()
         for state, copy in _superseded_copies(links, id):
             about = state.about[copy]
             if only_tool not in (None, copy.tool) or (place and not place.holds(about.workspace)):
@@ -107,25 +107,7 @@ def _superseded_copies(links: Links, id: str | None) -> Iterator[tuple[ThreadSta
                 yield state, member
 
 
-class _Subagents:
-    """Finds the conversations of a copy's sub-agents, which a tool may delete along with the copy."""
-
-    def __init__(self) -> None:
-        self._catalogs: dict[str, Catalog] = {}
-
-    def of(self, found: Found) -> list[Found]:
-        """Return the conversations of a conversation's sub-agents, and of theirs."""
-        if found.tool.name not in self._catalogs:
-            self._catalogs[found.tool.name] = Catalog([found.tool])
-        catalog = self._catalogs[found.tool.name]
-        family = [found]
-        for parent in family:
-            children = [catalog.found[key] for key, row in catalog.rows.items() if row.parent == parent.ref.id]
-            family += [child for child in children if child not in family]
-        return family[1:]
-
-
-def _save_and_remove(copy: Found, about: Overview, family: str, subagents: _Subagents) -> None:
+def _save_and_remove(copy: Found, about: Overview, family: str, subagents: Subagents) -> None:
     with copy_lock(copy.tool, family):
         for conversation in (*subagents.of(copy), copy):
             save(conversation)

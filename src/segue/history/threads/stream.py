@@ -33,12 +33,16 @@ class _Step(NamedTuple):
 
 
 class _Stretch(NamedTuple):
-    """What one member adds: its parts from `start` up to `end`, without the turns that began at `until` or later."""
+    """What one member adds: its parts from `start` up to `end`, without the turns that began at `until` or later.
+
+    `follows_gap` says that the member's source is gone or unreadable, so only the member's note tells of that source.
+    """
 
     step: _Step
     start: int
     end: float
     until: float
+    follows_gap: bool = False
 
 
 class Thread:
@@ -66,7 +70,7 @@ class Thread:
             if last_digest and step.next_copy is None:
                 stream = last_digest.watch(stream)
             stream = _within(stream, stretch)
-            if number > 0:  # the turns that a handover note tells of have already been read in full
+            if number > 0 and not stretch.follows_gap:  # the turns that a note tells of have already been read in full
                 stream = _without_notes(stream)
             if step.workspace and last_workspace and is_other_project(step.workspace, last_workspace):
                 stream = with_paths_moved(stream, step.workspace, last_workspace)
@@ -109,13 +113,14 @@ class Thread:
             later = stretches.pop()
             later_member = member_of(later.step.found)
             end = outline.position_of(self.links.records[step.next_copy].source_digest)
-            if end is not None and step.next_copy == later_member:
+            follows_gap = step.next_copy != later_member
+            if end is not None and not follows_gap:
                 join = later_outline.join(self.links.records[later_member])
             else:  # this member was rewound since, or a copy in between is gone
                 join = later_outline.whole()
 
             until = min(later.until, join.replaces_from or math.inf)
-            stretches.append(later._replace(start=join.start))
+            stretches.append(later._replace(start=join.start, follows_gap=follows_gap))
             stretches.append(_Stretch(step, start=0, end=math.inf if end is None else end, until=until))
             later_outline = outline
         return stretches[::-1]
