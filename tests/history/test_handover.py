@@ -4,6 +4,7 @@ import base64
 import io
 import json
 import os
+import re
 
 import pytest
 from PIL import Image as Pillow
@@ -12,7 +13,7 @@ import segue
 from segue.conversation.model import Image
 from segue.conversation.private import private
 from segue.tools.claude.writer import project_folder
-from segue.tools.registry import tool_named
+from segue.tools.registry import all_tools, tool_named
 from tests.support import ClaudeFile, answer, call, git, picture, run, run_json, snapshot
 
 TOKEN = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"
@@ -100,6 +101,7 @@ def test_rules_never_reach_show_search_or_the_archive(target, source, workspace,
 def test_a_later_hop_reads_the_rules_afresh_and_keeps_the_prompts_of_a_deleted_original(source, workspace):
     write(workspace / "CLAUDE.md", "Old rule.")
     first = segue.copy(source.id, "codex")
+    assert "Old rule." in stored(first)
     source.path.unlink()
     write(workspace / "CLAUDE.md", "New rule.")
     second = stored(segue.copy(first.id, "gemini"))
@@ -107,6 +109,53 @@ def test_a_later_hop_reads_the_rules_afresh_and_keeps_the_prompts_of_a_deleted_o
         second.count(words) for words in ("<segue-note>", "<segue-prompt>\\nCount the herons", "New rule.", "Old rule.")
     ]
     assert counts == [1, 1, 1, 0]
+
+
+def with_two_servers(source):
+    for server in ("my_notes", "linear"):
+        source.assistant(call(server, f"mcp__{server}__search")).user([answer(server, "Nothing.")])
+    return source
+
+
+def servers_in(note):
+    return dict(re.findall(r"<segue-((?:shared-)?servers)>\n([^<]*)\n<", note.text))
+
+
+@pytest.mark.parametrize(
+    ("target", "path", "settings"),
+    [
+        ("codex", "~/.codex/config.toml", "[mcp_servers.my-notes]\n[mcp_servers.linear]\nenabled = false"),
+        ("claude", "~/.claude.json", '{"projects": {"WORKSPACE": {"mcpServers": {"my.notes": {}}}}}'),
+        ("claude", ".mcp.json", '{"mcpServers": {"my_notes": {}}}'),
+        ("gemini", ".gemini/settings.json", '\ufeff// Mine\r\n{"mcpServers": {"my_notes": {}}}'),
+        ("copilot", "~/.copilot/mcp-config.json", '{"mcpServers": {"My-Notes": {"env": {"KEY": "hunter2"}}}}'),
+        ("opencode", "opencode.json", '{"mcp": {"servers": {"my_notes": {}, "linear": {"disabled": true}}}}'),
+        ("pi", "~/.pi/agent/mcp.json", '{"mcpServers": {"my_notes": {}, "unused": {}}}'),
+    ],
+)
+def test_the_note_says_which_mcp_servers_the_target_s_settings_lack(target, path, settings, source, workspace):
+    file = workspace / os.path.expanduser(path)
+    file.parent.mkdir(exist_ok=True, parents=True)
+    file.write_bytes(settings.replace("WORKSPACE", workspace.as_posix()).encode())
+    note = segue.handover_note(with_two_servers(source).id, to=target, raw=True)
+    assert servers_in(note) == {"servers": "linear", "shared-servers": "my_notes"}
+    assert "hunter2" not in note.text
+
+
+def test_missing_or_broken_settings_name_no_mcp_server(source, home):
+    write(home / ".claude.json", "{")
+    with_two_servers(source)
+    for tool in all_tools().values():
+        if tool.writing != "none":
+            assert servers_in(segue.handover_note(source.id, to=tool.name)) == {"servers": "my_notes\nlinear"}
+
+
+def test_the_work_after_a_pasted_note_is_in_the_next_note(source, workspace):
+    pasted = ClaudeFile(workspace).user(segue.handover_note(source.id).text)
+    pasted.shell("pytest -k otters", "1 failed", is_error=True)
+    note = segue.handover_note(pasted.id).text
+    assert "Count the herons" in note
+    assert "pytest -k otters" in note
 
 
 def test_scrub_covers_the_note(workspace):

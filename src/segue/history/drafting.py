@@ -4,6 +4,8 @@ import os
 import shlex
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import cache, partial
+from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
@@ -23,6 +25,7 @@ from segue.conversation.redact import redact_message, redact_part
 from segue.conversation.secrets import Redactor
 from segue.conversation.shortening import estimated_tokens
 from segue.core.errors import SegueError
+from segue.core.paths import is_repository
 from segue.history import lineage
 from segue.history.reading import stored_messages
 from segue.history.rules import missing_rules
@@ -137,7 +140,20 @@ def describe_change(
         reason=reason or REASONS[ending],
         show_command=_show_command(about),
         rules=missing_rules(earlier_tools, target, workspace) if has_rules else (),
+        target_servers=cache(partial(_configured_servers, target, workspace)) if target else None,
     )
+
+
+def _configured_servers(target: Tool, workspace: str) -> list[str]:
+    """Return the MCP servers that a tool's settings give it in a workspace."""
+    from segue.tools.mcp_settings import enabled_servers  # few conversations need this
+
+    folder = Path(workspace)
+    project = next(filter(is_repository, [folder, *folder.parents]), folder)
+    tables = target.wiring.server_tables(project)
+    if folder != project:
+        tables += target.wiring.server_tables(folder)
+    return enabled_servers(tables)
 
 
 def _show_command(about: Overview) -> str:

@@ -65,7 +65,7 @@ def handover_note(
         for message in stream:
             collector.read(redact_message(message, hider))
         change = describe_change(about, target=None, workspace=workspace, rules=rules)
-        note = compose(collector.handover, change, STANDALONE_BUDGET, kept_prompts=0, is_whole=False)
+        note = compose(collector.handover, change, STANDALONE_BUDGET, kept_prompts=None, is_whole=False)
         plan_mode = collector.handover.plan_mode
 
     text = "\n\n".join(part.text for part in note.parts())

@@ -8,7 +8,7 @@ import os
 import sys
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any, ClassVar, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple
 
 from segue.core.coerce import as_dict, as_text
 from segue.tools.edits import Block, Edit, Hook, Member, OwnFile
@@ -16,6 +16,9 @@ from segue.tools.plugin import PLUGIN as PLUGIN
 from segue.tools.plugin import Forms, agents, commands, skills
 from segue.tools.store import Store
 from segue.tools.tool import base_name
+
+if TYPE_CHECKING:  # every hook imports this module, and needs no reader of settings
+    from segue.tools.mcp_settings import ServerTable
 
 Kind = Literal["start", "prompt", "before_call", "after_call", "end"]
 TIMEOUT = 15  # seconds for a hook
@@ -217,6 +220,17 @@ class Wiring:
         """Return the change that adds Segue's MCP server under `key` in the file `path`, with `more` fields."""
         program, *arguments = self.server_command(setup)
         return Member(path, keys=(key, "segue"), value={"command": program, "args": arguments, **more})
+
+    def server_tables(self, project: Path) -> "list[ServerTable]":
+        """Return where the user's and a project's MCP servers are listed: wherever Segue would install its own."""
+        from segue.tools.mcp_settings import ServerTable
+
+        tables = []
+        for setup in (Setup(["segue"]), Setup(["segue"], project)):
+            for edit in self.edits(setup):
+                if isinstance(edit, Member) and edit.keys[-1] == "segue":
+                    tables.append(ServerTable(edit.path, edit.keys[:-1]))
+        return tables
 
     def server_command(self, setup: Setup) -> list[str]:
         """Return the command that starts Segue's MCP server."""

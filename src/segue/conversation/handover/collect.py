@@ -116,10 +116,10 @@ class Collector:
         """Go on from an earlier note. In mid-stream, the note stands in for turns that can no longer be read."""
         self.was_cut_before |= READ_BACK_OPENING in note
         noted, copied_prompts = read_note(note)
-        if copied_prompts is None:
+        if noted is None:
             return
         self.handover = merged(self.handover, noted)
-        self._covered_prompts = self._prompt_count + copied_prompts
+        self._covered_prompts = None if copied_prompts is None else self._prompt_count + copied_prompts
         self._said_size = sum(map(said_size, self.handover.said))
 
     def _set_mode(self, plan_mode: bool) -> None:

@@ -48,10 +48,11 @@ class Note(NamedTuple):
         return [Text(text) for text in self if text]
 
 
-def compose(handover: Handover, change: Change, budget: int, kept_prompts: int, is_whole: bool) -> Note:
+def compose(handover: Handover, change: Change, budget: int, kept_prompts: int | None, is_whole: bool) -> Note:
     """Write a note of about `budget` bytes at most.
 
-    `kept_prompts` is the number of prompts that follow the note as turns. `is_whole` says that nothing was cut.
+    `kept_prompts` is the number of prompts that follow the note as turns, or None if the note is part of no copy.
+    `is_whole` says that nothing was cut.
     """
     opening = [_introduction(change, kept_prompts)]
     if handover.plan_mode:
@@ -69,9 +70,10 @@ def compose(handover: Handover, change: Change, budget: int, kept_prompts: int, 
     )
 
 
-def _introduction(change: Change, kept_prompts: int) -> str:
+def _introduction(change: Change, kept_prompts: int | None) -> str:
+    turns = "" if kept_prompts is None else f' turns="{kept_prompts}"'
     return (
-        f'<segue-handover version="{VERSION}" turns="{kept_prompts}">\n'
+        f'<segue-handover version="{VERSION}"{turns}>\n'
         "This is a handover note from Segue. The person did not type it.\n"
         f"This conversation was carried over from {change.source} to {change.target}. "
         f"The agent changed because {_escaped(change.reason)}.\n"
@@ -88,7 +90,7 @@ def _fit_sections(handover: Handover, change: Change, room: int) -> list[str]:
         lambda limit: _todos(handover, limit),
         lambda limit: _edited_files(handover, limit),
         lambda limit: _failure(handover, limit),
-        lambda limit: _unavailable(handover, limit),
+        lambda limit: _unavailable(handover, change, limit),
         lambda limit: _rules(change.rules, limit),
     ]
     whole_said = _said(handover, UNLIMITED)
@@ -148,17 +150,33 @@ def _failure(handover: Handover, limit: int) -> str:
     return f"## The last command that failed\n{command}\n{output}"
 
 
-def _unavailable(handover: Handover, limit: int) -> str:
-    """Name what the earlier agent had. Only the next agent knows its own tools, so it is told to check."""
+def _unavailable(handover: Handover, change: Change, limit: int) -> str:
+    """Name what the earlier agent had. A plugin may add servers and tools, so the next agent is told to check."""
+    shared_servers = _shared_servers(handover, change)
+    missing_servers = [name for name in handover.mcp_servers if name not in shared_servers]
     lists = {
         "background": ("Background shells that no longer exist", handover.background_commands.values()),
-        "servers": ("MCP servers that are gone, unless your own tool list has them", handover.mcp_servers),
+        "servers": ("MCP servers that are gone, unless your own tool list has them", missing_servers),
+        "shared-servers": ("MCP servers that were used, and that your tool's settings have too", shared_servers),
         "tools": ("Tools that are gone, unless your own tool list has them", handover.tools),
     }
     sections = []
     for tag, (heading, names) in lists.items():
         sections.append(_section(heading, tag, _newest_lines(list(names), limit // len(lists))))
     return "\n\n".join(filter(None, sections))
+
+
+def _shared_servers(handover: Handover, change: Change) -> list[str]:
+    """Return the MCP servers that were used, and that the target's settings have under the same name."""
+    if not handover.mcp_servers or not change.target_servers:
+        return []
+    configured = {_comparable(name) for name in change.target_servers()}
+    return [name for name in handover.mcp_servers if _comparable(name) in configured]
+
+
+def _comparable(server: str) -> str:
+    """Return a server's name without its case or punctuation, which tools change in the names of calls."""
+    return re.sub(r"\W", "_", server.lower())
 
 
 def _rules(rules: tuple[Rule, ...], limit: int) -> str:

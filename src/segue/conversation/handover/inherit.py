@@ -8,7 +8,7 @@ from segue.conversation.handover.state import Failure, Handover, Said, SaidKind
 from segue.conversation.todos import Todo
 
 # Only a copy of a copy needs these patterns, so they are compiled on first use.
-HEADER = r'<segue-handover version="\d+" turns="(?P<turns>\d{1,9})">'
+HEADER = r'<segue-handover version="\d+"(?: turns="(?P<turns>\d{1,9})")?>'
 FACT = r"(?s)<segue-(?!note>)(?P<tag>[a-z-]+)>\n(?P<text>(?:(?!<segue-).)*?)\n</segue-(?P=tag)>"
 TODO = r"\[(?P<status>[^\]]*)\] (?P<text>.*)"
 COUNT = r"\d[\d,]{0,11}"
@@ -17,14 +17,14 @@ OPENING_LENGTH = 80  # a note may have cut the middle out of a message, so messa
 SAID_KINDS: dict[str, SaidKind] = {kind: kind for kind in get_args(SaidKind)}
 
 
-def read_note(note: str) -> tuple[Handover, int | None]:
+def read_note(note: str) -> tuple[Handover | None, int | None]:
     """Return what a note holds, and the number of prompts that were copied with it as turns.
 
-    Notes of earlier releases hold no facts, and give no number.
+    A note of release 0.1.0 holds no facts, and gives neither. A note that the person pasted gives no number.
     """
     header = re.search(HEADER, note)
     if not header:
-        return Handover(), None
+        return None, None
     facts = [(fact["tag"], fact["text"]) for fact in re.finditer(FACT, note)]
     texts = defaultdict(str, facts)  # every tag but the person's words appears once
     gap = re.match(COUNT, texts["gap"])
@@ -39,9 +39,10 @@ def read_note(note: str) -> tuple[Handover, int | None]:
         plan_mode=bool(texts["plan-mode"]),
         background_commands={command: command for command in _lines(texts["background"])},
         tools=dict.fromkeys(_lines(texts["tools"])),
-        mcp_servers=dict.fromkeys(_lines(texts["servers"])),
+        mcp_servers=dict.fromkeys(_lines(texts["servers"]) + _lines(texts["shared-servers"])),
     )
-    return handover, int(header["turns"])
+    copied_prompts = int(header["turns"]) if header["turns"] else None
+    return handover, copied_prompts
 
 
 def merged(known: Handover, noted: Handover) -> Handover:

@@ -1,5 +1,6 @@
 """Define what a handover note holds."""
 
+from collections.abc import Callable
 from typing import Literal, NamedTuple
 
 from msgspec import Struct
@@ -41,6 +42,7 @@ class Change(NamedTuple):
 
     `source` and `target` are the tools' full names. `reason` completes the sentence "The agent changed because".
     `show_command` prints the original. `rules` are the instructions that the target will not load by itself.
+    `target_servers` returns the MCP servers in the target's settings. It is called only if a server was used.
     """
 
     source: str
@@ -48,6 +50,7 @@ class Change(NamedTuple):
     reason: str
     show_command: str
     rules: tuple[Rule, ...] = ()
+    target_servers: Callable[[], list[str]] | None = None
 
 
 class Handover(Struct):

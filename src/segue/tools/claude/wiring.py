@@ -4,11 +4,14 @@ import json
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from segue.core.coerce import as_dict
 from segue.tools.edits import Edit
 from segue.tools.wiring import Event, Setup, Wiring
+
+if TYPE_CHECKING:
+    from segue.tools.mcp_settings import ServerTable
 
 
 class ClaudeWiring(Wiring):
@@ -54,6 +57,12 @@ class ClaudeWiring(Wiring):
         if setup.project:
             return ["Claude Code asks once whether to trust this folder and its MCP server."]
         return []
+
+    def server_tables(self, project: Path) -> "list[ServerTable]":
+        """Add the servers that the user keeps for this project alone, where `claude mcp add` puts them by default."""
+        users, projects = super().server_tables(project)
+        local = users._replace(keys=("projects", project.as_posix(), "mcpServers"))
+        return [users, projects, local]
 
     def _servers_file(self, setup: Setup) -> Path:
         """Return the file that lists MCP servers. The user's is in the home folder, unless the store was moved."""

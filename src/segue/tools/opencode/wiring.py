@@ -2,13 +2,16 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 from segue.core.coerce import as_dict
 from segue.tools.edits import Edit, Member
 from segue.tools.opencode.settings import settings_folder
 from segue.tools.plugin import CLAUDE_SKILLS, SHARED_SKILLS, Forms
 from segue.tools.wiring import STEP_TIMEOUT, Kind, Setup, Wiring
+
+if TYPE_CHECKING:
+    from segue.tools.mcp_settings import ServerTable
 
 # `*_*` matches every MCP tool, since those are named SERVER_TOOL.
 NO_WRITING = {"edit": "deny", "bash": "deny", "task": "deny", "*_*": "deny"}
@@ -52,6 +55,14 @@ class OpenCodeWiring(Wiring):
         yield self.shim(folder / "plugins/segue.js", Path(__file__).with_name("shim.js"), setup)
         server = {"type": "local", "command": self.server_command(setup), "timeout": STEP_TIMEOUT * 1000}
         yield Member(_settings_file(folder), keys=("mcp", "segue"), value=server)
+
+    def server_tables(self, project: Path) -> "list[ServerTable]":
+        """Add the settings at the project's root, and the key that version 2 lists its servers under."""
+        users, projects = super().server_tables(project)
+        at_root = projects._replace(path=_settings_file(project))
+        version_1 = [users, at_root, projects]
+        version_2 = [table._replace(keys=("mcp", "servers")) for table in version_1]
+        return version_1 + version_2
 
     def names_in_settings(self, setup: Setup, is_agent: bool) -> dict[str, Path]:
         """Return the commands, or the agents, in `opencode.json`. A project may keep that file at its root."""
