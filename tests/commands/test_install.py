@@ -116,7 +116,7 @@ def test_adding_to_json_and_removing_again(before, value, indent):
 
 @pytest.mark.parametrize("name", ["claude", "codex"])
 def test_the_plugin_has_the_hooks_that_install_writes(name):
-    hooks = {hook.keys[1]: [hook.value] for hook in plain_tool(name).wiring.hooks(PLUGIN, Setup(["segue"]))}
+    hooks = {hook.keys[1]: [hook.value] for hook in plain_tool(name).wiring.hooks(PLUGIN, Setup(["segue"], PLUGIN))}
     assert json.loads((PLUGIN / f"hooks/{name}.json").read_text()) == {"hooks": hooks}
 
 

@@ -5,13 +5,16 @@ import re
 import tomllib
 from collections.abc import Iterator
 from pathlib import Path
+from typing import TypeVar
 
 from segue.commands.config_toml import set_in_toml, unset_in_toml
 from segue.commands.server_entry import is_from_segue, updated_entry
 from segue.core import jsonc
 from segue.core.coerce import as_dict, as_list
-from segue.core.system import find_program
+from segue.core.system import find_program, is_windows
 from segue.tools.edits import Block, Edit, Hook, Member, OwnFile
+
+Version = TypeVar("Version")
 
 SEGUE_HOOK = re.compile(r"""segue(\.exe)?['"]? hook [\w-]+ """)
 BEGIN = "<!-- segue:begin -->"
@@ -79,7 +82,8 @@ class Editor:
 
     def _is_untouched(self, edit: OwnFile, text: str) -> bool:
         """Say whether a file is as some version of Segue wrote it. If it is not, leave a note."""
-        if text == edit.text or self.wrote(text):
+        with_plain_newlines = text.replace("\r\n", "\n")  # git on Windows changes them in a project's files
+        if with_plain_newlines in (edit.text, *edit.replaces) or self.wrote(text):
             return True
         self.left_alone.append(f"{edit.path} is not as Segue wrote it, and is left as it is.")
         return False
@@ -118,7 +122,7 @@ class Editor:
         self.made.add(_digest(edit.value))
         if existing is None:
             return jsonc.add(text, hooks, None, edit.value)
-        is_as_segue_wrote_it = existing.value == edit.replaces or _digest(existing.value) in self.made
+        is_as_segue_wrote_it = existing.value in edit.replaces or _digest(existing.value) in self.made
         if existing.value != edit.value and is_as_segue_wrote_it:
             return jsonc.replace(text, existing, edit.value)  # in place, because a tool may trust hooks by position
         return text
@@ -148,7 +152,7 @@ def is_applied(edit: Edit) -> bool:
         return False
     text = edit.path.read_text(encoding="utf-8-sig")
     if isinstance(edit, OwnFile):
-        return (edit.proof or edit.text) in text
+        return any(version in text for version in (edit.proof or edit.text, *_still_working(edit.replaces)))
     if isinstance(edit, Block):
         return edit.text in text
 
@@ -157,10 +161,19 @@ def is_applied(edit: Edit) -> bool:
         existing = as_dict(existing).get(key)
     commands = list(_commands_in(existing))
     if isinstance(edit, Hook):
-        return all(any(wanted in command for command in commands) for wanted in _commands_in(edit.value))
+        return any(_has_commands_of(version, commands) for version in (edit.value, *_still_working(edit.replaces)))
     if not commands:
         return existing is not None
     return commands[0] == "segue" or find_program(commands[0]) is not None
+
+
+def _still_working(earlier_versions: tuple[Version, ...]) -> tuple[Version, ...]:
+    """Return the earlier versions of a hook that still run here. On Windows, none can be relied on."""
+    return () if is_windows() else earlier_versions
+
+
+def _has_commands_of(hook: object, commands: list[str]) -> bool:
+    return all(any(wanted in command for command in commands) for wanted in _commands_in(hook))
 
 
 def _parse(path: Path, text: str) -> object:
@@ -248,7 +261,14 @@ def _nodes_along(text: str, keys: tuple[str, ...]) -> list[jsonc.Node]:
 def _segue_hook_in(parent: jsonc.Node) -> jsonc.Node | None:
     """Return the first child that runs `segue hook`, at any depth."""
     for child in parent.children:
-        runs_segue = child.key == "command" and SEGUE_HOOK.search(str(child.value))
+        runs_segue = child.key == "command" and SEGUE_HOOK.search(_command_line(parent.value))
         if runs_segue or _segue_hook_in(child):
             return child
     return None
+
+
+def _command_line(hook: object) -> str:
+    """Return a hook's command, followed by its arguments if it lists them apart."""
+    fields = as_dict(hook)
+    words = [fields.get("command"), *as_list(fields.get("args"))]
+    return " ".join(map(str, words))

@@ -1,6 +1,7 @@
-"""The system call that locks an open file."""
+"""The system calls that lock an open file."""
 
 import sys
+from pathlib import Path
 
 
 def try_lock(descriptor: int) -> bool:
@@ -20,3 +21,19 @@ def try_lock(descriptor: int) -> bool:
     except (BlockingIOError, PermissionError):
         return False
     return True
+
+
+def is_held(path: Path) -> bool:
+    """Say whether another program has locked the file at `path`. A file that cannot be opened counts as free."""
+    try:
+        with open(path, "rb") as file:
+            if sys.platform == "win32":
+                return not try_lock(file.fileno())
+            import fcntl
+
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)  # shared, so that two who ask do not see each other
+    except BlockingIOError:
+        return True
+    except OSError:
+        return False
+    return False

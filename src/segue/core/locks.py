@@ -25,21 +25,28 @@ def locked(path: Path, seconds: float, busy: SegueError, waiting: Callable[[], o
     no_follow = getattr(os, "O_NOFOLLOW", 0)  # Windows lacks it
     descriptor = os.open(path, os.O_RDWR | os.O_CREAT | no_follow, PRIVATE_FILE)
     try:
-        started = time.monotonic()
-        is_announced = False
-        while not try_lock(descriptor):
-            waited = time.monotonic() - started
-            if waited > seconds:
-                raise busy
-            if waited > QUIET_SECONDS and not is_announced:
-                announce_wait(busy.message)
-                is_announced = True
-            if waiting:
-                waiting()
-            time.sleep(POLL_SECONDS)
+        wait_for(lambda: try_lock(descriptor), seconds, busy, waiting)
         yield descriptor
     finally:
         os.close(descriptor)
+
+
+def wait_for(
+    attempt: Callable[[], bool], seconds: float, busy: SegueError, waiting: Callable[[], object] | None = None
+) -> None:
+    """Repeat `attempt` until it succeeds. The other arguments are as for `locked`."""
+    started = time.monotonic()
+    is_announced = False
+    while not attempt():
+        waited = time.monotonic() - started
+        if waited > seconds:
+            raise busy
+        if waited > QUIET_SECONDS and not is_announced:
+            announce_wait(busy.message)
+            is_announced = True
+        if waiting:
+            waiting()
+        time.sleep(POLL_SECONDS)
 
 
 def announce_wait(reason: str) -> None:

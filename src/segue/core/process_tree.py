@@ -110,6 +110,18 @@ class ProcessTree:
         return False
 
 
+def kill_group(leader: int) -> None:
+    """Kill the process group of `leader`. Windows has no such groups, so there kill `leader` and its descendants."""
+    if sys.platform != "win32":
+        with suppress(OSError):
+            os.killpg(leader, signal.SIGKILL)
+        return
+    with suppress(psutil.Error):
+        for process in _with_descendants(psutil.Process(leader)):
+            with suppress(psutil.Error):
+                process.kill()
+
+
 def open_files(pid: int) -> list[str]:
     """Return the paths of the files that a process has open. Empty if the process has ended or cannot be asked."""
     try:

@@ -1,10 +1,10 @@
 """Find the running processes of a program, by its name."""
 
 import os
-import sys
 from typing import NamedTuple
 
 from segue.core.paths import Place
+from segue.core.system import is_windows
 
 INTERPRETERS = ("node", "bun", "sh", "bash")
 
@@ -18,7 +18,7 @@ class Running(NamedTuple):
 
 def processes_of(program: str) -> list[Running] | None:
     """Return the processes that run `program`, or None on Windows, where a launcher hides the program's name."""
-    if sys.platform == "win32":
+    if is_windows():
         return None
     import psutil  # slow to import, and seldom needed
 

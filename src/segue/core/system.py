@@ -1,7 +1,7 @@
 """What differs between Linux, macOS and Windows: programs, shells, names of folders, and what needs WSL.
 
 Other modules ask here instead of testing the platform. The system calls that differ are beside this module, in
-`locks.py`, `processes.py`, `process_tree.py` and `terminal_modes.py`.
+`file_lock.py`, `background.py`, `processes.py`, `process_tree.py` and `terminal_modes.py`.
 
 Hooks and searches import this module, so each function imports what it needs itself.
 """

@@ -5,11 +5,15 @@ from typing import NamedTuple
 
 
 class OwnFile(NamedTuple):
-    """A file that belongs entirely to Segue. With a `proof`, any version of the file that has that text will do."""
+    """A file that belongs entirely to Segue. With a `proof`, any version of the file that has that text will do.
+
+    `replaces` has the file's text as earlier versions of Segue wrote it, perhaps on a teammate's machine.
+    """
 
     path: Path
     text: str
     proof: str = ""
+    replaces: tuple[str, ...] = ()
 
 
 class Member(NamedTuple):
@@ -24,13 +28,13 @@ class Member(NamedTuple):
 class Hook(NamedTuple):
     """An item to append to the list under `keys` in the user's JSON file.
 
-    `replaces` is the item as an earlier version of Segue wrote it, perhaps on a teammate's machine.
+    `replaces` has the item as earlier versions of Segue wrote it, perhaps on a teammate's machine.
     """
 
     path: Path
     keys: tuple[str, ...]
     value: object
-    replaces: object = None
+    replaces: tuple[object, ...] = ()
 
 
 class Block(NamedTuple):

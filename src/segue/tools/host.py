@@ -1,12 +1,12 @@
 """The base class for a tool as a running program: whether it called Segue, whether it is running, how it resumes."""
 
-import os
-import sys
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import ClassVar
 
+from segue.core.processes import is_alive
+from segue.core.system import is_windows
 from segue.tools.store import Ref, Store
 
 
@@ -101,8 +101,8 @@ class Host(ABC):
         return False
 
     def knows_what_is_open(self) -> bool:
-        """Say whether `is_running` notices every open conversation. Processes cannot be probed on Windows."""
-        return self.marks_open_conversations and sys.platform != "win32"
+        """Say whether `is_running` notices every open conversation. No tool's marks are verified on Windows."""
+        return self.marks_open_conversations and not is_windows()
 
     def has_agent(self, ref: Ref) -> bool:
         """Say whether an agent may still go on working in the conversation, so that the person should quit it."""
@@ -140,16 +140,3 @@ def has_live_session(root: Path, conversation_id: str) -> bool:
         if process.get("sessionId") == conversation_id and is_alive(as_int(process.get("pid"))):
             return True
     return False
-
-
-def is_alive(pid: int) -> bool:
-    """Say whether a process exists. Always false on Windows, where the probing signal 0 means Ctrl-C."""
-    if pid <= 0 or sys.platform == "win32":
-        return False
-    try:
-        os.kill(pid, 0)
-    except PermissionError:  # it belongs to another user
-        return True
-    except (OSError, OverflowError):
-        return False
-    return True

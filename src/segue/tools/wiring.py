@@ -5,13 +5,14 @@ are Claude Code's forms, which most tools have adopted.
 """
 
 import os
-import sys
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple
 
 from segue.core.coerce import as_dict, as_text
+from segue.core.system import is_windows
 from segue.tools.edits import Block, Edit, Hook, Member, OwnFile
+from segue.tools.hook_command import Shell, earlier_commands, own_command, shared_command
 from segue.tools.plugin import PLUGIN as PLUGIN
 from segue.tools.plugin import Forms, agents, commands, skills
 from segue.tools.store import Store
@@ -69,6 +70,9 @@ class Wiring:
     has_powershell_on_windows: ClassVar[bool] = False
     """Whether its shell call runs PowerShell on Windows, although the call is not named after it."""
 
+    windows_hook_shell: ClassVar[Shell] = "bash"
+    """The shell in which the tool runs a hook on Windows."""
+
     write_calls: ClassVar[tuple[str, ...]] = ("Edit", "MultiEdit", "Write", "NotebookEdit")
     """The names of the calls that write a file."""
 
@@ -106,7 +110,7 @@ class Wiring:
             return None
         call = as_text(payload.get("tool_name"))
         is_shell_call = call in self.shell_calls
-        is_powershell = call.lower() == "powershell" or (sys.platform == "win32" and self.has_powershell_on_windows)
+        is_powershell = call.lower() == "powershell" or (is_windows() and self.has_powershell_on_windows)
         shell_input = as_dict(payload.get("tool_input")) if is_shell_call else {}
         folder = shell_input.get("workdir") or shell_input.get("dir_path") or shell_input.get("directory")
         return Event(
@@ -191,30 +195,34 @@ class Wiring:
     def hooks(self, path: Path, setup: Setup, timeout: int = TIMEOUT) -> Iterator[Hook]:
         """Yield a hook in the file `path` for each event."""
         for name, kind in self.events.items():
-            usual = self._hook_group(name, setup, timeout)
-            if kind == "end" and self.longest_end_hook:
-                limited = self._hook_group(name, setup, self.longest_end_hook)
-                yield Hook(path, keys=("hooks", name), value=limited, replaces=usual)
-            else:
-                yield Hook(path, keys=("hooks", name), value=usual)
+            longest = self.longest_end_hook if kind == "end" else None
+            group = self._hook_group(name, self.handler(name, setup), longest or timeout)
+            earlier_groups = [
+                self._hook_group(name, {"command": command}, earlier_timeout)
+                for command in earlier_commands(self.hook_words(name, setup))
+                for earlier_timeout in (timeout, longest or timeout)
+            ]
+            yield Hook(path, keys=("hooks", name), value=group, replaces=tuple(earlier_groups))
 
-    def _hook_group(self, event: str, setup: Setup, timeout: int) -> dict[str, object]:
+    def _hook_group(self, event: str, handler: dict[str, object], timeout: int) -> dict[str, object]:
         group: dict[str, object] = {}
         if self.events[event] == "before_call":
             group["matcher"] = "|".join(self.shell_calls)
-        group["hooks"] = [{"type": "command", "command": self.command(event, setup), "timeout": timeout}]
+        group["hooks"] = [{"type": "command", **handler, "timeout": timeout}]
         return group
+
+    def handler(self, event: str, setup: Setup) -> dict[str, object]:
+        """Return the fields of a hook that say what to run."""
+        return {"command": self.command(event, setup)}
+
+    def hook_words(self, event: str, setup: Setup) -> list[str]:
+        """Return the program and the arguments of Segue's hook for `event`."""
+        return [*setup.program, "hook", self.name, event]
 
     def command(self, event: str, setup: Setup) -> str:
         """Return the shell command that runs Segue's hook for `event`."""
-        import shlex
-
-        words = [*setup.program, "hook", self.name, event]
-        if sys.platform == "win32":
-            quoted = [f'"{word}"' if " " in word else word for word in words]
-            return " ".join(quoted).replace("\\", "/")
-        # Without `|| true`, some tools deny every call once the hook's program has gone missing.
-        return f"{shlex.join(words)} || true"
+        words = self.hook_words(event, setup)
+        return shared_command(words) if setup.project else own_command(words, self.windows_hook_shell)
 
     def server(self, path: Path, setup: Setup, key: str = "mcpServers", **more: object) -> Member:
         """Return the change that adds Segue's MCP server under `key` in the file `path`, with `more` fields."""

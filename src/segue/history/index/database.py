@@ -4,7 +4,9 @@ import sqlite3
 import sys
 from pathlib import Path
 
+from segue.core.errors import SegueError
 from segue.core.paths import cache_dir
+from segue.core.system import is_windows
 from segue.history.stores import Found
 
 VERSION = 3
@@ -13,6 +15,7 @@ VERSION = 3
 STAMP = VERSION * 1000 + sys.version_info.minor  # each Python folds letters by its own Unicode tables
 BUSY_SECONDS = 120  # how long a writer, who holds the index's lock, waits for readers
 BRIEF_SECONDS = 0.5  # how long to wait when there is another way to the answer
+CLOSE_SECONDS = 20  # how long to wait on Windows for other commands to close a file that is to be deleted
 PRIMARY_CODE_MASK = 0xFF  # SQLite's extended error codes keep the primary code in their low byte
 NOT_DAMAGE = (
     sqlite3.SQLITE_BUSY,
@@ -82,7 +85,26 @@ def is_busy(error: Exception) -> bool:
 def discard(pattern: str) -> None:
     """Delete the index files whose names match a glob, along with their journals."""
     for path in folder().glob(f"{pattern}.db*"):
-        path.unlink(missing_ok=True)
+        if is_windows():
+            _delete_when_closed(path)
+        else:
+            path.unlink(missing_ok=True)
+
+
+def _delete_when_closed(path: Path) -> None:
+    """Delete a file on Windows, which refuses while any process has the file open. Raises `busy` if that lasts."""
+    from segue.core.locks import wait_for
+
+    busy = SegueError("busy", "Another command has the index open.", "Close Segue's picker, and try again.")
+
+    def try_delete() -> bool:
+        try:
+            path.unlink(missing_ok=True)
+        except PermissionError:
+            return False
+        return True
+
+    wait_for(try_delete, CLOSE_SECONDS, busy)
 
 
 def _primary_code(error: Exception) -> int:

@@ -7,7 +7,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from segue.core.coerce import as_dict
+from segue.core.system import is_windows
 from segue.tools.edits import Edit
+from segue.tools.hook_command import needs_quotes
 from segue.tools.wiring import Event, Setup, Wiring
 
 if TYPE_CHECKING:
@@ -40,6 +42,16 @@ class ClaudeWiring(Wiring):
         """Yield the hooks and the MCP server to install."""
         yield from self.hooks(self.folder(setup) / "settings.json", setup)
         yield self.server(self._servers_file(setup), setup, type="stdio")
+
+    def handler(self, event: str, setup: Setup) -> dict[str, object]:
+        """Return a shell command, or else a program and its arguments, which Claude Code runs with no shell.
+
+        On Windows, Claude Code's shell is Git Bash if that is installed, and PowerShell if not. No quotes suit both.
+        """
+        program, *arguments = self.hook_words(event, setup)
+        if is_windows() and needs_quotes(program):
+            return {"command": program, "args": arguments}
+        return super().handler(event, setup)
 
     def has_plugin(self) -> bool:
         """Say whether Segue's plugin is enabled in the user's settings."""

@@ -1,7 +1,6 @@
 """Codex as a running program: the variables that it sets, and how it resumes a conversation."""
 
-import sys
-
+from segue.core.file_lock import is_held
 from segue.tools.host import Host
 from segue.tools.store import Ref
 
@@ -34,20 +33,8 @@ class CodexHost(Host):
         return []
 
     def is_running(self, ref: Ref) -> bool:
-        """Say whether Codex holds the thread's lock, as it does while the thread is open. Always false on Windows."""
-        if sys.platform == "win32":
-            return False
-        import fcntl
-
-        lock_path = self.store.root / "thread-writer-locks" / f"{ref.id}.lock"
-        try:
-            with open(lock_path, "rb") as lock:
-                fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
-        except BlockingIOError:
-            return True
-        except OSError:
-            return False
-        return False
+        """Say whether Codex holds the thread's lock, as it does while the thread is open."""
+        return is_held(self.store.root / "thread-writer-locks" / f"{ref.id}.lock")
 
     def has_agent(self, ref: Ref) -> bool:
         """Say whether a Codex other than the daemon is running. The daemon keeps the lock for a while after a quit."""

@@ -2,9 +2,7 @@
 
 import json
 import os
-import signal
 import subprocess
-import sys
 import threading
 from contextlib import suppress
 from pathlib import Path
@@ -124,8 +122,6 @@ def _ask_server(
 
 def _kill(server: "subprocess.Popen[bytes]") -> None:
     """Kill the server's whole process group, because `codex` is a launcher with a child."""
-    with suppress(OSError):
-        if sys.platform == "win32":
-            server.kill()
-        else:
-            os.killpg(server.pid, signal.SIGKILL)
+    from segue.core.process_tree import kill_group
+
+    kill_group(server.pid)

@@ -31,6 +31,7 @@ class CodexWiring(Wiring):
     )
     longest_end_hook = 3  # With more, Codex warns at every start.
     has_powershell_on_windows = True
+    windows_hook_shell = "powershell"
     project_folder = ".codex"
 
     def edits(self, setup: Setup) -> Iterator[Edit]:

@@ -1,7 +1,8 @@
 """Recognise Copilot CLI as the caller, and resume its conversations."""
 
+from segue.core.processes import is_alive
 from segue.tools.copilot.store import CONVERSATIONS
-from segue.tools.host import Host, is_alive
+from segue.tools.host import Host
 from segue.tools.store import Ref
 
 

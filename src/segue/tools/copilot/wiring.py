@@ -4,7 +4,9 @@ import json
 from collections.abc import Iterator
 from typing import Any, ClassVar
 
+from segue.core.system import is_windows
 from segue.tools.edits import Edit, OwnFile
+from segue.tools.hook_command import earlier_commands, own_command, shared_command
 from segue.tools.plugin import CLAUDE_SKILLS, SHARED_SKILLS, Forms
 from segue.tools.wiring import STEP_TIMEOUT, TIMEOUT, Event, Kind, Setup, Wiring
 
@@ -58,11 +60,8 @@ class CopilotWiring(Wiring):
     def edits(self, setup: Setup) -> Iterator[Edit]:
         """Yield Segue's own hooks file, and the entry for its MCP server."""
         folder = self.folder(setup)
-        hooks = {}
-        for name in self.events:
-            hooks[name] = [{"type": "command", "bash": self.command(name, setup), "timeoutSec": TIMEOUT}]
-        text = json.dumps({"version": 1, "hooks": hooks}, indent=2) + "\n"
-        yield OwnFile(folder / "hooks/segue.json", text)
+        commands = {name: self._commands_by_shell(name, setup) for name in self.events}
+        yield OwnFile(folder / "hooks/segue.json", _hooks_text(commands), replaces=self._earlier_texts(setup))
 
         servers = folder / ("mcp.json" if setup.project else "mcp-config.json")
         yield self.server(servers, setup, type="local", tools=["*"], timeout=STEP_TIMEOUT * 1000)
@@ -72,6 +71,32 @@ class CopilotWiring(Wiring):
         if setup.project:
             return ["Copilot runs a project's hooks only once you have trusted the folder."]
         return []
+
+    def _commands_by_shell(self, event: str, setup: Setup) -> dict[str, str]:
+        """Return a hook's command under each shell's key. On Windows, Copilot runs only the `powershell` command."""
+        words = self.hook_words(event, setup)
+        if setup.project:
+            return {"bash": shared_command(words), "powershell": shared_command(words)}
+        if is_windows():
+            return {"bash": own_command(words, "bash"), "powershell": own_command(words, "powershell")}
+        return {"bash": own_command(words, "bash")}
+
+    def _earlier_texts(self, setup: Setup) -> tuple[str, ...]:
+        """Return the hooks file as Segue 0.1.0 wrote it: on Linux and macOS, and on Windows."""
+        on_posix = {}
+        on_windows = {}
+        for name in self.events:
+            posix_command, windows_command = earlier_commands(self.hook_words(name, setup))
+            on_posix[name] = {"bash": posix_command}
+            on_windows[name] = {"bash": windows_command}
+        return _hooks_text(on_posix), _hooks_text(on_windows)
+
+
+def _hooks_text(commands_by_event: dict[str, dict[str, str]]) -> str:
+    hooks = {}
+    for name, commands in commands_by_event.items():
+        hooks[name] = [{"type": "command", **commands, "timeoutSec": TIMEOUT}]
+    return json.dumps({"version": 1, "hooks": hooks}, indent=2) + "\n"
 
 
 WIRING = CopilotWiring

@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 
 from segue.core.coerce import as_list
 from segue.tools.edits import Edit, Hook, Member, OwnFile
+from segue.tools.hook_command import earlier_commands
 from segue.tools.plugin import CLAUDE_SKILLS, PLUGIN, SHARED_SKILLS, Forms
 from segue.tools.wiring import TIMEOUT, Event, Kind, Setup, Wiring
 
@@ -22,6 +23,8 @@ class CursorWiring(Wiring):
     }
     heard = ("start", "after_call")
     shell_calls = ("Shell",)
+    has_powershell_on_windows = True
+    windows_hook_shell = "powershell"
     write_calls = ("Write", "StrReplace")
     always_ends = False
     forms = Forms(
@@ -62,7 +65,8 @@ class CursorWiring(Wiring):
         yield Member(hooks_file, ("version",), 1, is_default=True)
         for name in self.events:
             hook = {"command": self.command(name, setup), "timeout": TIMEOUT}
-            yield Hook(hooks_file, ("hooks", name), hook)
+            earlier = [hook | {"command": command} for command in earlier_commands(self.hook_words(name, setup))]
+            yield Hook(hooks_file, ("hooks", name), hook, replaces=tuple(earlier))
         yield self.server(folder / "mcp.json", setup)
 
     def plugin_files(self, setup: Setup) -> Iterator[OwnFile]:

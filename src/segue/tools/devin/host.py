@@ -2,8 +2,9 @@
 
 from pathlib import Path
 
+from segue.core.processes import is_alive
 from segue.tools.devin.store import main_id
-from segue.tools.host import Host, is_alive
+from segue.tools.host import Host
 from segue.tools.store import Ref
 
 

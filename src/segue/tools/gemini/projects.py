@@ -44,6 +44,11 @@ def project_of(path: str) -> Path:
     return folder.parent if folder.name == "chats" else folder.parents[1]
 
 
+def root_of(path: str) -> Path:
+    """Return the `.gemini` folder that holds a conversation's file. On macOS, that may be the sandbox's folder."""
+    return project_of(path).parents[1]
+
+
 def workspace_of(root: Path, path: str, project_hash: str) -> str | None:
     """Find a conversation's workspace: from the marker, else the registry, else by guessing what was hashed."""
     project = project_of(path)

@@ -17,7 +17,7 @@ from segue.core.coerce import as_dict, as_int, as_text, dicts
 from segue.core.times import parse_time
 from segue.tools.gemini.log import Log, Record, is_summary
 from segue.tools.gemini.parts import THANKS, as_typed, ending_at, reply_parts, sent_parts, text_of
-from segue.tools.gemini.projects import workspace_of
+from segue.tools.gemini.projects import root_of, workspace_of
 from segue.tools.reader import Glance, Reader, Reading, StartOver, words_of
 from segue.tools.store import Ref
 
@@ -49,7 +49,7 @@ class GeminiReader(Reader):
             ending = Ending("interrupted")
         return Glance(
             title=name or first_words,
-            workspace=workspace_of(self.store.root, ref.path, as_text(header.get("projectHash"))),
+            workspace=workspace_of(root_of(ref.path), ref.path, as_text(header.get("projectHash"))),
             started_at=parse_time(header.get("startTime")),
             updated_at=parse_time(last_record.get("timestamp")) or parse_time(header.get("lastUpdated")),
             ending=ending,
@@ -65,7 +65,7 @@ class GeminiReader(Reader):
 
         answered: set[str] = set()  # the calls whose results were yielded since the last reply
         for entry in log.entries():
-            for message in _messages(log.message(entry), reading, self.store.root):
+            for message in _messages(log.message(entry), reading, root_of(ref.path)):
                 # A result is stored twice: with its call, and again in a message of its own.
                 parts = [part for part in message.parts if not _is_answer_to(part, answered)]
                 answers = {part.call_id for part in message.parts if isinstance(part, ToolResult)}

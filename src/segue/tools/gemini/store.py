@@ -4,6 +4,7 @@
     tmp/<project>/chats/<parent's id>/<id>.jsonl              a sub-agent
 
 When Gemini CLI moves a conversation to a new folder or format, it leaves the old file. So one id may have several.
+In its macOS sandbox, Gemini CLI keeps the same layout under `~/.cache/.gemini`.
 """
 
 import os
@@ -11,6 +12,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from segue.core.system import is_macos
 from segue.tools.store import Ref, Store, entries, expanded, files
 
 HOME_VARIABLE = "GEMINI_CLI_HOME"  # replaces the home folder, so the root is `.gemini` inside it
@@ -71,8 +73,15 @@ class GeminiStore(Store):
         refs = self._every_file([], name_contains=short_id)
         return [ref._replace(id=conversation_id) for ref in refs if ref.id in (conversation_id, short_id)]
 
+    def _roots(self) -> list[Path]:
+        """Return the folders that hold conversations: the root, and on macOS the sandbox's own folder."""
+        if is_macos() and self.root.name == ".gemini":
+            return [self.root, self.root.parent / ".cache" / ".gemini"]
+        return [self.root]
+
     def _every_file(self, problems: list[str], name_contains: str = "") -> Iterator[Ref]:
-        for project in entries(self.root / "tmp", problems):
+        projects = [project for root in self._roots() for project in entries(root / "tmp", problems)]
+        for project in projects:
             chats = os.path.join(project, "chats")
             for name, path, stat in files(chats, (".jsonl", ".json"), 1, problems):
                 stem = name.rpartition(".")[0]

@@ -22,6 +22,7 @@ class GeminiWiring(Wiring):
     heard = ("prompt", "after_call")  # context given at the start makes the next resume drop the first prompt
     shell_calls = ("run_shell_command",)
     has_powershell_on_windows = True
+    windows_hook_shell = "powershell"
     write_calls = ("write_file", "replace")
     forms = Forms(
         read_only={"tools": ["read_file", "grep_search", "glob", "list_directory"]},

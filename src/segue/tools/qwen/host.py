@@ -5,7 +5,8 @@ from pathlib import Path
 
 from segue.core.coerce import as_dict, as_int
 from segue.core.jsonl import loads
-from segue.tools.host import Host, is_alive
+from segue.core.processes import is_alive
+from segue.tools.host import Host
 from segue.tools.store import Ref
 
 

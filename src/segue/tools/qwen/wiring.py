@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+from segue.core.system import is_windows
 from segue.tools.plugin import SHARED_SKILLS, Forms
 from segue.tools.wiring import Event, Setup, Wiring
 
@@ -12,6 +13,7 @@ class QwenWiring(Wiring):
 
     heard = ("prompt", "after_call")  # context given at the start is not stored, so mail would be gone on a resume
     shell_calls = ("run_shell_command",)
+    windows_hook_shell = "powershell"
     write_calls = ("write_file", "edit", "notebook_edit")
     always_ends = False  # a headless run sends no end event
     forms = Forms(
@@ -27,6 +29,13 @@ class QwenWiring(Wiring):
         if name == "UserPromptSubmit" and not has_prompt:
             return None
         return super().parse(name, payload)
+
+    def handler(self, event: str, setup: Setup) -> dict[str, object]:
+        """On Windows, name the hook's shell. Qwen Code would otherwise choose by the terminal that it started in."""
+        handler = super().handler(event, setup)
+        if is_windows() and not setup.project:
+            handler["shell"] = self.windows_hook_shell
+        return handler
 
     def folder(self, setup: Setup) -> Path:
         """Return the folder for settings. The user's settings stay in Qwen Code's home even if its store moves."""

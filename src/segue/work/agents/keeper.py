@@ -15,9 +15,11 @@ import subprocess
 import sys
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 
 GRACE_SECONDS = 5
+WALK_SECONDS = 0.25
 
 # Options of Linux's prctl(2)
 PR_SET_PDEATHSIG = 1
@@ -46,6 +48,7 @@ def keep(lifeline: int, stop_signal: int, command: list[str]) -> int:
         return CANNOT_START
 
     stopping = threading.Event()
+    kill_strays = _kill_orphans if sys.platform == "linux" else _follow_descendants()
 
     def signal_group(number: int) -> None:
         with suppress(ProcessLookupError, PermissionError):
@@ -67,7 +70,7 @@ def keep(lifeline: int, stop_signal: int, command: list[str]) -> int:
         while stopping.is_set():
             os.waitpid(-child.pid, 0)
     signal_group(signal.SIGKILL)
-    _kill_orphans()
+    kill_strays()
 
     if status < 0:
         return KILLED_BY_SIGNAL + abs(status)
@@ -80,6 +83,40 @@ def _prctl(option: int, value: int) -> None:
         ctypes.CDLL(None).prctl(option, value, 0, 0, 0)
 
 
+def _follow_descendants() -> Callable[[], None]:
+    """Start noting this process's descendants, and return a function that kills those still running.
+
+    Only Linux hands orphans to the keeper. Elsewhere a process must be seen while its parent lives, so a daemon that
+    leaves between two walks of the tree is missed.
+    """
+    import psutil
+
+    seen = {psutil.Process()}
+    seen_lock = threading.Lock()
+
+    def walk() -> list[psutil.Process]:
+        with seen_lock, suppress(psutil.Error, OSError):  # a sandbox may refuse to list processes
+            seen.difference_update([process for process in seen if not process.is_running()])
+            pids = {process.pid for process in seen}
+            for root in [process for process in seen if process.ppid() not in pids]:
+                seen.update(root.children(recursive=True))
+        with seen_lock:
+            return [process for process in seen if process.pid != os.getpid()]
+
+    def keep_walking() -> None:
+        while True:
+            walk()
+            time.sleep(WALK_SECONDS)
+
+    def kill_all() -> None:
+        for process in walk():
+            with suppress(psutil.Error):
+                process.kill()
+
+    threading.Thread(target=keep_walking, daemon=True).start()
+    return kill_all
+
+
 def _kill_orphans() -> None:
     """Kill this process's children until none are left. Killing a child makes its own children ours."""
     while orphans := _children():
@@ -90,9 +127,8 @@ def _kill_orphans() -> None:
 
 
 def _children() -> list[int]:
-    """Return the ids of the children that this process may kill. Off Linux, the list is empty."""
-    names = os.listdir("/proc") if sys.platform == "linux" else []
-    pids = [int(name) for name in names if name.isdecimal()]
+    """Return the ids of the children that this process may kill."""
+    pids = [int(name) for name in os.listdir("/proc") if name.isdecimal()]
     children = []
     for pid in pids:
         with suppress(OSError):

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import IO, NamedTuple
 
 from segue.core.git import REDIRECTING
-from segue.core.system import refuse_on_windows
+from segue.core.system import is_linux, refuse_on_windows
 from segue.tools.registry import all_tools
 
 KEEPER = Path(__file__).with_name("keeper.py")
@@ -64,7 +64,8 @@ def supervise(
     refuse_on_windows("Running checks and agents")
     # The keeper stops the command when our end of this pipe closes, whether we close it or are killed.
     keepers_end, our_end = os.pipe()
-    keeper = [sys.executable, "-I", "-S", str(KEEPER), str(keepers_end), str(int(stop_signal))]
+    python = [sys.executable, "-I", "-S"] if is_linux() else [sys.executable, "-I"]  # elsewhere, it needs psutil
+    keeper = [*python, str(KEEPER), str(keepers_end), str(int(stop_signal))]
     with (
         open(keepers_end, "rb"),
         open(our_end, "wb") as lifeline,
@@ -163,10 +164,10 @@ def _is_readable(stream: IO[bytes], timeout: float) -> bool:
 
 
 def _kill_session(leader: int) -> None:
-    """Kill every process in the process session that `leader` started. Off Linux, do nothing."""
-    names = os.listdir("/proc") if sys.platform == "linux" else []
-    pids = [int(name) for name in names if name.isdecimal()]
-    for pid in pids:
+    """Kill every process in the process session that `leader` started."""
+    import psutil
+
+    for pid in psutil.pids():
         with suppress(OSError):
             if os.getsid(pid) == leader:
                 os.kill(pid, signal.SIGKILL)
