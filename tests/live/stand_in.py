@@ -120,6 +120,7 @@ def main(tool, arguments):
         "p": lambda: conversation.record("user", "Now the otter"),
         "m": lambda: conversation.record("user", "<command-name>/model</command-name>"),
         "n": lambda: conversation.open(str(uuid.uuid4())),
+        "r": lambda: conversation.open((HOME / "to-resume").read_text()),
         "d": start_descendants,
         "o": lambda: termios.tcsetattr(0, termios.TCSANOW, ordinary_modes),
         "z": suspend,

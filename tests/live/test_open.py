@@ -14,6 +14,7 @@ import pytest
 import segue
 from segue.history.usage.limits import current_limit, forget_limit, record_limit
 from segue.live.handover import CARRY_ON
+from segue.tools.watch import OPENING_LAG
 from tests.live.screens import Pty, install_stand_ins, launched_tools, launches, write_settings
 from tests.rig.machine import end_processes, wait_until
 from tests.support import ClaudeFile, run, run_json, texts
@@ -248,6 +249,30 @@ def test_another_terminals_limit_is_ignored_and_a_new_conversation_is_followed(i
     assert "Fix the heron" not in texts(segue.read(copy.id).messages)
 
 
+def test_a_limit_from_before_the_agent_resumed_a_conversation_is_ignored(in_claude, workspace, home):
+    screen = in_claude("--then", "pi")
+    elsewhere = ClaudeFile(workspace, at=datetime.now(UTC) - timedelta(minutes=1)).user("Count the otters")
+    elsewhere.assistant("Limit.", isApiErrorMessage=True, error="rate_limit", timestamp=datetime.now(UTC).isoformat())
+    time.sleep(OPENING_LAG.total_seconds() + SEVERAL_LOOKS)
+    (home / "to-resume").write_text(elsewhere.id)
+    screen.press("r")
+    screen.wait_for("did r")
+    time.sleep(SEVERAL_LOOKS)
+    assert launched_tools() == ["claude"]
+
+    hit_limit_and_reach(screen, "pi", key="pL")
+    quit_agent(screen)
+    assert "Count the otters" in texts(segue.read(conversations_in("pi")[0].id).messages)
+
+
+def test_a_guessed_reset_is_not_reported_as_a_fact(in_claude):
+    screen = in_claude("--then", "pi")
+    hit_limit_and_reach(screen, "pi", key="U")
+    forget_limit("claude")
+    quit_agent(screen)
+    assert "Claude Code's limit may have reset by now. To go back:" in screen.output
+
+
 @pytest.mark.parametrize("fault", ["store", "start"])
 def test_a_failed_handover_goes_back_with_the_reason(in_claude, home, fault):
     if fault == "store":
@@ -283,6 +308,18 @@ def test_plan_mode_is_kept_in_the_next_tool(on_pty, workspace):
     hit_limit_and_reach(screen, "codex")
     quit_agent(screen)
     assert "--sandbox read-only" in " ".join(launches()[1]["arguments"])
+
+
+@pytest.mark.parametrize(("flag", "is_prompted"), [("--yolo", False), ("--sandbox=read-only", True)])
+def test_flags_that_leave_plan_mode_hold_the_prompt_back(on_pty, workspace, flag, is_prompted):
+    write_settings(QUICK + f'[tools.codex]\nflags = ["{flag}"]\n')
+    ClaudeFile(workspace).user("Plan the heron", permissionMode="plan").assistant("Looking.")
+    screen = on_pty("segue", "open", "--continue", "--then", "codex")
+    screen.wait_for("claude is ready")
+    hit_limit_and_reach(screen, "codex")
+    quit_agent(screen)
+    assert (CARRY_ON in launches()[1]["arguments"]) == is_prompted
+    assert ("your flags start Codex in another mode" in screen.output) != is_prompted
 
 
 def test_every_descendant_ends_but_no_shared_daemon(in_claude, home):
@@ -364,6 +401,10 @@ def test_bad_input_is_refused_before_anything_starts(options, settings, code):
         segue.open_agent(**options)
     assert refusal.value.code == code
     assert launches() == []
+
+
+def test_a_tools_flag_before_the_dashes_gets_a_hint():
+    assert "Put a tool's own flags after --" in run("claude", "--model", "opus").stderr
 
 
 def test_the_command_needs_a_terminal():

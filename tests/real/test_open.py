@@ -11,6 +11,7 @@ import pytest
 
 import segue
 from segue.live.handover import CARRY_ON
+from segue.tools.watch import OPENING_LAG
 from tests.live.screens import write_settings
 from tests.rig.machine import commands_in, wait_until
 from tests.rig.model import Failure, Reply, UsageLimit
@@ -149,6 +150,70 @@ def test_a_key_cancels_and_the_old_limit_is_no_new_limit(cli, segue_open, model,
     screen.wait_for("Still here")
     assert "Fix the heron" in user_texts(model)
     assert tools_with_conversations() == {source}
+    interrupt_and_check(screen, home)
+
+
+def test_claude_code_ignores_the_limit_of_a_conversation_that_it_resumes_later(cli, segue_open, model, home):
+    claude = cli("claude")
+    cli("codex")
+    model.script(Reply("Begun"), UsageLimit(), UsageLimit(), Reply("Codex has it"))
+    screen = segue_open("claude", "Fix the heron", "--then", "codex")
+    screen.wait_for("Begun")
+    with pytest.raises(Exception, match="limit"):
+        claude.run("Another terminal's work")
+    (other,) = [row for row in segue.list_conversations().conversations if "Another" in row.title]
+    time.sleep(OPENING_LAG.total_seconds() + SEVERAL_LOOKS)
+
+    screen.submit(f"/resume {other.id}")
+    screen.wait_for("Another terminal's work")
+    time.sleep(SEVERAL_LOOKS)
+    assert tools_with_conversations() == {"claude"}
+
+    screen.submit("Now the otter")
+    screen.wait_for("Codex has it")
+    assert "Another terminal's work" in user_texts(model)
+    interrupt_and_check(screen, home)
+
+
+@pytest.mark.parametrize(("source", "target"), [("claude", "codex"), ("codex", "claude")])
+def test_ctrl_z_gives_the_shell_back_and_a_limit_after_fg_still_switches(cli, terminal, model, source, target):
+    cli(source)
+    cli(target)
+    write_settings(QUICK)
+    model.script(Reply("Begun"), UsageLimit(), Reply("Taken over"))
+    screen = terminal(["bash", "--norc", "-i"])
+    screen.submit(f"segue {source} 'Fix the heron' --then {target}")
+    screen.wait_for("Begun")
+
+    screen.send("C-z")
+    screen.wait_for("Stopped")
+    screen.send("fg", "Enter")
+    wait_until(lambda: "Begun" in screen.visible().rpartition("Stopped")[2], screen.screen)
+    screen.submit("Now the otter")
+    screen.wait_for("Taken over")
+    assert "Now the otter" in user_texts(model)
+
+
+def test_claude_codes_status_line_saves_the_quota_and_shows_the_users_own(cli, segue_open, model, home):
+    cli("claude")
+    own_status_line = {"type": "command", "command": 'echo "mine is $((6 * 7))"'}
+    (home / ".claude").mkdir(exist_ok=True)
+    (home / ".claude/settings.json").write_text(json.dumps({"statusLine": own_status_line}))
+    segue.install_status_line(apply=True)
+    resets_at = int(time.time()) + 3600
+    quota_headers = {
+        "anthropic-ratelimit-unified-status": "allowed",
+        "anthropic-ratelimit-unified-5h-utilization": "0.62",
+        "anthropic-ratelimit-unified-5h-reset": str(resets_at),
+    }
+    model.script(Reply("Begun", headers=quota_headers))
+    model.side_reply = Reply("A title", headers=quota_headers)  # a reply without the headers clears the quota
+
+    screen = segue_open("claude", "Fix the heron", "--then", "claude")
+    screen.wait_for("mine is 42")
+    wait_until(lambda: segue.quota("claude").tools[0].windows, screen.screen)
+    (window,) = segue.quota("claude").tools[0].windows
+    assert (window.name, window.used_percent, window.resets_at.timestamp()) == ("5h", 62, resets_at)
     interrupt_and_check(screen, home)
 
 

@@ -103,6 +103,8 @@ def _summary(result: OpenResult) -> Iterator[str]:
             path.append(result.tool)
         yield f"This thread went {' > '.join(path)}."
     if result.go_back_command:
-        yield f"{tool_named(result.first_tool).label}'s limit has reset. To go back: {result.go_back_command}"
+        label = tool_named(result.first_tool).label
+        reset = "may have reset by now" if result.is_reset_a_guess else "has reset"
+        yield f"{label}'s limit {reset}. To go back: {result.go_back_command}"
     elif result.switches or result.interrupted:
         yield "To carry on: segue open --continue"

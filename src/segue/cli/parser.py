@@ -100,9 +100,12 @@ def parse_arguments(parser: Parser, words: list[str]) -> argparse.Namespace:
     from segue.cli.suggestions import closest_flag
 
     chosen, _ = innermost_parser(parser, [word for word in words if word != "--json"])
-    raise chosen.usage_error(
-        f"unrecognized arguments: {' '.join(unknown)}", closest_flag(unknown, list(flags_of(chosen)))
-    )
+    message = f"unrecognized arguments: {' '.join(unknown)}"
+    meant = closest_flag(unknown, list(flags_of(chosen)))
+    if tool_flags is not None and not meant:
+        hint = f"Put a tool's own flags after --, and a prompt in quotes. Run {chosen.prog} --help."
+        raise SegueError("usage", message, hint)
+    raise chosen.usage_error(message, meant)
 
 
 def _without_tool_flags(words: list[str]) -> tuple[list[str], list[str]]:

@@ -85,8 +85,9 @@ class Handovers:
         """Add a first prompt if that is safe, or else tell the person what to do."""
         tool = start.tool
         to_type = "continue" if prompt == CARRY_ON else prompt
-        if start.plan_mode and not tool.host.plan_arguments():  # a prompt would set it to work with edits allowed
-            advice = f"{tool.label} cannot be started in plan mode. When it has opened, choose that mode and type:"
+        reason = _why_plan_mode_is_lost(start)
+        if reason:  # a prompt would set the agent to work with edits allowed
+            advice = f"{reason} When it has opened, choose plan mode and type:"
         elif not tool.host.takes_prompt_on_resume():
             advice = f"{tool.label} cannot safely take a first prompt. When it has opened, type:"
         else:
@@ -115,3 +116,19 @@ class Handovers:
             if not is_its_value:
                 kept.append(word)
         return kept
+
+
+def _why_plan_mode_is_lost(start: Start) -> str | None:
+    """Say why a conversation that stopped in plan mode will open in another mode, or return None if it will not."""
+    if not start.plan_mode:
+        return None
+    tool = start.tool
+    plan_arguments = tool.host.plan_arguments()
+    if not plan_arguments:
+        return f"{tool.label} cannot be started in plan mode."
+
+    flag_words = {word for flag in start.flags for word in flag.split("=", 1)}
+    flags_choose_plan_mode = flag_words.issuperset(plan_arguments)
+    if tool.host.sets_mode(start.flags) and not flags_choose_plan_mode:
+        return f"The conversation stopped in plan mode, but your flags start {tool.label} in another mode."
+    return None

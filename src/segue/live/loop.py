@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from segue.core.errors import SegueError, cause
 from segue.core.terminal_modes import Terminal
-from segue.history.usage.limits import record_limit
+from segue.history.usage.limits import Limit, record_limit
 from segue.live.agent import Agent, Start
 from segue.live.handover import Handovers
 from segue.live.notices import Notices
@@ -15,12 +15,16 @@ from segue.tools.tool import Tool
 
 
 class Loop:
-    """Keeps one thread going across the tools in `order`. `current` says how the latest agent was started."""
+    """Keeps one thread going across the tools in `order`.
+
+    `current` says how the latest agent was started. `limits` has the latest limit that each tool hit, by its name.
+    """
 
     def __init__(
         self, first: Start, order: list[Tool], handovers: Handovers, terminal: Terminal, notices: Notices
     ) -> None:
         self.current = first
+        self.limits: dict[str, Limit] = {}
         self.signals = Signals(terminal)
         self._order = order
         self._handovers = handovers
@@ -54,6 +58,7 @@ class Loop:
 
             self._way_back = self._handovers.reopen(self.current, sighting.ref)
             limit = record_limit(agent.tool.name, sighting.resets_at)
+            self.limits[agent.tool.name] = limit
             self._notices.limit_reached(agent.tool, limit)
 
             next_tool = self._wait_for_available_tool(agent.tool)

@@ -20,7 +20,8 @@ class OpenResult(NamedTuple):
     """How `open_agent` ended. `tool` is the last tool that ran, and `exit_code` is its exit status.
 
     If Segue was `interrupted` by a signal, the status is 128 plus that signal's number. `go_back_command` is set if
-    the thread has left the first tool, and that tool's limit has since reset.
+    the thread has left the first tool, and that tool's limit has since reset. `is_reset_a_guess` says that the first
+    tool named no reset time.
     """
 
     exit_code: int
@@ -29,6 +30,7 @@ class OpenResult(NamedTuple):
     switches: list[Switch]
     interrupted: bool
     go_back_command: str | None
+    is_reset_a_guess: bool
     warnings: list[str]
 
 
@@ -68,6 +70,7 @@ def open_agent(
 
     last = loop.current.tool
     can_go_back = last.name != first.name and current_limit(first.name) is None
+    first_limit = loop.limits.get(first.name)
     return OpenResult(
         exit_code=exit_code,
         tool=last.name,
@@ -75,6 +78,7 @@ def open_agent(
         switches=handovers.switches,
         interrupted=interrupted,
         go_back_command=_go_back_command(first, then, flags) if can_go_back else None,
+        is_reset_a_guess=first_limit is not None and first_limit.is_guess,
         warnings=notices.warnings,
     )
 

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 LONG_WAIT = timedelta(minutes=5)  # a retry that is further away than this is a wait for a limit to reset
 LOOK_AGAIN = timedelta(seconds=1)  # between two searches of a store for a conversation that is not there yet
+OPENING_LAG = timedelta(seconds=3)  # how long a conversation may be open before a look finds it
 
 
 class Additions(NamedTuple):
@@ -53,6 +54,8 @@ class Watch:
         self.tool = tool
         self.scratch = scratch
         self.started_at = datetime.now(UTC)
+        self._looked_at = self.started_at
+        self._open_since: dict[str, datetime] = {}
         self._refs: dict[str, Ref] = {}
         self._searched_at: dict[str, datetime] = {}
         self._glances: dict[str, tuple[str, Glance]] = {}
@@ -79,15 +82,28 @@ class Watch:
         return glance.updated_at
 
     def find_limit(self, pids: Sequence[int]) -> Sighting | None:
-        """Return the usage limit that the agent has hit since it started, if there is such a limit."""
-        for ref in self.open_conversations(pids):
+        """Return the usage limit that the agent has hit, if there is such a limit.
+
+        A limit that a conversation already had when this agent opened it does not count.
+        """
+        for ref in self._note_open_conversations(pids):
             glance = self.glance(ref)
             if glance.parent or not glance.ending or glance.ending.kind != "usage_limit":
                 continue
             refused_at = self.refused_at(ref, glance)
-            if refused_at and refused_at >= self.started_at:
+            if refused_at and refused_at >= self._open_since[ref.id]:
                 return Sighting(ref, glance.ending.resets_at)
         return None
+
+    def _note_open_conversations(self, pids: Sequence[int]) -> list[Ref]:
+        """Return the open conversations, and note the earliest time at which the agent can have opened each."""
+        look_began_at = datetime.now(UTC)
+        refs = self.open_conversations(pids)
+        if refs:  # there may be none for a moment, while the tool rewrites its record
+            earliest_opening = max(self.started_at, self._looked_at - OPENING_LAG)
+            self._open_since = {ref.id: self._open_since.get(ref.id, earliest_opening) for ref in refs}
+        self._looked_at = look_began_at
+        return refs
 
     def glance(self, ref: Ref) -> Glance:
         """Describe a conversation, reading it only if it has changed. An unreadable conversation has no ending."""
