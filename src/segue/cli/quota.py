@@ -10,6 +10,7 @@ from datetime import datetime
 from segue.cli.output import Result, bar, table
 from segue.conversation.labels import age
 from segue.history.usage.quota import QuotaWindow, ToolQuota, quota
+from segue.tools.registry import tool_named
 
 EXAMPLES = {
     "segue quota": "See which agent has room left",
@@ -44,6 +45,9 @@ def _lines(tools: list[ToolQuota]) -> Iterator[str]:
         if tool.limited_until:
             caveat = " (a guess: it gave no time)" if tool.is_guess else ""
             yield f"{tool.tool} is limited until {_local(tool.limited_until)}{caveat}."
+        if not tool.windows and tool_named(tool.tool).meter.status_line_file():
+            command = f"segue statusline --install --tool {tool.tool}"
+            yield f"{tool.tool} tells its quota only to its status line. To save the readings, run: {command}"
 
 
 def _cells(window: QuotaWindow) -> list[str]:

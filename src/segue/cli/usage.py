@@ -47,13 +47,17 @@ def run(args: argparse.Namespace) -> Result:
     with progress("Reading conversations") as advance:
         report = usage(args.by, tool=args.tool, cwd=args.cwd, since=args.since, until=args.until, progress=advance)
     warnings = [f"{failure.tool} could not be read in full: {failure.message}" for failure in report.failures]
-    return Result(report, _csv_lines(report) if args.csv else _lines(report), warnings)
+    if args.csv:
+        return Result(report, _csv_lines(report), warnings)
+    if report.rows:
+        return Result(report, _table_lines(report), warnings)
+    if args.since or args.until or args.cwd:
+        return Result(report, ["No usage matches these filters. Run segue usage to see all of it."], warnings)
+    return Result(report, ["No usage was found. Run segue tools to see where Segue looks."], warnings)
 
 
-def _lines(report: UsageReport) -> Iterator[str]:
-    if not report.rows:
-        yield "No usage was found. Run segue tools to see where Segue looks."
-        return
+def _table_lines(report: UsageReport) -> Iterator[str]:
+    """Yield a table with a bar for each row, and the notes under the table. The report must have a row."""
     # The bars show cost, unless no model has a price.
     sizes = [(row.cost or 0) if report.totals.cost else row.tokens() for row in report.rows]
     largest = max(sizes) or 1

@@ -3,6 +3,7 @@
 import json
 from datetime import UTC, datetime, timedelta
 
+import segue
 from segue.core.paths import state_dir
 from segue.history.usage.limits import Limit, current_limit, forget_limit, record_limit
 from tests.support import ClaudeFile
@@ -61,6 +62,36 @@ def test_a_later_finished_turn_ends_the_limit_but_a_reply_under_way_does_not(wor
     assert current_limit("claude")
     ClaudeFile(workspace, at=in_minutes(-2)).turn("After buying more")
     assert current_limit("claude") is None
+
+
+def reply_with_tokens(conversation):
+    usage = {"input_tokens": 10, "output_tokens": 5}
+    content = [{"type": "text", "text": "Done."}]
+    message = {"id": f"msg_{conversation.at}", "role": "assistant", "model": "m", "content": content, "usage": usage}
+    return conversation.user("Count the otters").record("assistant", message=message)
+
+
+def test_a_copy_ends_a_limit_only_once_the_tool_has_replied_in_it(workspace, home):
+    hit_limit(workspace, at=in_minutes(-10), resets_at=in_minutes(60))
+    original = ClaudeFile(workspace).turn("Count the herons")
+    copy = segue.repair(original.id)
+    assert current_limit("claude")
+
+    continued = ClaudeFile(workspace, id=copy.id, at=in_minutes(1))
+    (continued.path,) = home.glob(f".claude/projects/*/{copy.id}.jsonl")
+    reply_with_tokens(continued)
+    assert current_limit("claude") is None
+
+
+def test_opening_an_old_conversation_does_not_end_a_limit(workspace):
+    finished = reply_with_tokens(ClaudeFile(workspace, at=in_minutes(-500)))
+    limited_long_ago = hit_limit(workspace, at=in_minutes(-400), resets_at=in_minutes(-100))
+    reset = in_minutes(60)
+    hit_limit(workspace, at=in_minutes(-10), resets_at=reset)
+    for conversation in (finished, limited_long_ago):
+        conversation.at = in_minutes(-2)
+        conversation.user("<command-name>/model</command-name>")
+        assert current_limit("claude") == Limit(reset)
 
 
 def test_a_forgotten_limit_stays_forgotten_and_a_later_limit_counts(workspace):

@@ -135,6 +135,7 @@ def test_quota_reads_codex_s_store_and_leaves_the_rest_unknown(home):
     claude, codex = segue.quota().tools
     assert (claude.windows, claude.limited_until) == ([], None)
     assert [(window.name, window.used_percent) for window in codex.windows] == [("5h", 100)]
+    assert "segue statusline --install --tool claude" in run("quota").stdout
     assert codex.limited_until.year == 2100
     assert [limit.tool for limit in segue.usage().limits] == ["codex"]
 

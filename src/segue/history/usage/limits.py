@@ -19,7 +19,7 @@ from segue.core.serialize import to_json
 from segue.core.times import parse_time
 from segue.history import lineage
 from segue.history.reading import overview
-from segue.history.stores import scan
+from segue.history.stores import Found, scan
 from segue.tools.registry import tool_named
 from segue.tools.tool import Tool
 
@@ -42,6 +42,13 @@ class _News(NamedTuple):
 
     at: datetime
     limit: Limit | None
+
+
+class _Conversation(NamedTuple):
+    """A conversation's place in its store, and its description."""
+
+    found: Found
+    about: Overview
 
 
 def record_limit(tool_name: str, resets_at: datetime | None) -> Limit:
@@ -73,7 +80,7 @@ def current_limit(tool_name: str) -> Limit | None:
     latest = max(news, key=lambda item: item.at)
     if latest.limit is None or latest.limit.until <= datetime.now(UTC):
         return None
-    if _has_worked_since(latest.at + LATE_REPLY, conversations):
+    if any(_has_worked_since(latest.at + LATE_REPLY, conversation) for conversation in conversations):
         return None
     return latest.limit
 
@@ -92,42 +99,56 @@ def limit_hit_at(hit_at: datetime, resets_at: datetime | None) -> Limit:
     return Limit(until=hit_at + UNKNOWN_RESET, is_guess=True)
 
 
-def _recent_conversations(tool: Tool) -> list[Overview]:
+def _recent_conversations(tool: Tool) -> list[_Conversation]:
     """Describe the tool's newest conversations, skipping any that cannot be read."""
     newest = heapq.nlargest(RECENT_CONVERSATIONS, scan([tool], []), key=lambda found: found.ref.modified)
     conversations = []
     for found in newest:
         try:
-            conversations.append(overview(found, None))
+            conversations.append(_Conversation(found, overview(found, None)))
         except SegueError:
             continue
     return conversations
 
 
-def _limits_in(conversations: list[Overview]) -> list[_News]:
+def _limits_in(conversations: list[_Conversation]) -> list[_News]:
     """Return the limits that these conversations ended in."""
     news = []
-    for conversation in conversations:
-        ending = conversation.ending
-        if ending and ending.kind == "usage_limit":
-            limit = limit_hit_at(conversation.updated_at, ending.resets_at)
-            news.append(_News(conversation.updated_at, limit))
+    for _, about in conversations:
+        if about.ending and about.ending.kind == "usage_limit":
+            limit = limit_hit_at(about.updated_at, about.ending.resets_at)
+            was_opened_after_reset = limit.until <= about.updated_at  # that is no news of a later limit
+            if not was_opened_after_reset:
+                news.append(_News(about.updated_at, limit))
     return news
 
 
-def _has_worked_since(moment: datetime, conversations: list[Overview]) -> bool:
-    """Say whether the tool finished a turn after `moment`. A copy is no proof, since Segue wrote its replies."""
-    finished = set()
-    for conversation in conversations:
-        is_finished = conversation.ending is not None and conversation.ending.kind == "finished"
-        if is_finished and conversation.updated_at > moment:
-            finished.add((conversation.tool, conversation.id))
-    if not finished:
+def _has_worked_since(moment: datetime, conversation: _Conversation) -> bool:
+    """Say whether the tool finished a turn in this conversation after `moment`.
+
+    Opening or copying a conversation also updates it, so the proof is a request that used tokens. Where a conversation
+    records no tokens, its own time is trusted, unless the conversation is a copy.
+    """
+    found, about = conversation
+    is_finished = about.ending is not None and about.ending.kind == "finished"
+    if not is_finished or about.updated_at <= moment:
         return False
     try:
-        return bool(finished - lineage.sources().keys())
-    except SegueError:
+        last_reply_at = _last_reply_time(found)
+        if last_reply_at:
+            return last_reply_at > moment
+        return lineage.of_copy(about.tool, about.id) is None
+    except Exception:  # a damaged file proves nothing
         return False
+
+
+def _last_reply_time(found: Found) -> datetime | None:
+    """Return the time of a conversation's last reply that used tokens, or None if it records no such reply."""
+    from segue.tools.meter import Bookmark, Request  # the meters are slow to import
+
+    events = found.tool.meter.read(found.ref, Bookmark())
+    times = [event.at for event in events if isinstance(event, Request) and event.output_tokens and event.at]
+    return max(times, default=None)
 
 
 def _read_record(tool: Tool) -> _News | None:
