@@ -68,6 +68,8 @@ if TYPE_CHECKING:
     from segue.history.rollback import Removed as RemovedCopy
     from segue.history.rollback import rollback
     from segue.history.searching import Hit, Hits, search
+    from segue.history.team.publishing import archive_publish
+    from segue.history.team.searching import search_team
     from segue.history.threads.prune import PrunedCopy, Pruning, prune
     from segue.history.threads.visiting import Resumption, read_thread, resume
     from segue.history.usage.conversation_cost import ConversationCost, conversation_cost
@@ -212,6 +214,7 @@ __all__ = [
     "archive_import",
     "archive_init",
     "archive_list",
+    "archive_publish",
     "archive_pull",
     "archive_push",
     "archive_restore",
@@ -291,6 +294,7 @@ __all__ = [
     "run_status",
     "save_status",
     "search",
+    "search_team",
     "send",
     "session_show",
     "session_start",

@@ -16,7 +16,7 @@ from tests.rig.terminal import Terminal
 def pytest_collection_modifyitems(items):
     """Mark each test that needs a program from scripts/install-clis as `real`."""
     for item in items:
-        if {"cli", "terminal", "coworker"} & set(item.fixturenames):
+        if {"cli", "terminal", "coworker", "postgres"} & set(item.fixturenames):
             item.add_marker(pytest.mark.real)
 
 
@@ -59,6 +59,16 @@ def terminal(workspace, _clean_up):
             return terminals.enter_context(Terminal(argv, env or dict(os.environ), cwd, **options))
 
         yield start
+
+
+@pytest.fixture(scope="session")
+def postgres(tmp_path_factory):
+    """A PostgreSQL server that all tests share. Each test makes a database of its own."""
+    _require("postgres")
+    from tests.rig.postgres import running_server
+
+    with running_server(tmp_path_factory.mktemp("postgres")) as server:
+        yield server
 
 
 def _require(name):

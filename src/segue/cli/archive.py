@@ -15,12 +15,14 @@ from segue.history.archive.pushing import archive_push
 from segue.history.archive.restoring import archive_restore
 from segue.history.archive.setup import archive_init
 from segue.history.archive.teamai import archive_import
-from segue.history.archive.unpacking import Skipped
+from segue.history.archive.unpacking import Changes, Skipped
+from segue.history.team.publishing import archive_publish
 
 EXAMPLES = {
     "segue archive init git@example.com:acme/chats.git": "Use your team's repository as the archive",
     "segue archive push --all --here": "Archive this workspace's conversations",
     "segue archive pull": "Fetch what your teammates archived",
+    "segue archive publish": "Bring the team index up to date, from the archive's CI",
     "segue archive list --repo acme/shop": "List one repository's archived conversations",
     "segue archive restore 3f2a91c0 --to claude": "Continue an archived conversation in Claude Code",
     "segue archive import ~/team-repo --dry-run": "Preview an import from TeamAI",
@@ -43,6 +45,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     _add_push_options(push)
 
     actions.add("pull", _pull, "fetch other people's conversations, for search, show and the picker")
+
+    actions.add("publish", _publish, "load the archive into the team's shared index, for search --team")
 
     listing = actions.add("list", _list, "list the archive's conversations, newest first")
     listing.add_argument("--author", metavar="AUTHOR", help="only this author's conversations")
@@ -107,10 +111,16 @@ def _import(args: argparse.Namespace) -> Result:
 
 def _pull(args: argparse.Namespace) -> Result:
     changes = archive_pull(may_prompt=can_prompt(args))
-    lines = [f"{changes.added} new, {changes.updated} updated, {changes.removed} removed; {changes.entries} in all."]
+    lines = [_summary(changes)]
     if changes.removed:
         lines.append(removal_notice(changes.removed))
     return Result(changes, lines, _skip_warnings(changes.skipped))
+
+
+def _publish(args: argparse.Namespace) -> Result:
+    with progress("Publishing") as advance:
+        changes = archive_publish(may_prompt=can_prompt(args), progress=advance)
+    return Result(changes, [_summary(changes)], _skip_warnings(changes.skipped))
 
 
 def _list(args: argparse.Namespace) -> Result:
@@ -125,6 +135,10 @@ def _list(args: argparse.Namespace) -> Result:
 
 def _restore(args: argparse.Namespace) -> Result:
     return copy_result(archive_restore(args.id, args.to, cwd=args.cwd, dry_run=args.dry_run, refresh=args.refresh))
+
+
+def _summary(changes: Changes) -> str:
+    return f"{changes.added} new, {changes.updated} updated, {changes.removed} removed; {changes.entries} in all."
 
 
 def _skip_warnings(skipped: list[Skipped]) -> list[str]:

@@ -18,6 +18,7 @@ from segue.history.searching import Hit, search
 EXAMPLES = {
     "segue search rate limiter": "Find conversations with both words",
     "segue search '\"connection refused\"' --here --since 2w": "Find a phrase in this workspace's last two weeks",
+    "segue search --team flaky login test": "Search what your whole organization archived",
 }
 MAX_FAILURES_SHOWN = 3
 
@@ -26,6 +27,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     """Add the arguments of `segue search`."""
     parser.add_argument("query", metavar="QUERY", nargs="*", help="the words to look for")
     options.add_filters(parser, limit=20)
+    parser.add_argument("--team", action="store_true", help="search your team's shared index instead of this machine")
 
 
 def run(args: argparse.Namespace) -> Result:
@@ -33,6 +35,8 @@ def run(args: argparse.Namespace) -> Result:
     if not args.query:
         raise SegueError("usage", "There is nothing to search for.", "Run segue search WORDS.")
     query = " ".join(args.query)
+    if args.team:
+        return _search_team(query, args)
     with progress("Indexing") as advance:
         found = search(query, tool=args.tool, cwd=args.cwd, since=args.since, limit=args.limit, progress=advance)
 
@@ -43,6 +47,13 @@ def run(args: argparse.Namespace) -> Result:
     if not found.hits:
         warnings += move_hints(args.cwd)
     return Result(found, _lines(found.hits), warnings)
+
+
+def _search_team(query: str, args: argparse.Namespace) -> Result:
+    from segue.history.team.searching import search_team  # here, so that a local search does not wait for the import
+
+    found = search_team(query, tool=args.tool, cwd=args.cwd, since=args.since, limit=args.limit)
+    return Result(found, _lines(found.hits))
 
 
 def _lines(hits: list[Hit]) -> Iterator[str]:

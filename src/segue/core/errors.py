@@ -30,11 +30,12 @@ ErrorCode = Literal[
     "internal_error",
     "git_failed",
     "busy",
-    "internal_error",
     # The archive
     "no_archive",
     "push_failed",
     "pull_failed",
+    "no_team_index",
+    "wrong_archive",
     # Sessions
     "host_required",
     "role_ineligible",

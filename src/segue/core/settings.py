@@ -18,6 +18,7 @@ USER_SECTIONS: dict[str, type] = {
     "jira": dict,
     "devin": dict,
     "run": dict,
+    "team": dict,
 }
 
 # What may stand at the top of a repository's segue.toml.

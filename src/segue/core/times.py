@@ -1,12 +1,8 @@
 """Times, always with a zone."""
 
-import re
-from datetime import UTC, datetime, timedelta
-
-from segue.core.errors import SegueError
+from datetime import UTC, datetime
 
 UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
-AGE = r"(\d+(?:\.\d+)?) ?([smhdw])"
 
 # As seconds, this would be the year 5138. So a larger number counts milliseconds.
 MAX_SECONDS = 1e11
@@ -60,18 +56,3 @@ def iso(time: datetime) -> str:
 def milliseconds(time: datetime) -> int:
     """Return the milliseconds since 1970."""
     return round(time.timestamp() * 1000)
-
-
-def parse_since(since: str | datetime) -> datetime:
-    """Return the moment meant by an age such as `2d`, or by a date in local time."""
-    try:
-        if isinstance(since, datetime):
-            return since.astimezone(UTC)
-        age = re.fullmatch(AGE, since.strip().lower())
-        if age:
-            amount, unit = age.groups()
-            return datetime.now(UTC) - timedelta(seconds=float(amount) * UNITS[unit])
-        return datetime.fromisoformat(since.strip()).astimezone(UTC)
-    except (ValueError, OverflowError):
-        hint = "Give an age such as 30m, 12h, 2d or 3w, or a date such as 2026-01-31."
-        raise SegueError("usage", f"{since} is neither an age nor a date.", hint) from None

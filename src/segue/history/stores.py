@@ -14,6 +14,7 @@ from segue.tools.store import Ref, newest_files
 from segue.tools.tool import Tool
 
 FILE_SUFFIXES = (".jsonl", ".json", ".zst")
+NOT_ON_THIS_MACHINE = ("not_found", "tool_unavailable")
 
 
 class Failure(NamedTuple):
@@ -108,12 +109,32 @@ def find(wanted: str, tool: str | None = None, archived: bool = True) -> Found:
 
 
 def find_id_or_file(wanted: str, tool: str | None = None) -> Found:
-    """Do what `find` does, or open the conversation's file if `wanted` is a path. An id has no slash and no suffix."""
+    """Do what `find` does, or open the conversation's file if `wanted` is a path. An id has no slash and no suffix.
+
+    A conversation that is not on this machine is fetched from the team's archive, if the user has a team index.
+    """
     if os.path.dirname(wanted) or wanted.endswith(FILE_SUFFIXES):
         from segue.history.loose_files import open_file
 
         return Found(*open_file(wanted, tool))
-    return find(wanted, tool)
+    try:
+        return find(wanted, tool)
+    except SegueError as error:
+        if error.code in NOT_ON_THIS_MACHINE and (entries := team_entries(wanted, tool)):
+            return entries[0]
+        raise
+
+
+def team_entries(wanted: str, tool: str | None = None) -> list[Found]:
+    """Fetch a conversation's entries from the team's archive, newest first. Without a team index there are none."""
+    from segue.history.team.address import team_address
+
+    if not team_address():
+        return []
+    from segue.history.team.fetching import fetch_entries
+
+    tool_name = tool_named(tool).base_name if tool is not None else None
+    return [Found(Archive(), ref) for ref in fetch_entries(wanted, tool_name)]
 
 
 def is_loose_file(ref: Ref) -> bool:

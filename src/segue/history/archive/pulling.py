@@ -6,6 +6,7 @@ from typing import NamedTuple
 from segue.conversation.overview import Overview
 from segue.core import git
 from segue.core.errors import SegueError
+from segue.history.archive.repository import Repository
 from segue.history.archive.setup import current
 from segue.history.archive.store import Archive, Unpacked
 from segue.history.archive.unpacking import Changes, unpack
@@ -31,12 +32,17 @@ def archive_pull(*, may_prompt: bool = False) -> Changes:
     """Fetch the archive from its remote. `search`, `read` and the picker then include the new conversations."""
     repository = current(may_prompt)
     with repository.locked():
-        try:
-            repository.fetch()
-        except git.GitError as error:
-            hint = "What was pulled before is still here. Try again when the remote can be reached."
-            raise SegueError("pull_failed", f"Cannot fetch the archive: {error.message}", hint) from None
+        fetch_archive(repository)
         return unpack(repository)
+
+
+def fetch_archive(repository: Repository) -> None:
+    """Bring the clone up to date with its remote, or raise `pull_failed`. The caller must hold the clone's lock."""
+    try:
+        repository.fetch()
+    except git.GitError as error:
+        hint = "What was pulled before is still here. Try again when the remote can be reached."
+        raise SegueError("pull_failed", f"Cannot fetch the archive: {error.message}", hint) from None
 
 
 def archive_list(*, author: str | None = None, repo: str | None = None) -> list[Archived]:

@@ -10,7 +10,8 @@ from segue.history.archive.reader import header_of
 from segue.history.archive.setup import current
 from segue.history.archive.store import Archive, Unpacked
 from segue.history.copying import Copy, Options, copy_found, writable
-from segue.history.stores import Found, matching, scan
+from segue.history.stores import Found, matching, scan, team_entries
+from segue.history.team.address import team_address
 
 
 def archive_restore(
@@ -19,8 +20,10 @@ def archive_restore(
     """Copy an archived conversation into the tool `to`, as `copy` does. `id` may also be an entry's name.
 
     The workspace is `cwd`, or else a local clone of the conversation's repository. Paths are rewritten to fit it.
+    An entry that has not been pulled is fetched, if the team index has it.
     """
-    current()  # raises if there is no archive
+    if not team_address():
+        current()  # raises if there is no archive
     target = writable(to)
     source = _find_entry(id, cwd)
     return copy_found(source, target, Options(cwd=cwd, dry_run=dry_run, refresh=refresh))
@@ -28,7 +31,7 @@ def archive_restore(
 
 def _find_entry(wanted: str, cwd: str | os.PathLike[str] | None) -> Found:
     """Find the only entry that matches. If one id has several entries, prefer the entry of this repository."""
-    matches = matching(wanted, scan([Archive()], failures=[]))
+    matches = matching(wanted, scan([Archive()], failures=[])) or team_entries(wanted)
     if not matches:
         hint = "Run segue archive pull, then segue archive list."
         raise SegueError("not_found", f"The archive has no conversation with the id {wanted}.", hint)

@@ -40,7 +40,7 @@ def archive_init(url: str | None = None, *, may_prompt: bool = False) -> Archive
     """
     suggested = None if url else suggestion()
     if url is not None:
-        url = _checked_url(url)
+        url = checked_url(url)
     name = _folder_name(url)
     repository = Repository(archives_dir() / name, may_prompt)
     with repository.locked():
@@ -88,7 +88,7 @@ def shown_url(repository: Repository) -> str | None:
     return re.sub(r"://[^/]+@", "://", repository.url)
 
 
-def _checked_url(url: str) -> str:
+def checked_url(url: str) -> str:
     """Refuse a URL that is blank or unsafe, and make a local path absolute."""
     if not url.strip() or url.startswith(UNSAFE_URL_STARTS):
         hint = "Give a URL or a path that git clone accepts."

@@ -47,7 +47,7 @@ def unpack(repository: Repository) -> Changes:
     skipped = []
     wanted: dict[_Revision, str] = {}  # the path of each in the archive
     for path, file in repository.everything().items():
-        if reason := _reason_to_skip(path, file):
+        if reason := reason_to_skip(path, file):
             skipped.append(Skipped(path=path, reason=reason))
         elif path.endswith(".jsonl"):
             wanted[_Revision(entry=short_name(path), blob=file.blob)] = path
@@ -97,7 +97,8 @@ def _unpacked_files(folder: Path) -> dict[_Revision, Path]:
     return files
 
 
-def _reason_to_skip(path: str, file: File) -> str | None:
+def reason_to_skip(path: str, file: File) -> str | None:
+    """Return why a file in the archive must not be read, or None if it is safe."""
     if file.mode not in PLAIN_FILE_MODES:
         return "it is a link"
     segments = path.replace("\\", "/").split("/")

@@ -11,7 +11,7 @@ from segue.conversation.overview import Ending, Overview, Source
 from segue.conversation.secrets import Redactor
 from segue.core.errors import SegueError
 from segue.core.paths import Place
-from segue.core.times import parse_since
+from segue.core.periods import parse_since
 from segue.history import lineage
 from segue.history.index import database
 from segue.history.moves.record import Moves

@@ -4,12 +4,12 @@ import math
 import os
 import sqlite3
 from collections.abc import Iterable
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import UTC, datetime
 from typing import NamedTuple
 
 from segue.core.errors import SegueError
 from segue.core.paths import Place
-from segue.core.times import parse_since
+from segue.core.periods import parse_since, parse_until
 from segue.history.moves.record import Moves
 from segue.history.stores import Failure, chosen_tools
 from segue.history.usage import cache
@@ -78,7 +78,10 @@ def spending(
     progress: cache.Progress | None = None,
 ) -> Spending:
     """Return what was spent, with each request counted once. The filters are those of `usage`."""
-    period = {"start": parse_since(since).timestamp() if since is not None else 0, "end": _end_of(until)}
+    period = {
+        "start": parse_since(since).timestamp() if since is not None else 0,
+        "end": parse_until(until).timestamp() if until is not None else math.inf,
+    }
     if period["start"] >= period["end"]:
         raise SegueError("usage", f"The period from {since} until {until} is empty.", "Give the earlier time first.")
     wanted_tools = {chosen.name for chosen in chosen_tools(tool)}
@@ -108,17 +111,6 @@ def spending(
     files = cache.files_of(chosen_tools(None), failures)
     slices, limits = cache.ask(files, question, failures, progress)
     return Spending(slices, limits, [failure for failure in failures if failure.tool in wanted_tools])
-
-
-def _end_of(until: str | datetime | None) -> float:
-    """Return the Unix time at which a period ends. A date without a time includes that whole local day."""
-    if until is None:
-        return math.inf
-    try:
-        next_day = date.fromisoformat(str(until).strip()) + timedelta(days=1)
-        return datetime.combine(next_day, time()).timestamp()
-    except (ValueError, OverflowError):
-        return parse_since(until).timestamp()
 
 
 def _distinct_limits(refusals: Iterable[LimitHit]) -> list[LimitHit]:

@@ -1,0 +1,68 @@
+"""Define the filters that choose conversations for a list or a search."""
+
+import os
+import posixpath
+from datetime import datetime
+from pathlib import Path
+from typing import NamedTuple
+
+from segue.core.errors import SegueError
+from segue.core.paths import is_repository
+from segue.core.periods import parse_since, parse_until
+from segue.tools.registry import tool_named
+
+
+class Filters(NamedTuple):
+    """What a conversation must have to be chosen. A filter that is None chooses every conversation.
+
+    `since` and `until` bound the time of the last message, and `until` itself is outside. `branch` is a whole name.
+    `model` is part of a model's name, in lower case. `file` is a run of whole folder and file names, such as
+    `src/cart.py` or `src`, that the path of a file which was read or edited must have.
+    """
+
+    tool: str | None = None
+    cwd: str | os.PathLike[str] | None = None
+    since: datetime | None = None
+    until: datetime | None = None
+    branch: str | None = None
+    file: str | None = None
+    model: str | None = None
+
+
+def checked_filters(
+    *,
+    tool: str | None = None,
+    cwd: str | os.PathLike[str] | None = None,
+    since: str | datetime | None = None,
+    until: str | datetime | None = None,
+    branch: str | None = None,
+    file: str | os.PathLike[str] | None = None,
+    model: str | None = None,
+) -> Filters:
+    """Turn filters as people type them into `Filters`. Raises `usage`, or `no_adapter` for an unknown tool."""
+    start = parse_since(since) if since is not None else None
+    end = parse_until(until) if until is not None else None
+    if start and end and end < start:
+        raise SegueError("usage", f"Nothing can be both since {since} and until {until}.", "Swap the two.")
+    return Filters(
+        tool=tool_named(tool).name if tool is not None else None,
+        cwd=cwd,
+        since=start,
+        until=end,
+        branch=branch.removeprefix("refs/heads/") if branch is not None else None,
+        file=_file_filter(os.fspath(file)) if file is not None else None,
+        model=model.lower() if model is not None else None,
+    )
+
+
+def _file_filter(typed: str) -> str:
+    """Return a path from the top of its repository, so that it also matches in worktrees and teammates' clones.
+
+    A relative path that does not exist here is kept as it is, since it may be in any project.
+    """
+    path = os.path.expanduser(typed)
+    if os.path.isabs(path) or os.path.lexists(path):
+        whole_path = Path(os.path.abspath(path))
+        top = next(filter(is_repository, whole_path.parents), None)
+        path = str(whole_path.relative_to(top) if top else whole_path)
+    return posixpath.normpath(path.replace("\\", "/")).strip("/")

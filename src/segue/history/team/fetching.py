@@ -1,0 +1,131 @@
+"""Fetch single entries of the team's archive from git, without a clone.
+
+The team index says which blob an entry is, and the text always comes from git. The index is asked every time, so an
+entry that was deleted from the archive is no longer shown, even if it was fetched before.
+"""
+
+import re
+import shutil
+import tempfile
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from segue.core import git
+from segue.core.errors import SegueError, cause
+from segue.core.files import make_private_dirs, write_atomically
+from segue.core.ids import MAX_CANDIDATES
+from segue.core.paths import cache_dir
+from segue.core.wording import list_names
+from segue.history.archive.entry import MAX_HEADER, parse_header, short_name
+from segue.history.archive.repository import NETWORK_SECONDS, Repository
+from segue.history.archive.setup import checked_url
+from segue.history.archive.store import Unpacked, current_folder
+from segue.history.team.connection import reading_snapshot, storable
+from segue.history.team.schema import Remote, recorded_remote
+from segue.tools.store import Ref
+
+KEPT_SECONDS = 24 * 3600
+BLOB_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
+SHA1_LENGTH = 40
+
+MATCHING_ENTRIES = """
+SELECT path, name, blob, tool, id, id = %(wanted)s OR name = %(wanted)s AS is_exact
+FROM segue_entries
+WHERE (name = %(wanted)s OR starts_with(lower(id), %(part)s) OR right(lower(id), length(%(part)s)) = %(part)s)
+    AND (%(tool)s::text IS NULL OR tool = %(tool)s)
+ORDER BY is_exact DESC, updated_at DESC
+LIMIT %(limit)s
+"""
+
+
+def fetch_entries(wanted: str, tool: str | None = None) -> list[Ref]:
+    """Fetch the entries of the one conversation whose id is, starts with or ends with `wanted`, newest first.
+
+    A conversation has one entry for each workspace that it was in. The list is empty if the index has no such
+    conversation. Raises `ambiguous`, `pull_failed`, and the errors of `connected`.
+    """
+    part = storable(wanted.strip().lower())
+    if not part:
+        return []
+    with reading_snapshot() as connection:
+        remote = recorded_remote(connection)
+        if not remote:
+            return []
+        parameters = {"wanted": storable(wanted), "part": part, "tool": tool, "limit": MAX_CANDIDATES}
+        rows = connection.execute(MATCHING_ENTRIES, parameters).fetchall()
+
+    rows = [row for row in rows if row.is_exact] or rows
+    names = sorted({f"{row.id} ({row.tool})" for row in rows})
+    if len(names) > 1:
+        message = f"In the team index, {wanted} could be {list_names(names, MAX_CANDIDATES)}."
+        raise SegueError("ambiguous", message, "Give more of the id, or name the tool.")
+
+    folder = cache_dir() / "team-entries"
+    try:
+        make_private_dirs(folder)
+        _remove_old_files(folder)
+        return [_fetched(row, remote, folder) for row in rows]
+    except OSError as error:
+        hint = "Check the disk's space and permissions."
+        raise SegueError("write_failed", f"Cannot keep the team's entry: {cause(error)}", hint) from None
+
+
+def _fetched(row: Any, remote: Remote, folder: Path) -> Ref:
+    """Return an entry's file in `folder`, which is fetched unless it is there. Its name never comes from the index."""
+    if not BLOB_ID.fullmatch(row.blob):
+        raise SegueError("malformed_reply", f"The team index names no blob for {row.id}.", "Publish the index anew.")
+    entry = short_name(row.path)
+    path = next(folder.glob(f"*,{entry},{row.blob}.jsonl"), None)
+    if not path:
+        data = _fetch_blob(row.blob, _url_of(remote), folder)
+        first_line, _, _ = data[:MAX_HEADER].partition(b"\n")
+        try:
+            header = parse_header(first_line)
+        except ValueError as error:
+            raise SegueError("unreadable", f"Cannot read the team's entry {row.id}: {error}.") from None
+        path = folder / Unpacked(tool=header.tool, id=header.id, entry=entry, blob=row.blob).file_name()
+        write_atomically(path, [data])
+    name = Unpacked.of(path.name)
+    stat = path.stat()
+    return Ref(tool=name.tool, id=name.id, path=str(path), stamp=row.blob, modified=stat.st_mtime, size=stat.st_size)
+
+
+def _url_of(remote: Remote) -> str:
+    """Return the URL to fetch from. If the user has set up this archive, their own URL for it is known to work."""
+    folder = current_folder()
+    own_url = folder and Repository(folder).url
+    if own_url and git.identity(own_url) == remote.identity:
+        return own_url
+    return checked_url(remote.url)
+
+
+def _fetch_blob(blob: str, url: str, folder: Path) -> bytes:
+    """Fetch one blob into an empty repository, and return its content."""
+    object_format = "sha1" if len(blob) == SHA1_LENGTH else "sha256"
+    with tempfile.TemporaryDirectory(dir=folder) as scratch:
+        git.git(scratch, "init", "--quiet", "--bare", f"--object-format={object_format}")
+        # Version 2 of git's protocol lets a client ask for any object. No helper program is allowed as a protocol.
+        settings = ("-c", "protocol.version=2", "--git-dir=.")
+        fetch = ("fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--", url, blob)
+        try:
+            protocols = {"GIT_ALLOW_PROTOCOL": "file:git:http:https:ssh"}
+            git.git(scratch, *settings, *fetch, timeout=NETWORK_SECONDS, variables=protocols)
+        except git.GitError as error:
+            hint = "You need read access to the team's archive, with no password to type."
+            raise SegueError("pull_failed", f"Cannot fetch the entry from git: {error.message}", hint) from None
+        return git.git(scratch, "--git-dir=.", "cat-file", "blob", blob)
+
+
+def _remove_old_files(folder: Path) -> None:
+    """Remove the entries that were fetched long ago, and what a killed fetch left behind."""
+    oldest_kept = time.time() - KEPT_SECONDS
+    for path in folder.iterdir():
+        with suppress(OSError):  # another command may be removing the same file
+            if path.stat().st_mtime >= oldest_kept:
+                continue
+            if path.is_dir():
+                shutil.rmtree(path)
+            else:
+                path.unlink()
