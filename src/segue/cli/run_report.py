@@ -180,6 +180,9 @@ def details(task: TaskResult) -> Iterator[str]:
 
 def _result_lines(task: TaskResult) -> Iterator[str]:
     """Yield what a task's builder said and changed, and how to take the task up."""
+    if task.first_answer.strip() and task.first_answer != task.answer:
+        yield "  the builder said at first:"
+        yield from indented(task.first_answer, QUOTE_MARGIN)
     if task.answer.strip():
         yield "  the builder asks:" if task.question else "  the builder says:"
         yield from indented(task.answer, QUOTE_MARGIN)

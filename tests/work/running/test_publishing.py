@@ -3,6 +3,7 @@
 import pytest
 
 import segue
+from segue.work.running import publish, waves
 from tests.support import git, run_json
 from tests.work.test_pulls import github, propose  # noqa: F401
 
@@ -22,12 +23,39 @@ def test_a_run_opens_a_pull_request_that_people_would_send(team, hub, project):
     team.reviews("pass", "The header is untested")
     before = git(project, "rev-parse", "HEAD")
 
-    run = run_json("run", f"{SENTENCE}. Keep it short.", "--pr", "--draft", "--base", "release")
-    pull = hub.pulls[run["pull_request"]["number"]]
+    sent = run_json("run", f"{SENTENCE}. Keep it short.", "--pr", "--draft", "--base", "release")
+    pull = hub.pulls[sent["pull_request"]["number"]]
     assert (pull.title.removeprefix("Draft: "), pull.draft, pull.base) == (SENTENCE, True, "release")
     parts = ["## Summary", "> Added it in x.txt", "low: The header is untested", "passed by pi", "- [ ] Docs"]
     assert sorted(parts, key=pull.body.index) == parts
     assert (hub.mentions, hub.quick_actions, git(project, "rev-parse", "HEAD")) == ([], [], before)
+    assert git(project, "log", "-1", "--format=%b", pull.head).split()[:-2] == SENTENCE.split()
+
+
+def test_the_merge_closes_the_issues_that_the_prompt_says_it_fixes(team, github):  # noqa: F811
+    number = segue.run("Add export. Fixes #7, closes issue #9. See #8.", pr=True).pull_request.number
+    lines = github.pulls[number].body.splitlines()
+    assert [line for line in lines if line.startswith("Closes")] == ["Closes #7", "Closes #9"]
+    assert segue.run_feed()[-2].text == f"sent to {segue.run_status().pull_request.url}"
+
+
+@pytest.mark.parametrize("reason", ["It was asked to stop.", "No space left on device"])
+def test_a_run_that_was_not_sent_says_why_and_is_sent_later(team, github, monkeypatch, reason):  # noqa: F811
+    def stop_and_publish(context):
+        context.stop(reason)
+        publish.publish_or_explain(context)
+
+    def fail(*arguments):
+        raise OSError(28, reason)
+
+    with monkeypatch.context() as patch:
+        if "stop" in reason:
+            patch.setattr(waves, "publish_or_explain", stop_and_publish)
+        else:
+            patch.setattr(publish, "push", fail)
+        run = segue.run("Add export", pr=True)
+    assert (run.reason, github.pulls) == (f"{reason} To try again: segue go {run.id}", {})
+    assert segue.go().pull_request.number in github.pulls
 
 
 def test_a_wrong_base_is_refused_first_and_a_secret_is_never_pushed(team, github):  # noqa: F811
@@ -62,7 +90,9 @@ def test_a_fix_gets_trusted_comments_and_red_ci_and_is_pushed_on_top(team, hub, 
     hub.add_line_comment(number, "lead", "Dealt with", settled=True)
     hub.add_check(head, "unit", hub.ci_states["failed"], "assert 1 == 2")
 
+    (project / "app.py").write_text("The user's own edit, which has no bearing on the pull request")
     run = segue.run(fix_pr=number)
+    assert len(run.warnings) == 1
     told = team.told("claude", "build")
     data = told[told.index("<untrusted-") :]
     assert all(words in data for words in ("Rename it", "app.py:1 Round this", "unit failed", "assert 1 == 2"))

@@ -161,3 +161,15 @@ def test_claude_code_s_tokens_are_counted_while_it_works():
     for reply_id in ("first", "first", "second"):
         runner.observe({"type": "assistant", "message": {"id": reply_id, "usage": {"input_tokens": 100}}}, report)
     assert report.tokens == 200
+
+
+def test_after_a_red_gate_the_report_keeps_the_first_answer_and_the_feed_the_totals(team):
+    team.commit(
+        "segue.toml", 'participants = ["claude"]\n[gate]\ntest = "! grep -qs broken x.txt || ! seq -f %080g 99"'
+    )
+    second_round = """echo ok > x.txt; echo '"Fixed it"' > ~/answer"""
+    team.builds(f"if [ $TURN = 1 ]; then echo broken > x.txt; else {second_round}; fi", "Added the export")
+    report = run("run", "Add export", "--no-review").stdout
+    assert "said at first:\n    Added the export\n  the builder says:\n    Fixed it" in report
+    failure, _ = [entry.text for entry in segue.run_feed() if entry.kind == "gate"]
+    assert failure.endswith("099\nIt exited with 1.")

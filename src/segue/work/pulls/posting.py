@@ -113,7 +113,7 @@ def review_pull(
             try:
                 kept.verdicts.append(_fetch_and_review(workcopy, forge, state, kept.builders, candidates))
             except AllLimited as limited:
-                limits.append(limited)  # The other verdicts are still got and posted.
+                limits.append(limited)  # The other reviewers are still asked.
                 warnings.append(_limit_warning(pull, candidates or tools, limited))
             vault.write(record_name, kept)
 
@@ -281,7 +281,7 @@ def _post(forge: Forge, state: ReviewState, kept: Kept, apply: bool) -> PullRevi
 
     counting = [posted.verdict for posted in by_reviewer.values() if posted.counts]
     if not counting:
-        warnings.append("No verdict counts towards a merge. Use --with to ask a tool that built none of the change.")
+        warnings.append(_no_verdict_counts(state, kept))
     return PullReview(
         number=pull.number,
         url=pull.url,
@@ -290,6 +290,13 @@ def _post(forge: Forge, state: ReviewState, kept: Kept, apply: bool) -> PullRevi
         verdicts=list(by_reviewer.values()),
         warnings=warnings,
     )
+
+
+def _no_verdict_counts(state: ReviewState, kept: Kept) -> str:
+    if must_review_each_other(state.required, kept.builders):
+        builders = " and ".join(kept.builders)
+        return f"No verdict counts towards a merge yet. {builders} built the change, so each needs another's pass."
+    return "No verdict counts towards a merge. Use --with to ask a tool that built none of the change."
 
 
 def _counting_each_other(

@@ -5,6 +5,7 @@ from pathlib import Path
 from segue.core.git import git, split_entries
 from segue.core.wording import list_names
 from segue.core.workcopy import PROJECT_FILE
+from segue.session.independence import review_warning
 from segue.work.running.builders import rank_builders
 from segue.work.running.hosted import provider_of
 from segue.work.running.run_context import RunContext
@@ -16,15 +17,26 @@ MAX_FILES = 5
 def warn_before_start(context: RunContext) -> None:
     """Add to the run's warnings."""
     run = context.run
-    if not any(progress.head for progress in run.tasks):
+    has_begun = any(progress.head for progress in run.tasks)
+    if not (has_begun or run.fixes_branch):  # a fix starts from the pull request, and not from the user's checkout
         _warn_of_uncommitted_work(context)
     if run.options.merge and not run.merged and not context.gate_commands:
         context.warn("No commands are set under [gate], so the work will be merged without any check.")
+    _warn_if_no_review_could_count(context)
 
     for name in _tools_that_may_run(context):
         tool = context.crew.tools[name]
         if not tool.runner.is_verified:
             context.warn(f"Segue's way of running {tool.label} has not been tried in the real tool.")
+
+
+def _warn_if_no_review_could_count(context: RunContext) -> None:
+    """Warn of a builder whose work `--merge` would refuse in the end."""
+    options = context.run.options
+    needs_review = options.merge and options.review and not context.settings.merge_after_own_review
+    warning = review_warning(context.crew.participants, context.session.policy)
+    if needs_review and warning:
+        context.warn(warning)
 
 
 def _warn_of_uncommitted_work(context: RunContext) -> None:

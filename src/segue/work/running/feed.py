@@ -13,8 +13,10 @@ from segue.conversation.secrets import Redactor
 from segue.core.coerce import well_formed
 from segue.core.files import PRIVATE_FILE
 from segue.core.workcopy import WorkCopy, state_file
+from segue.work.checking.gate import Gate
 
 VERSION = 1
+GATE_LINES = 10  # of each failed check
 MAX_TEXT = 4000
 MAX_REDACTED = 2 * MAX_TEXT  # more than is kept, so that a secret is still whole when it is looked for
 
@@ -68,6 +70,15 @@ class FeedWriter:
                 if was_cut_off:
                     file.write(b"\n")
                 file.write(msgspec.json.encode(line) + b"\n")
+
+
+def gate_entry(gate: Gate) -> str:
+    """Return a gate's status, and the last lines of each failed check. Test runners put their totals there."""
+    lines: list[str] = [gate.status]
+    for check in gate.checks:
+        if not check.passed:
+            lines += [f"$ {check.command}", *check.output.splitlines()[-GATE_LINES:]]
+    return "\n".join(lines)
 
 
 def feed_file(workcopy: WorkCopy, run_id: str) -> Path:

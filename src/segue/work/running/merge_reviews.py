@@ -5,7 +5,7 @@ from pathlib import Path
 
 from segue.core.errors import SegueError
 from segue.core.git import is_ancestor
-from segue.session.independence import is_reviewed, review_warning
+from segue.session.independence import is_reviewed
 from segue.session.roles import RolePolicy
 from segue.work.agents.crew import AllLimited
 from segue.work.agents.supervising import Watch
@@ -44,15 +44,6 @@ def review_objection(root: Path, run: RunState, policy: RolePolicy, settings: Ru
         if verdict.verdict == "block":
             return f"The review by {verdict.reviewer} blocks it.\n{verdict.text()}"
     return None if is_reviewed(_writers(tasks), _passed_by(verdicts, policy)) else objection
-
-
-def warn_if_no_review_could_count(context: RunContext) -> None:
-    """Before anything is spent, warn of a builder whose work `--merge` would then refuse."""
-    options = context.run.options
-    needs_review = options.merge and options.review and not context.settings.merge_after_own_review
-    warning = review_warning(context.crew.participants, context.session.policy)
-    if needs_review and warning:
-        context.warn(warning)
 
 
 def require_reviews(context: RunContext, worktree: Worktree, watch: Watch) -> None:

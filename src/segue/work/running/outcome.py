@@ -40,6 +40,7 @@ class TaskResult(NamedTuple):
     tokens: int = 0
     cost: float = 0
     open_command: str | None = None  # opens the builder's conversation in its worktree
+    first_answer: str = ""  # the builder's account of the whole task. A later `answer` is about one round's fixes
 
 
 class Run(NamedTuple):
@@ -145,6 +146,7 @@ def task_result(workcopy: WorkCopy, run: RunState, progress: TaskProgress) -> Ta
         tokens=sum(step.tokens for step in progress.steps),
         cost=round(sum(step.cost for step in progress.steps), COST_DECIMALS),
         open_command=_open_command(run, progress),
+        first_answer=progress.first_answer,
     )
 
 

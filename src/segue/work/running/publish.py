@@ -3,10 +3,11 @@
 The user's branch and files are not touched, and nothing is ever pushed by force.
 """
 
+import re
 from pathlib import Path
 
 from segue.context.attaching import attach_if_bound
-from segue.core.errors import SegueError
+from segue.core.errors import SegueError, cause
 from segue.core.git import GitError, git, push, try_git
 from segue.core.wording import list_names
 from segue.core.workcopy import WorkCopy
@@ -23,6 +24,8 @@ from segue.work.running.task_commit import require_unchanged_hooks
 ORIGIN_TIMEOUT_SECONDS = 60
 MAX_SUBJECTS = 10
 SHORT_COMMIT = 10
+# The words with which people close an issue on GitHub and GitLab, as in "Fixes #12"
+CLOSING_WORDS = re.compile(r"(?i)\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):? +(?:issue +)?#([1-9][0-9]*)\b")
 
 
 def require_can_publish(context: RunContext) -> None:
@@ -46,11 +49,19 @@ def require_can_publish(context: RunContext) -> None:
 def publish_or_explain(context: RunContext) -> None:
     """Publish a finished run. If that fails, the run's `reason` says why."""
     run = context.run
+    how_to_retry = f"To try again: segue go {run.id}"
+    if context.is_stopped():
+        run.reason = f"{context.why_stopped} {how_to_retry}"
+        return
     try:
         require_unchanged_hooks(context)  # pushing runs the pre-push hook
-        publish(context.workcopy, run)
+        pull = publish(context.workcopy, run)
     except SegueError as error:
-        run.reason = " ".join(filter(None, [error.message, error.hint, f"To try again: segue go {run.id}"]))
+        run.reason = " ".join(filter(None, [error.message, error.hint, how_to_retry]))
+    except OSError as error:
+        run.reason = f"{cause(error)} {how_to_retry}"
+    else:
+        context.log(None, "run", f"sent to {pull.url}")
 
 
 def publish(workcopy: WorkCopy, run: RunState, *, allow_secrets: bool = False) -> Pull:
@@ -115,9 +126,16 @@ def title_of(run: RunState) -> str:
 
 
 def solved_by(run: RunState) -> list[str]:
-    """Return the issues that the tasks of a finished run solve. A task that only studied an issue does not solve it."""
-    tasks = [progress.task for progress in run.tasks]
-    return list(dict.fromkeys(task.issue for task in tasks if task.issue and not task.is_read_only()))
+    """Return the issues that the tasks of a finished run solve. A task that only studied an issue does not solve it.
+
+    A plan names each task's issue. A run without a plan solves the issues that its prompt names, as in "Fixes #12".
+    """
+    tasks = [progress.task for progress in run.tasks if not progress.task.is_read_only()]
+    issues = [task.issue for task in tasks if task.issue]
+    has_users_own_prompt = not (run.plan or run.fixes_branch)  # a fix's prompt quotes other people
+    if has_users_own_prompt:
+        issues += [number for task in tasks for number in CLOSING_WORDS.findall(task.prompt)]
+    return list(dict.fromkeys(issues))
 
 
 def _push(root: Path, commit: str, branch: str) -> None:
@@ -131,7 +149,7 @@ def _push(root: Path, commit: str, branch: str) -> None:
 def _open_pull(root: Path, forge: Forge, run: RunState, base: str) -> PullRequest:
     issues = solved_by(run)
     paragraphs = description.account_of(root, [run])
-    paragraphs += [_checks_of(root, run), *description.issue_lines(issues)]
+    paragraphs += ["Checks:", _checks_of(root, run), *description.issue_lines(issues)]
     pull = description.open_or_describe(
         forge,
         run.branch,
@@ -152,9 +170,9 @@ def _checks_of(root: Path, run: RunState) -> str:
     lines = []
     for progress in tasks_to_merge(root, run):
         gate = progress.gate.status if progress.gate else "unchecked"
-        reviewers = " and ".join(verdict.reviewer for verdict in progress.verdicts())
-        review = f"passed by {reviewers}" if reviewers else "not reviewed"
-        if reviewers and not is_reviewed(progress.writers, [verdict.reviewer for verdict in progress.verdicts()]):
+        reviewers = [verdict.reviewer for verdict in progress.verdicts()]
+        review = f"review passed by {' and '.join(reviewers)}" if reviewers else "not reviewed"
+        if reviewers and not is_reviewed(progress.writers, reviewers):
             review += " (not independent)"
         lines.append(f"- {progress.head[:SHORT_COMMIT]}: gate {gate}, {review}.")
     return "\n".join(lines)

@@ -28,6 +28,7 @@ from segue.work.running import prompts
 from segue.work.running.agent_turn import TaskTurns
 from segue.work.running.baseline import check_baseline
 from segue.work.running.failover import LocalBuild
+from segue.work.running.feed import gate_entry
 from segue.work.running.host_turn import take_hosts_report
 from segue.work.running.hosted import HostedBuild, NotDelivered, provider_of
 from segue.work.running.leftovers import save_left_out
@@ -253,6 +254,7 @@ class Stages:
         refusal = finish_commit(self.context, self.progress, self.worktree, self.watch)
         if refusal:
             self.progress.gate = refusal
+            self.context.log(self.progress, "gate", gate_entry(refusal))
             return self._send_back("A git hook refused the commit.", details=_gate_output(refusal))
 
         gate = self._run_gate(self.progress.head)
@@ -263,9 +265,10 @@ class Stages:
         return "reviewing" if self.context.run.options.review else "merging"
 
     def _run_gate(self, commit: str) -> Gate:
-        self.progress.gate = self.setup.run_gate(self.worktree, commit, self.watch)
-        self.context.log(self.progress, "gate", f"{self.progress.gate.status}\n{self.progress.gate.failures()}".strip())
-        return self.progress.gate
+        gate = self.setup.run_gate(self.worktree, commit, self.watch)
+        self.progress.gate = gate
+        self.context.log(self.progress, "gate", gate_entry(gate))
+        return gate
 
     def _review(self) -> Stage:
         """Have the task's commit reviewed, unless that commit has a verdict already."""

@@ -24,7 +24,6 @@ from segue.work.running.early_warnings import warn_before_start
 from segue.work.running.fix_pull import new_fix_run
 from segue.work.running.lease import callers_lease
 from segue.work.running.leftovers import clear_leftovers
-from segue.work.running.merge_reviews import warn_if_no_review_could_count
 from segue.work.running.models import choose_models
 from segue.work.running.notify import notify, notify_command
 from segue.work.running.outcome import Run, outcome, run_status
@@ -97,7 +96,8 @@ def run(
         cwd: A folder in the repository. By default, the current folder.
     """
     if fix_pr and (pr or merge or draft or base):
-        raise SegueError("usage", "--fix-pr adds to a pull request that exists.", "Give it without --pr or --merge.")
+        hint = "Give it without --pr, --merge, --draft and --base."
+        raise SegueError("usage", "--fix-pr adds to a pull request that exists.", hint)
     if not (prompt.strip() or fix_pr):
         raise SegueError("usage", "The prompt is empty.", "Say what is to be done.")
     workcopy = runnable(cwd)
@@ -227,7 +227,6 @@ def start(
         join_session(context, lease.session_id if lease else None)
         require_ready(context)
         require_can_publish(context)
-        warn_if_no_review_could_count(context)
         choose_models(context, call.model, call.review_model)
         command_to_notify = notify_command()  # read now, so that a wrong setting stops the run before it begins
         for warning in clear_leftovers(workcopy):

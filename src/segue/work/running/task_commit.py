@@ -4,6 +4,8 @@ A round's work is first saved as a draft, which is unsigned and has passed no ho
 draft with the real commit.
 """
 
+import textwrap
+
 from segue.core.errors import SegueError
 from segue.core.git import git
 from segue.work.agents.supervising import Watch
@@ -15,6 +17,8 @@ from segue.work.plan import shortened_subject
 from segue.work.running.run_context import RunContext
 from segue.work.running.state import RunState, TaskProgress
 from segue.work.worktree import Worktree
+
+BODY_WIDTH = 72
 
 
 def save_draft(run: RunState, progress: TaskProgress, worktree: Worktree, tree: str) -> None:
@@ -86,4 +90,11 @@ def _messages(run: RunState, progress: TaskProgress) -> list[str]:
     else:
         subjects = [shortened_subject(task.sentence()), task.subject()]
     trailers = "".join(f"{TRAILER}: {name}\n" for name in progress.writers)
-    return [f"{subject}\n\n{trailers}" for subject in dict.fromkeys(subjects)]
+    whole_sentence = textwrap.fill(task.sentence(), BODY_WIDTH, break_long_words=False, break_on_hyphens=False)
+
+    messages = []
+    for subject in dict.fromkeys(subjects):
+        was_shortened = subject.endswith("…") and subject != run.options.title
+        body = f"{whole_sentence}\n\n" if was_shortened else ""
+        messages.append(f"{subject}\n\n{body}{trailers}")
+    return messages

@@ -111,7 +111,8 @@ def _run_waves(context: RunContext, overseer: _Overseer) -> None:
                 overseer.tick()
                 # In a thread, so that Ctrl-C cannot cut short a checkout in the user's working copy.
                 overseer.wait_for({pool.submit(merge_run, context)})
-            elif run.is_to_publish() and not run.unfinished_tasks() and not context.is_stopped():
+            elif run.is_to_publish() and not run.unfinished_tasks():
+                overseer.tick()
                 overseer.wait_for({pool.submit(publish_or_explain, context)})
         except BaseException:
             context.stop("It was interrupted.")  # leaving the pool waits for the threads, so they must be told
