@@ -8,7 +8,8 @@ import json
 import sqlite3
 from collections.abc import Callable, Iterable
 from contextlib import closing
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 from segue.core.errors import SegueError
 from segue.history import reading, side_cache
@@ -42,7 +43,8 @@ LOOK_UP = """
 Progress = Callable[[int, int], None]
 
 
-class Sighting(NamedTuple):
+@dataclass(frozen=True, eq=False)  # comparing by value would go through every line of an edit
+class Sighting:
     """An event, and the conversation that has it."""
 
     found: Found

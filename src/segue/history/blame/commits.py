@@ -8,9 +8,11 @@ from segue.conversation.overview import Source
 from segue.history.blame.cache import Progress
 from segue.history.blame.credits import Credit, Credits
 from segue.history.blame.evidence import Evidence, Finding
-from segue.history.blame.lines import findings_by_line
 from segue.history.blame.repository import Repository
 from segue.history.stores import Failure
+
+MIN_SHARE = 0.2  # of a commit's lines
+MIN_EDIT_LINES = 2
 
 
 class CommitRange(NamedTuple):
@@ -55,48 +57,66 @@ def blame_commit(
     ranges: list[CommitRange] = []
     for file in files:
         removed += evidence.removers(file, asked)
-        for number, finding in sorted(findings_by_line(file, evidence).items()):
+        for number, finding in sorted(evidence.written(file).items()):
             if finding:
                 written.append(finding)
                 _add_line(ranges, CommitRange(file.path, number, number, *finding.source))
 
-    committer = evidence.committer(asked)
-    best = _best_first(written, removed, evidence.trailers(asked), committer)
+    added_count = sum(line.origin is not None for file in files for line in file.lines)
+    size = added_count or sum(len(file.removed) for file in files)
+    best = _best_first(written, removed, evidence.trailers(asked), evidence.committer(asked), size)
     credits = Credits(evidence.conversations, best)
     lines_by_source = Counter(finding.source for finding in written)
     return CommitBlame(
         commit=asked.id,
-        lines=sum(line.origin is not None for file in files for line in file.lines),
+        lines=added_count,
         conversations=[credits.of(finding, lines_by_source[finding.source]) for finding in best],
-        ranges=ranges,
+        ranges=ranges if best else [],
         failures=evidence.conversations.failures,
     )
 
 
 def _best_first(
-    written: list[Finding], removed: list[Finding], trailers: list[Finding], committer: Finding | None
+    written: list[Finding], removed: list[Finding], trailers: list[Finding], committer: Finding | None, size: int
 ) -> list[Finding]:
     """Return one finding for each conversation: its edit with the most lines, or else its link to the commit.
 
-    Conversations with a recorded link come first. Then come those that changed the most lines.
+    Conversations with a recorded link come first. Then come those with a real part in the commit's `size` lines, and
+    then the conversation that made the commit. A few matching lines may be chance, so they follow, and name nobody
+    on their own.
     """
     strongest: dict[Source, Finding] = {}
     for finding in [*_commonest_first(written), *_commonest_first(removed), *trailers, committer]:
         if finding:
             strongest.setdefault(finding.source, finding)
 
-    linked = {finding.source for finding in written + trailers if finding.rule in ("git-ai", "entire")}
     changed_lines = Counter(finding.source for finding in written + removed)
-    order = sorted(strongest, key=lambda source: (source in linked, changed_lines[source]), reverse=True)
-    return [strongest[source] for source in order]
+    linked = {finding.source for finding in written + trailers if finding.rule in ("git-ai", "entire")}
+    main = {source for source, count in changed_lines.items() if count >= size * MIN_SHARE}
+    main |= _with_whole_edits(written)
+    if not (linked or main or committer):
+        return []
+
+    def rank(source: Source) -> tuple[bool, bool, bool, int]:
+        only_committed = source not in main and committer is not None and committer.source == source
+        return source in linked, source in main, only_committed, changed_lines[source]
+
+    return [strongest[source] for source in sorted(strongest, key=rank, reverse=True)]
+
+
+def _with_whole_edits(written: list[Finding]) -> set[Source]:
+    """Return the conversations with an edit of several lines that is in the commit in full, however large that is."""
+    sources = set()
+    for finding, count in Counter(written).items():
+        change = finding.sighting.event.change if finding.sighting else None
+        if change and finding.rule == "edit" and count >= len(change.added) >= MIN_EDIT_LINES:
+            sources.add(finding.source)
+    return sources
 
 
 def _commonest_first(findings: list[Finding]) -> list[Finding]:
     """Return each finding once, ordered by how many lines it accounts for."""
-    # Counted by message, because hashing a finding would hash every line of its edit.
-    places = [(one.source, one.rule, one.sighting and one.sighting.event.moment.message) for one in findings]
-    finding_at = dict(zip(places, findings, strict=True))
-    return [finding_at[place] for place, _ in Counter(places).most_common()]
+    return [finding for finding, _ in Counter(findings).most_common()]
 
 
 def _add_line(ranges: list[CommitRange], line: CommitRange) -> None:

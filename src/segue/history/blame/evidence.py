@@ -13,13 +13,14 @@ from segue.history.blame.conversations import Conversations
 from segue.history.blame.hashes import RARE_LENGTH, Hashes, ends_with, hash_of, path_hashes, squeezed
 from segue.history.blame.links import Links
 from segue.history.blame.matching import MIN_RUN_LENGTH, Match, matches
-from segue.history.blame.repository import Commit, FileDiff, Origin, Repository
+from segue.history.blame.repository import Commit, FileDiff, Line, Origin, Repository
 
 Rule = Literal["git-ai", "edit", "moved", "removal", "entire", "commit-id", "commit-message"]
 
 CLOCK_SLACK = 5  # seconds. Git keeps whole seconds, and a tool may record a call just after it began
 COMMIT_SLACK = 120  # seconds that a commit's hooks may go on after the tool gave up waiting for them
 RECENT = 7 * 86_400  # seconds before a commit. An older edit must match as much as an edit to another file
+MAX_GAP = 3  # lines between an edit's run and a short line that may still belong to the run
 MIN_MOVED_LINES = 3
 MIN_MOVED_LENGTH = 80  # characters, without white space
 
@@ -77,6 +78,8 @@ class Evidence:
                 findings[line.number] = Finding(source, "git-ai", edit) if source else None
             elif edits:
                 findings[line.number] = edits[0]
+        _extend_runs(findings, file.lines)
+        _extend_runs(findings, file.lines[::-1])
         return findings
 
     def removers(self, file: FileDiff, commit: Commit) -> list[Finding]:
@@ -157,6 +160,33 @@ class Evidence:
 
     def _finding(self, sighting: Sighting, rule: Rule) -> Finding:
         return Finding(self.conversations.author_of(sighting), rule, sighting)
+
+
+def _extend_runs(findings: dict[int, Finding | None], lines: list[Line]) -> None:
+    """Give a line with no finding to the edit of the line before it in the same commit, if that edit added both.
+
+    This covers blank lines, and short lines whose run a later commit has broken up.
+    """
+    previous: dict[tuple[Commit | None, str], tuple[int, Finding | None]] = {}
+    for line in lines:
+        if not line.origin:
+            continue
+        commit, path, old_number = line.origin
+        if line.number not in findings and (commit, path) in previous:
+            previous_number, finding = previous[commit, path]
+            is_near = abs(old_number - previous_number) <= MAX_GAP
+            if finding and is_near and _may_have_added(finding, squeezed(line.text)):
+                findings[line.number] = finding
+        if line.number in findings:
+            previous[commit, path] = (old_number, findings[line.number])
+
+
+def _may_have_added(finding: Finding, text: str) -> bool:
+    """Say whether a finding's edit added a line. A git-ai note lists all its lines, so it is never extended."""
+    change = finding.sighting.event.change if finding.sighting else None
+    if not change or finding.rule == "git-ai":
+        return False
+    return not text or hash_of(text) in change.added
 
 
 def _deadline(commit: Commit | None) -> float:

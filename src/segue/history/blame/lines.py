@@ -2,7 +2,7 @@
 
 import os
 from datetime import datetime
-from itertools import groupby, pairwise
+from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
@@ -84,24 +84,9 @@ def blame(
     )
 
 
-def findings_by_line(file: FileDiff, evidence: Evidence) -> dict[int, Finding | None]:
-    """Return who wrote each line, by the line's number. A line that nothing accounts for is left out.
-
-    A blank line matches no edit, so it goes with the line before it, or else the line after it, in the same commit.
-    """
-    findings = evidence.written(file)
-    for in_order in (file.lines, file.lines[::-1]):
-        for neighbour, line in pairwise(in_order):
-            is_open = not line.text.strip() and line.number not in findings
-            is_same_commit = line.origin and neighbour.origin and line.origin.commit == neighbour.origin.commit
-            if is_open and is_same_commit and neighbour.number in findings:
-                findings[line.number] = findings[neighbour.number]
-    return findings
-
-
 def _runs(file: FileDiff, evidence: Evidence) -> list[BlameRun]:
     """Join the neighbouring lines that have the same commit and the same finding."""
-    written = findings_by_line(file, evidence)
+    written = evidence.written(file)
 
     def answer_for(line: Line) -> tuple[Commit | None, Finding | None]:
         commit = line.origin.commit if line.origin else None
