@@ -29,7 +29,8 @@ def test_history_and_mail_over_stdio(project, home):
                 return json.loads(data)
 
             tools = {tool.name: tool.annotations.read_only_hint for tool in (await client.list_tools()).tools}
-            assert [name for name in tools if tools[name]] == "list search show next status plan_check stats".split()
+            read_only = [name for name in tools if tools[name]]
+            assert read_only == "list search show blame next status plan_check stats".split()
             first = await call("list", limit=1)
             assert (await call("list", offset=first["next_offset"]))["conversations"][0]["title"] == "Otters"
             assert (await call("search", query="herons"))["hits"][0]["id"] == file.id

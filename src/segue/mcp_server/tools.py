@@ -1,11 +1,15 @@
 """The MCP tools for conversations and mail. A model reads their docstrings, and each answer fits in its window."""
 
+import sys
 from typing import Annotated
 
 from pydantic import Field
 
 from segue.conversation.render import render
+from segue.core.errors import SegueError
 from segue.core.workcopy import WorkCopy
+from segue.history.blame.commits import blame_commit
+from segue.history.blame.lines import blame
 from segue.history.carry import carry
 from segue.history.listing import list_conversations
 from segue.history.reading import read
@@ -15,17 +19,19 @@ from segue.mail.names import agent_name
 from segue.mcp_server.wire import MailAnswer
 from segue.session.handoff import checkpoint
 
-READ_ONLY = ("list", "search", "show")
+READ_ONLY = ("list", "search", "show", "blame")
 WRITING = ("copy", "send", "inbox", "checkpoint")
 
 PAGE = 16_000  # characters in one answer
 LETTER_OVERHEAD = 100  # characters of JSON around a message's text
 MAX_FAILURES = 5
 MAX_FILES = 100
+BLAME_PAGE = 20  # runs or conversations in one answer
 
 Limit = Annotated[int, Field(ge=1, le=50, description="The most results to return")]
 Offset = Annotated[int, Field(ge=0, description="For the next page, the next_offset of the previous answer")]
 Count = Annotated[int, Field(ge=0)]
+LineNumber = Annotated[int | None, Field(ge=1)]
 ToolName = Annotated[str | None, Field(description="Look only in this tool: claude, codex, gemini, ...")]
 Folder = Annotated[str | None, Field(description="The project's folder, as a full path")]
 Since = Annotated[str | None, Field(description="Only conversations updated since an age, such as 2d, or a date")]
@@ -78,6 +84,39 @@ class Tools:
         text = render(read(id, tool=tool, at=at, last=last))
         end = offset + PAGE
         return {"text": text[offset:end], "next_offset": _next_offset(len(text), end)}
+
+    def blame(
+        self,
+        file: str | None = None,
+        start: LineNumber = None,
+        end: LineNumber = None,
+        commit: str | None = None,
+        cwd: Folder = None,
+        offset: Offset = 0,
+    ) -> object:
+        """Find the conversation and the prompt behind lines of a file. Ask before you change code that looks odd.
+
+        Give file, with start and end for some of its lines. Or give only commit, for the conversations behind it.
+        To read why, call show with the conversation's id as id, and its message as at.
+        """
+        page_end = offset + BLAME_PAGE
+        if file is not None:
+            lines = (start or 1, end or sys.maxsize) if start or end else None
+            blamed = blame(file, lines=lines, commit=commit, cwd=cwd)
+            return {
+                "runs": blamed.runs[offset:page_end],
+                "next_offset": _next_offset(len(blamed.runs), page_end),
+                "failures": blamed.failures[:MAX_FAILURES],
+            }
+        if commit is None:
+            raise SegueError("usage", "There is nothing to trace.", "Give file, or commit.")
+        behind = blame_commit(commit, cwd=cwd)
+        return {
+            "commit": behind.commit,
+            "conversations": behind.conversations[offset:page_end],
+            "next_offset": _next_offset(len(behind.conversations), page_end),
+            "failures": behind.failures[:MAX_FAILURES],
+        }
 
     def copy(
         self,

@@ -19,7 +19,7 @@ from segue.history.index import database
 from segue.history.stores import Failure, Found
 from segue.tools.reader import Reading
 
-VERSION = 1
+VERSION = 2
 """Raise this when the schema or the events change: every cache then rebuilds itself."""
 
 NAME = "blame"

@@ -9,6 +9,7 @@ from segue.conversation.overview import Overview, Source
 from segue.core import git
 from segue.core.errors import SegueError
 from segue.history import lineage, reading
+from segue.history.archive.store import Archive
 from segue.history.blame.cache import Sighting
 from segue.history.blame.hashes import path_hashes
 from segue.history.blame.links import Link
@@ -63,13 +64,14 @@ class Conversations:
 
     def originals(self, sightings: list[Sighting]) -> list[Sighting]:
         """Keep one sighting of each call, since forks and copies repeat the calls of their source. The order stays."""
-        written = {_content_of(one) for one in sightings if not self._is_copied(one)}
+        written = {_content_of(one) for one in sightings if not self._may_be_copied(one)}
         repeats: dict[Hashable, list[Sighting]] = {}
         for sighting in sightings:
             content = _content_of(sighting)
-            if self._is_copied(sighting) and content in written:  # a copy may have given the call a new id
+            if self._may_be_copied(sighting) and content in written:
                 continue
-            repeats.setdefault((sighting.event.moment.call, content), []).append(sighting)
+            call = None if self.is_copied(sighting) else sighting.event.moment.call  # a copy may change a call's id
+            repeats.setdefault((call, content), []).append(sighting)
         return [self._original_among(group) for group in repeats.values()]
 
     def is_elsewhere(self, sighting: Sighting) -> bool:
@@ -80,8 +82,15 @@ class Conversations:
         workspace = self.about(sighting.found).workspace
         return workspace is not None and self._is_other_repository(workspace)
 
-    def _is_copied(self, sighting: Sighting) -> bool:
+    def is_copied(self, sighting: Sighting) -> bool:
+        """Say whether a call is one that a copy began with."""
         return self.author_of(sighting) != sighting.found.ref.key
+
+    def _may_be_copied(self, sighting: Sighting) -> bool:
+        """Do what `is_copied` does, and count every call in an archived copy, whose lineage is on another machine."""
+        if sighting.found.ref.key in self._copies:
+            return self.is_copied(sighting)
+        return isinstance(sighting.found.tool, Archive) and self.about(sighting.found).copied_from is not None
 
     def _original_among(self, repeats: list[Sighting]) -> Sighting:
         """Choose the conversation that made a call, among those that have the call."""
@@ -89,9 +98,8 @@ class Conversations:
             return repeats[0]
 
         def signs_of_repeating(sighting: Sighting) -> tuple[bool, int, bool]:
-            about = self.about(sighting.found)
-            is_copy = about.copied_from is not None or sighting.found.ref.key in self._copies
-            return is_copy, int(sighting.event.moment.at), about.parent is not None
+            is_from_a_copy = self.author_of(sighting) in self._copies
+            return is_from_a_copy, int(sighting.event.moment.at), self.about(sighting.found).parent is not None
 
         def signs_of_forking(sighting: Sighting) -> tuple[object, ...]:
             found = sighting.found

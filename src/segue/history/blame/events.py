@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from segue.history.blame import shell
 from segue.history.blame.hashes import RARE_LENGTH, Hashes, hash_of, path_hashes, squeezed_lines
 
 MAX_KNOWN_LENGTH = 500_000  # characters that are remembered of one file
+NEIGHBOURS = 2  # unchanged lines that are kept on each side of an edit
 
 # What tools put before each line that they read: `12→`, `12<tab>`, `00012| ` or `12: `.
 LINE_NUMBER = re.compile(r"^ *\d+(?:[→\t]|[|:.] ?)", re.MULTILINE)
@@ -34,7 +36,7 @@ class Moment(NamedTuple):
 class Change(NamedTuple):
     """What one edit did to one file.
 
-    `lines` are the new text's lines that are not blank. `added` are the lines that the old text did not have.
+    `lines` are the new text's lines that are not blank. `added` are those that it has more often than the old text.
     """
 
     path: Hashes
@@ -147,10 +149,10 @@ class _Files:
             self._known[key] = f"{action.new}\n{known}"[:MAX_KNOWN_LENGTH]
             return self._event(moment, key, action.old, action.new, is_whole_file=False)
 
-        # An edit may replace part of a line, and only whole lines can be matched.
+        # An edit may replace part of a line, and only whole lines can be matched. A short line needs its neighbours.
         end = start + len(action.old)
-        before = known[:start].rpartition("\n")[2]
-        after = "" if action.old.endswith("\n") else known[end:].partition("\n")[0]
+        before = "\n".join(known[:start].rsplit("\n", NEIGHBOURS + 1)[-NEIGHBOURS - 1 :])
+        after = "\n".join(known[end:].split("\n", NEIGHBOURS + 1)[: NEIGHBOURS + 1])
         self._known[key] = (known[:start] + action.new + known[end:])[:MAX_KNOWN_LENGTH]
         return self._event(moment, key, before + action.old + after, before + action.new + after, is_whole_file=False)
 
@@ -163,10 +165,11 @@ class _Files:
         return path_hashes(_joined(self._workspace, path))
 
     def _event(self, moment: Moment, path: Hashes, old: str, new: str, is_whole_file: bool) -> Event:
-        old_hashes = frozenset(map(hash_of, squeezed_lines(old)))
+        old_counts = Counter(map(hash_of, squeezed_lines(old)))
         new_lines = squeezed_lines(new)
         new_hashes = tuple(map(hash_of, new_lines))
-        added = frozenset(new_hashes) - old_hashes
+        new_counts = Counter(new_hashes)
+        added = frozenset(new_counts - old_counts)
         workspace = self._workspace_hashes
         is_in_workspace = path[: len(workspace)] == workspace
         change = Change(
@@ -174,7 +177,7 @@ class _Files:
             depth=len(path) - len(workspace) if is_in_workspace else 0,
             lines=new_hashes,
             added=added,
-            removed=frozenset() if is_whole_file else old_hashes.difference(new_hashes),
+            removed=frozenset() if is_whole_file else frozenset(old_counts - new_counts),
             is_whole_file=is_whole_file,
         )
         rare = added.intersection(hash_of(line) for line in new_lines if len(line) >= RARE_LENGTH)

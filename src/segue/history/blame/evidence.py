@@ -19,10 +19,10 @@ Rule = Literal["git-ai", "edit", "moved", "removal", "entire", "commit-id", "com
 
 CLOCK_SLACK = 5  # seconds. Git keeps whole seconds, and a tool may record a call just after it began
 COMMIT_SLACK = 120  # seconds that a commit's hooks may go on after the tool gave up waiting for them
-RECENT = 7 * 86_400  # seconds before a commit. An older edit must match as much as an edit to another file
+RECENT = 7 * 86_400  # seconds before a commit. An older edit must match in full, or in a long run
 MAX_GAP = 3  # lines between an edit's run and a short line that may still belong to the run
-MIN_MOVED_LINES = 3
-MIN_MOVED_LENGTH = 80  # characters, without white space
+LONG_RUN_LINES = 3
+LONG_RUN_LENGTH = 80  # characters, without white space
 
 
 class Finding(NamedTuple):
@@ -129,9 +129,10 @@ class Evidence:
                 continue
             is_same_file = any(self._is_to(sighting, path) for path in {origin.path, file.path, file.old_path})
             is_recent = at >= recent_from
-            is_long = match.run_lines >= MIN_MOVED_LINES and match.run_length >= MIN_MOVED_LENGTH
-            if is_long or (is_same_file and is_recent):
-                rank = (sighting.found.ref.id in linked, is_recent, is_same_file, match.run_length, at)
+            is_long = match.run_lines >= LONG_RUN_LINES and match.run_length >= LONG_RUN_LENGTH
+            if is_long or (is_same_file and (is_recent or match.is_whole_edit)):
+                is_original = not self.conversations.is_copied(sighting)
+                rank = (is_original, sighting.found.ref.id in linked, is_recent, is_same_file, match.run_length, at)
                 ranks.append((rank, self._finding(sighting, "edit" if is_same_file else "moved")))
         ranks.sort(key=lambda pair: pair[0], reverse=True)
         return [finding for _, finding in ranks]

@@ -25,6 +25,7 @@ class Match(NamedTuple):
     sighting: Sighting
     run_lines: int
     run_length: int
+    is_whole_edit: bool  # the file has every line that the edit added
 
 
 def matches(lines: list[Line], edits: list[Sighting]) -> dict[int, list[Match]]:
@@ -42,8 +43,9 @@ def matches(lines: list[Line], edits: list[Sighting]) -> dict[int, list[Match]]:
 
     found: dict[int, list[Match]] = {}
     for sighting, change in _without_carried_lines(edits):
+        is_whole_edit = change.added <= counts.keys()
         for run in _runs(hashes, starts, change.lines):
-            match = Match(sighting, run_lines=len(run), run_length=sum(lengths[run.start : run.stop]))
+            match = Match(sighting, len(run), sum(lengths[run.start : run.stop]), is_whole_edit)
             if match.run_length < MIN_RUN_LENGTH:
                 continue
             for place in run:
