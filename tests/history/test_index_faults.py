@@ -48,7 +48,7 @@ def test_a_search_whose_index_is_emptied_under_it_still_answers(source, monkeypa
 
     monkeypatch.setattr(searcher.index.shards[0], "matches", replaced)
     with closing(searcher.index):
-        hits = searcher.hits("herons", searcher.select(None, None, None), None)
+        hits = searcher.hits("herons", searcher.row_filter(None, None, None), None)
     assert [hit.id for hit in hits.values()] == [source.id]
 
 

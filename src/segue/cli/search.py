@@ -1,7 +1,7 @@
 """Search every tool's conversations: titles, messages, tool input and tool output.
 
-A result has all the words, in any order. Use "quotes" for a phrase, and a star for a prefix*. The first search builds
-an index, so it takes longer.
+A result has all the words, in any order. Use "quotes" for a phrase, and a star for a prefix*. The first search
+answers from the newest conversations that match, and the index is finished in the background.
 """
 
 import argparse
@@ -28,6 +28,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("query", metavar="QUERY", nargs="*", help="the words to look for")
     options.add_filters(parser, limit=20)
     parser.add_argument("--team", action="store_true", help="search your team's shared index instead of this machine")
+    parser.add_argument("--wait", action="store_true", help="finish the index first, so that the ranking is final")
 
 
 def run(args: argparse.Namespace) -> Result:
@@ -38,7 +39,16 @@ def run(args: argparse.Namespace) -> Result:
     if args.team:
         return _search_team(query, args)
     with progress("Indexing") as advance:
-        found = search(query, tool=args.tool, cwd=args.cwd, since=args.since, limit=args.limit, progress=advance)
+        found = search(
+            query,
+            tool=args.tool,
+            cwd=args.cwd,
+            since=args.since,
+            limit=args.limit,
+            wait=args.wait,
+            quick=not args.json,
+            progress=advance,
+        )
 
     warnings = [f"Not searched in full: {failure.message}" for failure in found.failures[:MAX_FAILURES_SHOWN]]
     hidden = len(found.failures) - MAX_FAILURES_SHOWN
@@ -46,7 +56,10 @@ def run(args: argparse.Namespace) -> Result:
         warnings.append(f"{hidden} more could not be read. Run segue index to see them.")
     if not found.hits:
         warnings += move_hints(args.cwd)
-    return Result(found, _lines(found.hits), warnings)
+    if found.indexing:
+        warnings.append("Still indexing, so better matches may exist. Add --wait for the final ranking.")
+    data = {"hits": found.hits, "failures": found.failures, "indexing": found.indexing}
+    return Result(data, _lines(found.hits), warnings)
 
 
 def _search_team(query: str, args: argparse.Namespace) -> Result:

@@ -123,6 +123,13 @@ def contains(path: str, marker: bytes, start: int = 0) -> bool:
     return False
 
 
+def line_blocks(path: str) -> Iterator[bytes]:
+    """Yield a file's text in blocks that end where a line ends, unless that line is longer than `MAX_LINE`."""
+    with _open(path, buffer_size=SMALL_BLOCK) as file:
+        while block := file.read(BLOCK):
+            yield block + file.readline(MAX_LINE)
+
+
 def fingerprint(path: str, offset: int) -> int:
     """Return a checksum of the bytes just before `offset`. It changes if the file is rewritten, not appended to."""
     start = max(offset - FINGERPRINT_BYTES, 0)

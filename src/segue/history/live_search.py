@@ -2,8 +2,10 @@
 
 import os
 import threading
+import time
 from collections import deque
 from collections.abc import Callable
+from contextlib import closing, suppress
 from typing import NamedTuple
 
 from segue.conversation.model import Message
@@ -16,12 +18,14 @@ from segue.history.archive.store import Archive
 from segue.history.carry import carry
 from segue.history.copying import Copy, Options, copy_found, writable
 from segue.history.drafting import contents_of
-from segue.history.index.catalog import Catalog, Row
+from segue.history.index import background
+from segue.history.index.catalog import Catalog, Row, RowFilter
 from segue.history.index.fulltext import Progress
+from segue.history.index.provisional import ProvisionalIndex
 from segue.history.index.tokens import parse
 from segue.history.moves.record import Moves
 from segue.history.reading import messages
-from segue.history.searching import Searcher
+from segue.history.searching import Hit, Searcher, provisional_hits
 from segue.history.stores import Found, every_tool, find
 from segue.history.threads.pruned import Pruned
 from segue.history.threads.rows import ThreadRows
@@ -31,6 +35,8 @@ from segue.tools.reader import Reading
 EXCERPT_MESSAGES = 8
 QUICK_TO_READ = 50 * 1024 * 1024  # bytes; reaching the end of a larger conversation takes too long for a preview
 CANCEL_CHECK_SECONDS = 0.05
+PROGRESS_SECONDS = 0.5
+PROVISIONAL_LIMIT = 20  # hits. Each costs the indexing of a conversation, at every key that is typed
 
 
 class Cancelled(Exception):
@@ -43,6 +49,7 @@ class Item(NamedTuple):
     about: Overview
     found: Found
     message: int | None = None
+    is_provisional: bool = False  # found before the index was finished
 
 
 class Ready(NamedTuple):
@@ -62,34 +69,34 @@ class Browser:
     def __init__(self) -> None:
         self._tools = every_tool()
         self._catalog = Catalog(self._tools)
+        self._rows = list(self._catalog.rows.values())  # loaded now, before several threads use the catalog
         self._searcher = Searcher(self._catalog)
         self._threads = ThreadRows(self._catalog)
         self._indexed = threading.Event()
         self._query_lock = threading.Lock()
 
     def prepare(self, progress: Progress) -> None:
-        """Bring the full-text index up to date. Queries wait for this, but listing without a query does not."""
+        """Bring the full-text index up to date. A large backlog is left to the background indexer, and watched."""
+        if background.can_write() and self._backlog().is_far_behind:
+            with suppress(OSError):  # the indexer cannot start, so this process does the work
+                self._watch_background_indexer(progress)
         self._searcher.index.refresh(progress)
         self._indexed.set()
 
     def items(self, query: str, tool: str | None, workspace: str | None, cancelled: Callable[[], bool]) -> list[Item]:
         """Return the best matches for `query`, or the newest threads if the query has no words."""
-        rows = self._searcher.select(tool, workspace, since=None)
+        keep = self._searcher.row_filter(tool, workspace, since=None)
         if not parse(query):
-            top_level = [row for row in rows if not row.parent and not self._is_pruned(row)]
+            top_level = [row for row in keep(self._rows) if not row.parent and not self._is_pruned(row)]
             top_level.sort(key=lambda row: row.updated_at, reverse=True)
             return [self._item(row.key) for row in self._threads.one_for_each_thread(top_level)[: self.LIMIT]]
 
-        while not self._indexed.wait(CANCEL_CHECK_SECONDS):
-            _raise_if(cancelled)
-        with self._query_lock:
-            _raise_if(cancelled)
-            hits = self._searcher.hits(query, rows, self.LIMIT)
-
+        provisional = self._provisional_hits(query, keep, cancelled)
+        hits = provisional or self._final_hits(query, keep, cancelled)
         items = []
         for key, hit in hits.items():
             message = None if hit.field == "title" else hit.message
-            items.append(self._item(key, message))
+            items.append(self._item(key, message)._replace(is_provisional=bool(provisional)))
         return items
 
     def excerpt(self, item: Item, cancelled: Callable[[], bool]) -> list[Message]:
@@ -134,7 +141,7 @@ class Browser:
 
     def workspaces(self) -> list[str]:
         """List the workspaces that have conversations: the current workspace, then the most recently used."""
-        rows = sorted(self._catalog.rows.values(), key=lambda row: row.updated_at, reverse=True)
+        rows = sorted(self._rows, key=lambda row: row.updated_at, reverse=True)
         workspaces = dict.fromkeys(row.workspace for row in rows if row.workspace)
         here = Place(os.getcwd())
         return sorted(workspaces, key=here.holds, reverse=True)
@@ -175,6 +182,39 @@ class Browser:
         # A copy has only Segue's note to say that it is in plan mode.
         plan_mode = about.copied_from is not None and contents_of(found).plan_mode
         return Ready(found, real_workspace(about.workspace or ""), found.tool.host.caveats(found.ref), plan_mode)
+
+    def _backlog(self) -> ProvisionalIndex:
+        """Return a closed index, which still tells what remains to be indexed."""
+        with closing(ProvisionalIndex(self._catalog)) as index:
+            return index
+
+    def _watch_background_indexer(self, progress: Progress) -> None:
+        """Start the background indexer, and report its progress until it ends."""
+        indexer = background.start()
+        total = len(self._rows)
+        done = 0
+        while (indexer and indexer.poll() is None) or background.is_running():
+            done = max(done, total - len(self._backlog().backlog))  # a shard that is being written looks empty
+            progress(done, total)
+            time.sleep(PROGRESS_SECONDS)
+
+    def _provisional_hits(self, query: str, keep: RowFilter, cancelled: Callable[[], bool]) -> dict[bytes, Hit]:
+        """Return the hits that can be had before the index is finished. Once it is finished, return none."""
+        with self._query_lock:
+            if self._indexed.is_set():
+                return {}
+            hits, _ = provisional_hits(
+                self._catalog, query, keep, PROVISIONAL_LIMIT, quick=True, step=lambda: _raise_if(cancelled)
+            )
+            return hits
+
+    def _final_hits(self, query: str, keep: RowFilter, cancelled: Callable[[], bool]) -> dict[bytes, Hit]:
+        """Wait for the whole index, and search it."""
+        while not self._indexed.wait(CANCEL_CHECK_SECONDS):
+            _raise_if(cancelled)
+        with self._query_lock:
+            _raise_if(cancelled)
+            return self._searcher.hits(query, keep, self.LIMIT)
 
     def _item(self, key: bytes, message: int | None = None) -> Item:
         about = self._threads.overview(self._catalog.rows[key])

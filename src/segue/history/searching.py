@@ -2,13 +2,15 @@
 
 import os
 import sqlite3
+from collections.abc import Callable
+from contextlib import closing, suppress
 from datetime import datetime
 from typing import NamedTuple
 
 from segue.conversation.overview import Ending, Source
 from segue.conversation.secrets import Redactor
 from segue.history.index import database
-from segue.history.index.catalog import Catalog, Row
+from segue.history.index.catalog import Catalog, Row, RowFilter
 from segue.history.index.fulltext import FullText, Progress
 from segue.history.index.ranking import Match, rank
 from segue.history.index.snippets import best_text, snippet
@@ -45,11 +47,19 @@ class Hit(NamedTuple):
     author: str | None
 
 
-class Hits(NamedTuple):
-    """The hits, best first, and the stores or conversations that could not be searched."""
-
+class _HitsAndFailures(NamedTuple):
     hits: list[Hit]
     failures: list[Failure]
+
+
+class Hits(_HitsAndFailures):
+    """The hits, best first, and the stores or conversations that could not be searched.
+
+    `indexing` is true if the index was still being built, so that the scores and the order are provisional.
+    It is no member of the tuple, so that `hits, failures = search(...)` works.
+    """
+
+    indexing: bool = False
 
 
 def search(
@@ -59,24 +69,80 @@ def search(
     cwd: str | os.PathLike[str] | None = None,
     since: str | datetime | None = None,
     limit: int = 20,
+    wait: bool = False,
+    quick: bool = False,
     progress: Progress | None = None,
 ) -> Hits:
     """Find the conversations that contain every word, "phrase" and prefix* in `query`, best first.
 
-    `tool`, `cwd`, `since` and `limit` work as in `list_conversations`. The index is brought up to date first, which
-    is slow the first time. `progress(done, total)` is called while that runs.
+    `tool`, `cwd`, `since` and `limit` work as in `list_conversations`.
+
+    If much is still to be indexed, only the conversations that may match are indexed before the answer. A background
+    process does the rest, and the answer has `indexing` set. With `quick`, such an answer comes as soon as the newest
+    conversations give `limit` hits. With `wait`, the whole index is finished first.
+    `progress(done, total)` is called while a search waits for the index.
     """
     end = checked_limit(limit)
     tool_name = tool_named(tool).name if tool is not None else None
     searcher = Searcher(Catalog(every_tool()))
-    rows = searcher.select(tool_name, cwd, since)
+    keep = searcher.row_filter(tool_name, cwd, since)
+    with closing(searcher.index) as index:
+        if not index.opens_up_to_date():
+            if end and not wait:
+                answer = _answer_first(searcher.catalog, query, keep, end, quick)
+                if answer:
+                    return answer
+            index.recover(rebuild=False, progress=progress)
+        hits = searcher.hits(query, keep, end)
+        return Hits(hits=list(hits.values()), failures=searcher.catalog.failures + index.failures())
+
+
+def _answer_first(catalog: Catalog, query: str, keep: RowFilter, limit: int, quick: bool) -> Hits | None:
+    """Answer without the whole index, and start the background indexer. None means that the search must wait."""
+    from segue.history.index import background
+
+    if not background.can_write():
+        return None
+    hits, failures = provisional_hits(catalog, query, keep, limit, quick)
+    if not hits:
+        return None
     try:
-        searcher.index.refresh(progress)
-        hits = searcher.hits(query, rows, end)
-        failures = searcher.catalog.failures + searcher.index.failures()
-        return Hits(hits=list(hits.values()), failures=failures)
-    finally:
-        searcher.index.close()
+        background.start()  # only now, so that it takes no time from the answer
+    except OSError:
+        return None
+    answer = Hits(hits=list(hits.values()), failures=catalog.failures + failures)
+    answer.indexing = True
+    return answer
+
+
+def provisional_hits(
+    catalog: Catalog, query: str, keep: RowFilter, limit: int, quick: bool, step: Callable[[], object] = lambda: None
+) -> tuple[dict[bytes, Hit], list[Failure]]:
+    """Search an index that is far behind, by scanning the stores and indexing only the candidates, newest first.
+
+    Every hit is a true match, but no hits prove nothing: the caller must then wait for the whole index. There are also
+    no hits if the backlog is small, if a scan cannot judge the query, or if there are too many candidates.
+    `step` is called after each piece of work, and may raise an exception to stop the search.
+    """
+    from segue.history.index import provisional, raw_scan
+
+    terms = parse(query)
+    words = raw_scan.scannable_words(terms)
+    hits: dict[bytes, Hit] = {}
+    with closing(provisional.ProvisionalIndex(catalog)) as index:
+        if not (words and index.is_far_behind):
+            return hits, []
+        searcher = Searcher(catalog, index)
+        candidates = index.candidates(words, keep, thorough=not quick, step=step)
+        batches = index.growing_batches(candidates, limit) if quick else index.one_batch(candidates)
+        with suppress(sqlite3.Error):  # a damaged shard, which the wait for the whole index repairs
+            for batch in batches:
+                index.add(batch, step)
+                hits = searcher.hits_as_indexed(terms, keep, limit)
+                has_taken_long = index.added_bytes >= provisional.QUICK_BYTES
+                if len(hits) == limit or (hits and has_taken_long):
+                    break
+        return hits, index.failures()
 
 
 class Searcher:
@@ -85,19 +151,26 @@ class Searcher:
     A conversation and all the copies made from it are a family, which is named by its root: the first original.
     """
 
-    def __init__(self, catalog: Catalog) -> None:
+    def __init__(self, catalog: Catalog, index: FullText | None = None) -> None:
         self.catalog = catalog
-        self.index = FullText(catalog)
+        self.index = index or FullText(catalog)
         self._redactor = Redactor(os.environ)
 
-    def select(self, tool: str | None, cwd: str | os.PathLike[str] | None, since: str | datetime | None) -> list[Row]:
-        """Return the catalog's rows that pass the filters. An archived conversation counts under its original tool."""
-        rows = self.catalog.select(cwd, since)
+    def row_filter(
+        self, tool: str | None, cwd: str | os.PathLike[str] | None, since: str | datetime | None
+    ) -> RowFilter:
+        """Return the function that applies a search's filters. An archived conversation counts under its own tool."""
+        keep_in_place_and_time = self.catalog.row_filter(cwd, since)
         found = self.catalog.found
-        return [row for row in rows if tool is None or found[row.key].ref.tool == tool]
 
-    def hits(self, query: str, rows: list[Row], limit: int | None) -> dict[bytes, Hit]:
-        """Search among `rows`, and return the hits by their keys in the catalog, best first.
+        def keep(rows: list[Row]) -> list[Row]:
+            rows = keep_in_place_and_time(rows)
+            return [row for row in rows if tool is None or found[row.key].ref.tool == tool]
+
+        return keep
+
+    def hits(self, query: str, keep: RowFilter, limit: int | None) -> dict[bytes, Hit]:
+        """Search among the rows that pass `keep`, and return the hits by their keys in the catalog, best first.
 
         If the index is busy or seems damaged, another command may be changing it, so this waits for that command
         and tries again. If the index is still damaged, it is rebuilt.
@@ -105,18 +178,18 @@ class Searcher:
         terms = parse(query)
         for rebuild in (False, True):
             try:
-                return self._hits(terms, rows, limit)
+                return self.hits_as_indexed(terms, keep, limit)
             except sqlite3.Error as error:
                 is_damaged = database.is_damage(error)
                 if not is_damaged and not database.is_busy(error):
                     raise
             self.index.recover(rebuild=rebuild and is_damaged)
-        return self._hits(terms, rows, limit)
+        return self.hits_as_indexed(terms, keep, limit)
 
-    def _hits(self, terms: list[Term], rows: list[Row], limit: int | None) -> dict[bytes, Hit]:
+    def hits_as_indexed(self, terms: list[Term], keep: RowFilter, limit: int | None) -> dict[bytes, Hit]:
         """Return one hit for each family: the member that has the match in full, with the family's best score."""
         matches = rank(self.index, terms)
-        matching_rows = [row for row in rows if row.key in matches]
+        matching_rows = keep(self.catalog.rows_of(sorted(matches)))
         matching_rows.sort(key=lambda row: row.updated_at, reverse=True)  # so that the newer wins a tie
 
         families: dict[_Key, list[Row]] = {}

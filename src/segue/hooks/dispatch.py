@@ -47,6 +47,10 @@ def handle(
         return tool.wiring.denial(event_name, f"Segue's guard stopped this command. {reason}") if reason else None
 
     if event.kind == "end":
+        with logged():
+            from segue.history.index.background import keep_warm
+
+            keep_warm()
         _on_end(tool, event, workcopy)
         return None
 

@@ -75,6 +75,7 @@ class Tools:
             "hits": found.hits[offset:end],
             "next_offset": _next_offset(len(found.hits), end),
             "failures": found.failures[:MAX_FAILURES],
+            "indexing": found.indexing,
         }
 
     def show(

@@ -1,5 +1,6 @@
 """The screen. Reading and searching run in threads, so typing never waits for them."""
 
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from typing import ClassVar, NamedTuple
@@ -20,7 +21,7 @@ from segue.history.live_search import Browser, Cancelled, Item
 from segue.picker import views
 from segue.picker.chooser import Chooser
 
-CONVERSATIONS_PER_UPDATE = 20  # of the indexing count
+PROGRESS_SECONDS = 0.2  # between updates of the indexing count
 
 
 class Choice(NamedTuple):
@@ -63,6 +64,7 @@ class Picker(App[Choice]):
         self.terms: list[Term] = []
         self.tool = ""
         self.workspace = ""
+        self.indexing = ""
         self.is_searching = False
         self.resumes_when_found = False
         self.field = Input(placeholder="Search every conversation", select_on_focus=False)
@@ -190,16 +192,19 @@ class Picker(App[Choice]):
     def build_index(self) -> None:
         """Update the index in a thread, showing progress in the status line."""
         worker = get_current_worker()
+        shown_at = 0.0
 
         def progress(done: int, total: int) -> None:
+            nonlocal shown_at
             if worker.is_cancelled:
                 raise Cancelled
-            if done % CONVERSATIONS_PER_UPDATE == 0:
-                self.call_from_thread(self.status.update, f"Indexing {done} of {total}…")
+            if time.monotonic() - shown_at >= PROGRESS_SECONDS:
+                shown_at = time.monotonic()
+                self.call_from_thread(self.show_progress, f"indexing {done} of {total}…")
 
         with suppress(Cancelled):
             self.browser.prepare(progress)
-            self.call_from_thread(self.show_status)
+            self.call_from_thread(self.show_progress, "")
 
     @work(thread=True, exclusive=True, group="search")
     def search(self, query: str, tool: str | None, workspace: str | None) -> None:
@@ -249,9 +254,19 @@ class Picker(App[Choice]):
         self.preview.update(text)
         self.scroll.scroll_home(animate=False)
 
+    def show_progress(self, indexing: str) -> None:
+        """Show how far the index has come. An empty text means that it is finished."""
+        self.indexing = indexing
+        self.show_status()
+
     def show_status(self) -> None:
-        """Show the number of results and the filters."""
+        """Show the number of results, the filters, and the progress of the index."""
         place = project(self.workspace) if self.workspace else "all workspaces"
-        more = "+" if len(self.items) == self.browser.LIMIT else ""
-        count = f"{len(self.items)}{more} found"
-        self.status.update(Text(one_line(f"{count} · {self.tool or 'all tools'} · {place}")))
+        is_provisional = any(item.is_provisional for item in self.items)
+        more = "+" if is_provisional or len(self.items) == self.browser.LIMIT else ""
+        facts = [f"{len(self.items)}{more} found", self.tool or "all tools", place]
+        if self.indexing:
+            facts.append(self.indexing)
+        if self.indexing and self.is_searching:  # the count belongs to an earlier query
+            facts[0] = "Searching"
+        self.status.update(Text(one_line(" · ".join(facts))))

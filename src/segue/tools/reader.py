@@ -36,6 +36,13 @@ class Glance(NamedTuple):
     copied_from: Source | None = None
 
 
+class RawText(NamedTuple):
+    """Where a conversation's words can be found without decoding it: as plain text or JSON, each word in one piece."""
+
+    files: list[str]
+    title: bytes = b""  # a name that is stored outside those files
+
+
 class Move(NamedTuple):
     """Where a conversation from another machine belongs: the copy's workspace, with paths under `old` put in `new`."""
 
@@ -102,6 +109,14 @@ class Reader(ABC):
     @abstractmethod
     def read(self, ref: Ref, reading: Reading) -> Iterator[Message]:
         """Yield the messages of the whole live branch, including those before a compaction."""
+
+    def raw_text(self, ref: Ref) -> RawText | None:
+        """Say where a search can scan for a conversation's words. With None, the search reads the conversation."""
+        return None
+
+    def spilled_files(self, ref: Ref, lines: bytes) -> list[str]:
+        """Return the files of tool output that these lines of the raw text refer to."""
+        return []
 
     def move(self, ref: Ref, cwd: str | None) -> Move | None:
         """Say where a conversation from another machine belongs on this machine. None if it was made here."""

@@ -4,7 +4,7 @@ import json
 import os
 import sqlite3
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, partial
 from itertools import islice
 
 from segue.context.connections import Connection
@@ -38,8 +38,8 @@ class Source(Provider):
         searcher = Searcher(catalog)
         try:
             searcher.index.refresh(None)
-            rows = list(_rows(catalog, request))
-            hits = searcher.hits(request.query, rows, MAX_EXCERPTS + 1)  # one extra shows whether there are more
+            keep = partial(_rows, catalog, request)
+            hits = searcher.hits(request.query, keep, MAX_EXCERPTS + 1)  # one extra shows whether there are more
         except (SegueError, sqlite3.Error):
             hint = "Run segue index to see why."
             raise SegueError("context_unavailable", "The conversations cannot be searched.", hint) from None
@@ -49,8 +49,8 @@ class Source(Provider):
         return Retrieved(excerpts=excerpts, is_partial=bool(catalog.failures))
 
 
-def _rows(catalog: Catalog, request: Request) -> Iterator[Row]:
-    """Yield the conversations from any folder or worktree of the repository.
+def _rows(catalog: Catalog, request: Request, rows: list[Row]) -> list[Row]:
+    """Keep the conversations from any folder or worktree of the repository.
 
     The asking conversations and their subagents are left out: they name the work item, but have nothing new to say.
     """
@@ -64,13 +64,15 @@ def _rows(catalog: Catalog, request: Request) -> Iterator[Row]:
         workcopy = WorkCopy.at(workspace_key(workspace))
         return workspace_key(str(workcopy.main)) == main_folder
 
-    for row in catalog.rows.values():
+    kept = []
+    for row in rows:
         ref = catalog.found[row.key].ref
         if f"{ref.tool}:{ref.id}" in request.askers or f"{ref.tool}:{row.parent}" in request.askers:
             continue
         has_same_origin = bool(origin) and row.repository == origin
         if has_same_origin or is_in_repository(row.workspace or ""):
-            yield row
+            kept.append(row)
+    return kept
 
 
 def _excerpt(found: Found, hit: Hit, query: str) -> Excerpt:

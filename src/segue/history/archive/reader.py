@@ -15,7 +15,7 @@ from segue.core.times import parse_time
 from segue.history.archive.entry import MAX_HEADER, Header, parse_header
 from segue.history.archive.unpacking import repair
 from segue.tools.host import Host
-from segue.tools.reader import Glance, Reader, Reading
+from segue.tools.reader import Glance, RawText, Reader, Reading
 from segue.tools.store import Ref
 
 MESSAGES = Decoder(Message)
@@ -44,6 +44,10 @@ class ArchiveReader(Reader):
             repository=header.repository,
             copied_from=source,
         )
+
+    def raw_text(self, ref: Ref) -> RawText:
+        """Return the conversation's file, which holds all of its text."""
+        return RawText(files=[ref.path])
 
     def read(self, ref: Ref, reading: Reading) -> Iterator[Message]:
         """Yield the messages that follow the header."""

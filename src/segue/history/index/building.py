@@ -10,10 +10,16 @@ from pathlib import Path
 
 from segue.history.index import indexer
 from segue.history.index.indexer import Job
+from segue.tools.store import Ref
 
 WORTH_A_WORKER = 16 * 1024 * 1024  # bytes of conversations that justify starting one more process
 USUAL_SIZE = 200_000  # assumed for a store that does not report sizes
 MAX_WORKERS = 8  # each worker takes memory, and leaves a file that every search must open
+
+
+def size_of(ref: Ref) -> int:
+    """Return a conversation's size in bytes, or a guess if its store does not tell."""
+    return ref.size or USUAL_SIZE
 
 
 def shard_count(jobs: list[Job]) -> int:
@@ -64,4 +70,4 @@ def _core_count() -> int:
 
 
 def _size(job: Job) -> int:
-    return job.ref.size or USUAL_SIZE
+    return size_of(job.ref)

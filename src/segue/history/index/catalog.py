@@ -2,6 +2,7 @@
 
 import os
 import sqlite3
+from collections.abc import Callable, Iterable
 from contextlib import closing, suppress
 from datetime import UTC, datetime
 from functools import cached_property
@@ -13,6 +14,7 @@ from segue.core.errors import SegueError
 from segue.core.paths import Place
 from segue.core.periods import parse_since
 from segue.history import lineage
+from segue.history.archive.store import NAME as ARCHIVE
 from segue.history.index import database
 from segue.history.moves.record import Moves
 from segue.history.stores import Failure, Found, scan
@@ -39,12 +41,16 @@ class Row(NamedTuple):
 
 
 SCHEMA = f"CREATE TABLE rows (key PRIMARY KEY, {', '.join(Row._fields[1:])}) WITHOUT ROWID"
+KEYS_PER_QUERY = 500  # SQLite limits a query's parameters
+
+RowFilter = Callable[[list[Row]], list[Row]]
+"""Returns those of the given rows that pass, in the same order."""
 
 
 class Catalog:
     """The conversations that are in the stores of `tools` now. Creating a catalog scans the stores.
 
-    `found` and `rows` have the same keys, which come from `database.key_of`.
+    `found` and `rows` have the same keys, which come from `database.key_of`. Rows are loaded when they are asked for.
     """
 
     def __init__(self, tools: list[Tool]) -> None:
@@ -52,20 +58,27 @@ class Catalog:
         self._redactor = Redactor(os.environ)
         self.failures: list[Failure] = []
         self.found = {database.key_of(found): found for found in scan(tools, self.failures)}
-        self.rows: dict[bytes, Row] = {}
+        self._loaded: dict[bytes, Row] = {}
 
-        cached = _load_cache()
-        changed = []
-        for key, found in self.found.items():
-            row = cached.get(key)
-            if row:
-                self.rows[key] = row
-            if not row or row.stamp != found.ref.stamp:
-                changed.append(key)
+    @cached_property
+    def rows(self) -> dict[bytes, Row]:
+        """Every conversation's row. Loading them also removes the deleted conversations from the cache."""
+        cached = _load_cache(keys=None)
         gone = [key for key in cached if self.is_gone(key)]
-        if changed or gone:
-            _save_cache(self._read_rows(changed), gone)
-        self._apply_moves()
+        self._load([key for key in self.found if key not in self._loaded], cached, gone)
+        return {key: self._loaded[key] for key in self.found}
+
+    def rows_of(self, keys: Iterable[bytes]) -> list[Row]:
+        """Return the rows of these conversations, without loading any other row."""
+        keys = list(keys)
+        missing = [key for key in keys if key not in self._loaded]
+        if missing:
+            self._load(missing, _load_cache(missing), gone=[])
+        return [self._loaded[key] for key in keys]
+
+    def forget(self, gone: list[bytes]) -> None:
+        """Remove deleted conversations from the cache."""
+        _save_cache(changed=[], gone=gone)
 
     def is_gone(self, key: bytes) -> bool:
         """Say whether a conversation was deleted from its store.
@@ -78,12 +91,23 @@ class Catalog:
         self, cwd: str | os.PathLike[str] | None, since: str | datetime | None, subagents: bool = True
     ) -> list[Row]:
         """Return the rows of the workspace `cwd` that were updated at `since` or later. None means no filter."""
+        keep = self.row_filter(cwd, since, subagents)
+        return keep(list(self.rows.values()))
+
+    def row_filter(
+        self, cwd: str | os.PathLike[str] | None, since: str | datetime | None, subagents: bool = True
+    ) -> RowFilter:
+        """Return a function that filters any rows as `select` does."""
         place = Place(cwd) if cwd is not None else None
         start = parse_since(since).timestamp() if since is not None else 0
-        rows = [row for row in self.rows.values() if row.updated_at >= start]
-        if not subagents:
-            rows = [row for row in rows if not row.parent]
-        return self._in_place(rows, place) if place else rows
+
+        def keep(rows: list[Row]) -> list[Row]:
+            rows = [row for row in rows if row.updated_at >= start]
+            if not subagents:
+                rows = [row for row in rows if not row.parent]
+            return self._in_place(rows, place) if place else rows
+
+        return keep
 
     def overview(self, row: Row) -> Overview:
         """Turn a row into an `Overview`."""
@@ -109,7 +133,8 @@ class Catalog:
     def sources(self) -> dict[tuple[str, str], Source]:
         """The source of every known copy, by the copy's tool and id."""
         archived = {}  # a copy that was made on another machine names its source in its archive entry
-        for row in self.rows.values():
+        archived_keys = [key for key, (tool, _) in self.found.items() if tool.name == ARCHIVE]
+        for row in self.rows_of(archived_keys):
             if row.source_tool:
                 archived[self.found[row.key].ref.key] = Source(tool=row.source_tool, id=row.source_id or "")
         try:
@@ -141,33 +166,52 @@ class Catalog:
             return [row for row in rows if place.holds(row.workspace)]
         return [row for row in rows if place.holds(row.workspace) or row.repository == repository]
 
-    def _apply_moves(self) -> None:
-        """Give the rows of moved projects their new workspaces. The cache keeps the workspaces that tools recorded."""
+    @cached_property
+    def _moves(self) -> Moves | None:
+        """The record of moved projects, or None if it cannot be read."""
         try:
-            moves = Moves.load()
+            return Moves.load()
         except SegueError as error:
             self.report(error)
+            return None
+
+    def _apply_moves(self, keys: list[bytes]) -> None:
+        """Give the rows of moved projects their new workspaces. The cache keeps the workspaces that tools recorded."""
+        moves = self._moves
+        if not (moves and moves.relocations):
             return
-        if not moves.relocations:
-            return
-        for key, row in self.rows.items():
+        for key in keys:
+            row = self._loaded[key]
             if relocation := moves.of(self.found[key].ref.key, row.workspace):
-                self.rows[key] = row._replace(workspace=relocation.workspace)
+                self._loaded[key] = row._replace(workspace=relocation.workspace)
+
+    def _load(self, keys: list[bytes], cached: dict[bytes, Row], gone: list[bytes]) -> None:
+        """Load these conversations' rows from `cached`, or from the stores if they have changed. Update the cache."""
+        changed = []
+        for key in keys:
+            row = cached.get(key)
+            if row and row.stamp == self.found[key].ref.stamp:
+                self._loaded[key] = row
+            else:
+                changed.append(key)
+        if changed or gone:
+            _save_cache(self._read_rows(changed), gone)
+        self._apply_moves(keys)
 
     def _read_rows(self, keys: list[bytes]) -> list[Row]:
-        """Read these conversations' overviews into `rows`, and return the rows that are worth caching."""
+        """Load these conversations' rows from their stores, and return the rows that are worth caching."""
         from segue.history import reading
 
         to_cache = []
         for key in keys:
             found = self.found[key]
             try:
-                self.rows[key] = _row(key, found, reading.overview(found, self._redactor))
+                self._loaded[key] = _row(key, found, reading.overview(found, self._redactor))
             except SegueError as error:
-                self.rows[key] = _row(key, found, reading.placeholder(found, error))
+                self._loaded[key] = _row(key, found, reading.placeholder(found, error))
                 if reading.may_pass(error):
                     continue  # not cached, so that the next command tries again
-            to_cache.append(self.rows[key])
+            to_cache.append(self._loaded[key])
         return to_cache
 
 
@@ -176,13 +220,13 @@ def _connect() -> sqlite3.Connection:
     return database.connect(database.folder() / "catalog.db", SCHEMA, database.BRIEF_SECONDS)
 
 
-def _load_cache() -> dict[bytes, Row]:
-    """Return the cached rows by key. A damaged cache is deleted, and an unreadable cache counts as empty."""
+def _load_cache(keys: list[bytes] | None) -> dict[bytes, Row]:
+    """Return the cached rows with these keys, or all. A damaged cache is deleted, and an unreadable cache is empty."""
     if not (database.folder() / "catalog.db").exists():
         return {}
     try:
         with closing(_connect()) as connection:
-            rows = map(Row._make, connection.execute("SELECT * FROM rows"))
+            rows = map(Row._make, _select(connection, keys))
             return {row.key: row for row in rows}
     except (OSError, sqlite3.Error, TypeError) as error:
         has_wrong_columns = isinstance(error, TypeError)
@@ -190,6 +234,17 @@ def _load_cache() -> dict[bytes, Row]:
             with suppress(OSError):
                 database.discard("catalog")
         return {}
+
+
+def _select(connection: sqlite3.Connection, keys: list[bytes] | None) -> list[Any]:
+    if keys is None:
+        return connection.execute("SELECT * FROM rows").fetchall()
+    selected = []
+    for start in range(0, len(keys), KEYS_PER_QUERY):
+        some_keys = keys[start : start + KEYS_PER_QUERY]
+        placeholders = ", ".join("?" * len(some_keys))
+        selected += connection.execute(f"SELECT * FROM rows WHERE key IN ({placeholders})", some_keys).fetchall()
+    return selected
 
 
 def _save_cache(changed: list[Row], gone: list[bytes]) -> None:

@@ -3,11 +3,14 @@
 import sqlite3
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from segue.core.errors import SegueError
 from segue.core.paths import cache_dir
 from segue.core.system import is_windows
-from segue.history.stores import Found
+
+if TYPE_CHECKING:  # a hook imports this module, and needs no store
+    from segue.history.stores import Found
 
 VERSION = 3
 """Raise this when the schema, the tokens or any reader's results change: every index then rebuilds itself."""
@@ -36,7 +39,17 @@ def folder() -> Path:
     return cache_dir() / "index"
 
 
-def key_of(found: Found) -> bytes:
+def writer_lock() -> Path:
+    """Return the path of the lock that a process holds while it writes the full-text index."""
+    return folder() / "lock"
+
+
+def queue_lock() -> Path:
+    """Return the path of the lock that a command takes before the writer's lock. The background indexer then stops."""
+    return folder() / "queue"
+
+
+def key_of(found: "Found") -> bytes:
     """Return a conversation's key in the index. The key is bytes, since a path need not be valid text."""
     return f"{found.tool.name} {found.ref.id} {found.ref.path}".encode(errors="surrogateescape")
 

@@ -39,12 +39,13 @@ class FullText:
         self.catalog = catalog
         self.shards: list[Shard] = []
         self.slots: dict[bytes, Slot] = {}
+        self._duplicates: list[Slot] = []
         self._next_number = 0
 
     def open(self, busy_seconds: float = database.BUSY_SECONDS) -> None:
         """Open the shards that are on disk now, in place of any that were open."""
         self.close()
-        for path in _shard_paths():
+        for path in shard_paths():
             self.shards.append(Shard(path, busy_seconds))
         self._read_slots()
 
@@ -78,7 +79,7 @@ class FullText:
 
         A damaged index is rebuilt. If the index cannot be written, the changes are indexed in memory.
         """
-        if rebuild or not self._opens_up_to_date():
+        if rebuild or not self.opens_up_to_date():
             self.recover(rebuild, progress)
 
     def recover(self, rebuild: bool, progress: Progress | None = None) -> None:
@@ -89,7 +90,7 @@ class FullText:
         except (OSError, sqlite3.Error):
             self._update_in_memory(progress, use_files=not rebuild)
 
-    def _opens_up_to_date(self) -> bool:
+    def opens_up_to_date(self) -> bool:
         """Open the index without its lock, and say whether it can answer as it is.
 
         An error proves nothing here, because another command may be writing or replacing the files.
@@ -98,7 +99,7 @@ class FullText:
             self.open(database.BRIEF_SECONDS)
         except (OSError, sqlite3.Error):
             return False
-        return not (self.pending() or self._gone())
+        return not (self.pending() or self._gone() or self._duplicates)
 
     def _update(self, progress: Progress | None, rebuild: bool) -> None:
         """Update the files on disk, under the index's lock."""
@@ -109,24 +110,34 @@ class FullText:
                 progress(0, 1)
 
         busy = SegueError("busy", "Another command is still building the index.", "Try again when it has finished.")
-        with locked(database.folder() / "lock", LOCK_SECONDS, busy, report_waiting):
-            # A new file never takes an old file's name. A search that still has the old file open would take the
-            # new file's journal for its own.
-            self._next_number = max(map(_number_of, _shard_paths()), default=-1) + 1
-            if not rebuild:
-                try:
-                    self._update_files(progress)
-                    return
-                except sqlite3.Error as error:
-                    if not database.is_damage(error):
-                        raise
-            self.close()
-            database.discard("text-*")
-            self._update_files(progress)
+        with (
+            locked(database.queue_lock(), LOCK_SECONDS, busy, report_waiting),
+            locked(database.writer_lock(), LOCK_SECONDS, busy, report_waiting),
+        ):
+            self.update_under_lock(progress, rebuild)
+
+    def update_under_lock(self, progress: Progress | None, rebuild: bool = False) -> None:
+        """Update the files on disk, and rebuild them if they are damaged. The caller holds the writer's lock."""
+        # A new file never takes an old file's name. A search that still has the old file open would take the
+        # new file's journal for its own.
+        self._next_number = max(map(_number_of, shard_paths()), default=-1) + 1
+        if not rebuild:
+            try:
+                self._update_files(progress)
+                return
+            except sqlite3.Error as error:
+                if not database.is_damage(error):
+                    raise
+        self.close()
+        database.discard("text-*")
+        self._update_files(progress)
 
     def _update_files(self, progress: Progress | None) -> None:
         self.open()  # again, since another command may have done the work meanwhile
-        for slot in self._gone():
+        gone = self._gone()
+        if gone:
+            self.catalog.forget(gone)
+        for slot in [*self._duplicates, *(self.slots[key] for key in gone)]:
             slot.shard.forget(slot.id)
         for shard in self.shards:
             shard.commit()
@@ -138,7 +149,7 @@ class FullText:
         from segue.history.index.indexer import Indexer
 
         done = _step_counter(progress, total=len(self.pending()))
-        workers = building.shard_count(self._jobs())
+        workers = building.shard_count(self._jobs(self.pending()))
         if workers > 1:
             shares = self._shares(workers)
             if len(shares) > 1:
@@ -158,26 +169,26 @@ class FullText:
                 self.open(database.BRIEF_SECONDS)
             except (OSError, sqlite3.Error):
                 self.close()
-        jobs = self._jobs()
+        jobs = self._jobs(self.pending())
         in_memory = Shard(path=None)
         self.shards.append(in_memory)  # last, so that its slots replace stale slots
         Indexer(in_memory).run(jobs, _step_counter(progress, total=len(jobs)))
         self._read_slots()
 
-    def _jobs(self) -> "list[Job]":
+    def _jobs(self, keys: list[bytes]) -> "list[Job]":
         from segue.history.index.indexer import Job
 
         jobs = []
-        for key in self.pending():
-            tool, ref = self.catalog.found[key]
-            jobs.append(Job(key=key, store=tool.name, ref=ref, title=self.catalog.rows[key].title))
+        for row in self.catalog.rows_of(keys):
+            tool, ref = self.catalog.found[row.key]
+            jobs.append(Job(key=row.key, store=tool.name, ref=ref, title=row.title))
         return jobs
 
     def _shares(self, shard_count: int) -> "dict[Shard, list[Job]]":
         """Assign the pending jobs to shards. A conversation stays in its shard, and new conversations are spread."""
         from segue.history.index.building import share
 
-        jobs = self._jobs()
+        jobs = self._jobs(self.pending())
         while jobs and len(self.shards) < shard_count:
             self.shards.append(Shard(database.folder() / f"text-{self._next_number}.db"))
             self._next_number += 1
@@ -189,20 +200,37 @@ class FullText:
                 shares.setdefault(slot.shard, []).append(job)
         return {shard: assigned for shard, assigned in shares.items() if assigned}
 
-    def _gone(self) -> list[Slot]:
-        """Return the slots of the conversations that have been deleted from their stores."""
+    def _gone(self) -> list[bytes]:
+        """Return the keys of the conversations that have been deleted from their stores."""
         missing = self.slots.keys() - self.catalog.found.keys()
-        return [self.slots[key] for key in missing if self.catalog.is_gone(key)]
+        return [key for key in missing if self.catalog.is_gone(key)]
 
     def _read_slots(self) -> None:
-        slots = {}
+        """Read every shard's slots. Of a conversation that is in two shards, the later shard's slot counts.
+
+        That happens when a killed command's worker commits a conversation which the next command has given to another.
+        """
+        slots: dict[bytes, Slot] = {}
+        duplicates = []
         for shard in self.shards:
-            for key, conversation_id, stamp, problem in shard.stamps():
-                slots[key] = Slot(shard, conversation_id, stamp, problem)
+            shard_slots = self._slots_in(shard)
+            duplicates += [slots[key] for key in slots.keys() & shard_slots.keys()]
+            slots.update(shard_slots)
         self.slots = slots
+        self._duplicates = duplicates
+
+    def _slots_in(self, shard: Shard, hold: bool = False) -> dict[bytes, Slot]:
+        """Return a shard's slots by key. With `hold`, nobody can change the shard until it is closed."""
+        if hold:
+            shard.database.execute("BEGIN")
+        slots = {}
+        for key, conversation_id, stamp, problem in shard.stamps():
+            slots[key] = Slot(shard, conversation_id, stamp, problem)
+        return slots
 
 
-def _shard_paths() -> list[Path]:
+def shard_paths() -> list[Path]:
+    """Return the paths of the shards that are on disk."""
     return sorted(database.folder().glob("text-*.db"))
 
 

@@ -15,6 +15,7 @@ FIELDS = ("title", "conversation", "output")
 SEPARATOR = "\x1f"  # between the texts of a stored passage
 PASSAGE_BITS = 24  # a passage's id is its conversation's id followed by a counter of this many bits
 WRITE_BUFFER_BYTES = 64 * 1024 * 1024
+UNSPILLED_PAGES = 8000  # of 4 kB
 
 _TABLES = """
 CREATE TABLE conversations (id INTEGER PRIMARY KEY, key UNIQUE, stamp, position, resume_at, seal, problem);
@@ -60,6 +61,8 @@ class Shard:
     def __init__(self, path: Path | None, busy_seconds: float = database.BUSY_SECONDS) -> None:
         self.path = path
         self.database = database.connect(path, SCHEMA, busy_seconds)
+        # Changes stay in memory until the commit. A writer that spills them into the file locks readers out.
+        self.database.execute(f"PRAGMA cache_spill = {UNSPILLED_PAGES}")
         self._fields_to_purge: set[str] = set()
 
     def commit(self) -> None:

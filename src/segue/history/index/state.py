@@ -24,14 +24,17 @@ class IndexState(NamedTuple):
     failures: list[Failure]
 
 
-def index_state(*, rebuild: bool = False, progress: Progress | None = None) -> IndexState:
-    """Report on the search index. With `rebuild`, first delete the index and read every conversation again."""
+def index_state(*, rebuild: bool = False, wait: bool = False, progress: Progress | None = None) -> IndexState:
+    """Report on the search index.
+
+    With `wait`, first finish the index. With `rebuild`, first delete the index and read every conversation again.
+    """
     if rebuild:
         database.discard("catalog")
     catalog = Catalog(every_tool())
     with closing(FullText(catalog)) as index:
-        if rebuild:
-            index.refresh(progress, rebuild=True)
+        if rebuild or wait:
+            index.refresh(progress, rebuild)
         else:
             with suppress(OSError, sqlite3.Error):  # everything then counts as pending
                 index.open(database.BRIEF_SECONDS)

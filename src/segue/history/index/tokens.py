@@ -19,6 +19,7 @@ UNSPACED = (
 )
 # Letters that Unicode does not split into a base letter and an accent.
 WITHOUT_MARKS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
+INVENTED_TOKENS = ("0plusplus", "0sharp", "0end")  # the last stands between two messages
 LETTER_CATEGORIES = "LNM"  # Unicode's letters, numbers and marks
 
 _COLOUR_CODE = r"\x1b\[[0-9;?]*[A-Za-z]"

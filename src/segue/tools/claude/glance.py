@@ -1,5 +1,6 @@
 """Describe a Claude Code conversation from the two ends of its file, without reading the middle."""
 
+import os
 import re
 from datetime import datetime
 from pathlib import Path
@@ -49,6 +50,12 @@ def glance(ref: Ref) -> Glance:
     )
 
 
+def title_file(ref: Ref) -> str:
+    """Return the path of the file that may hold the name which the user gave to a conversation."""
+    folder, _ = os.path.splitext(ref.path)
+    return os.path.join(folder, "custom-title.json")
+
+
 def _is_own_message(record: Record, is_subagent: bool) -> bool:
     """Say whether a record is a message of this conversation, and not of a sub-agent stored in the same file."""
     return record.is_message() and (is_subagent or not record.is_sidechain)
@@ -92,9 +99,9 @@ def _latest_name(ref: Ref, end_of_file: bytes) -> str:
     """Return the conversation's newest name. A name from the user wins over a generated one."""
     titles = list(jsonl.last_with(end_of_file, b'-title"', RECORDS))
     candidates = [record.custom_title for record in titles]
-    title_file = Path(ref.path).with_suffix("") / "custom-title.json"
-    if title_file.is_file():
-        stored = as_dict(jsonl.loads(title_file.read_bytes()))
+    named_in = title_file(ref)
+    if os.path.isfile(named_in):
+        stored = as_dict(jsonl.loads(Path(named_in).read_bytes()))
         candidates.append(stored.get("customTitle"))
     candidates += [record.ai_title for record in titles]
     for candidate in candidates:

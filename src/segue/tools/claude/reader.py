@@ -5,6 +5,8 @@ records. This module gathers them into one assistant message, followed by one us
 """
 
 import math
+import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -13,12 +15,15 @@ from msgspec.structs import replace
 from segue.conversation.model import GitState, Message, Part, ToolResult
 from segue.core.coerce import as_dict, as_int, as_text
 from segue.core.times import parse_time
-from segue.tools.claude.glance import glance
+from segue.tools.claude.glance import glance, title_file
 from segue.tools.claude.records import SYNTHETIC_MODEL, Record, parts_of
 from segue.tools.claude.store import SUBAGENT_PREFIX
 from segue.tools.claude.tree import Node, Tree
-from segue.tools.reader import Glance, Reader, Reading, StartOver
+from segue.tools.reader import Glance, RawText, Reader, Reading, StartOver
 from segue.tools.store import Ref
+
+SPILL_TAG = b"<persisted-output>"
+RAW_SPILL_PATH = rb"[/\\]([\w-]+)[/\\]{1,2}tool-results[/\\]{1,2}(\w[\w.-]*)"  # JSON doubles a backslash
 
 
 class ClaudeReader(Reader):
@@ -56,6 +61,23 @@ class ClaudeReader(Reader):
             results = [tree.record(node) for node in result_nodes]
             for message in _messages(results, reading, project):
                 yield _with_mode(message, tree.modes.take_until(step_end))
+
+    def raw_text(self, ref: Ref) -> RawText:
+        """Return the conversation's file, and the file with the name that the user gave."""
+        named_in = title_file(ref)
+        return RawText(files=[ref.path, named_in] if os.path.isfile(named_in) else [ref.path])
+
+    def spilled_files(self, ref: Ref, lines: bytes) -> list[str]:
+        """Return the files that hold the whole of the long outputs in these lines."""
+        import stringzilla
+
+        if not stringzilla.contains(lines, SPILL_TAG):
+            return []
+        project = _project_folder_of(ref.path)
+        paths = []
+        for conversation, name in set(re.findall(RAW_SPILL_PATH, lines)):
+            paths.append(project / conversation.decode() / "tool-results" / name.decode())
+        return [str(path) for path in paths if path.is_file() and not path.is_symlink()]
 
 
 def _with_mode(message: Message, plan_mode: bool | None) -> Message:

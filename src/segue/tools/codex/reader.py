@@ -19,7 +19,7 @@ from segue.tools.codex.records import RECORDS, Payload, Record, prompt_parts, te
 from segue.tools.codex.replay import OUTPUT_ITEMS, Step
 from segue.tools.codex.store import name_lines
 from segue.tools.codex.wrappers import reply_text
-from segue.tools.reader import Glance, Reader, Reading, words_of
+from segue.tools.reader import Glance, RawText, Reader, Reading, words_of
 from segue.tools.store import Ref
 
 IGNORED_KINDS = (
@@ -73,6 +73,11 @@ class CodexReader(Reader):
                     saved_offset = step.offset
                     reading.position = f"{saved_offset}:{jsonl.fingerprint(ref.path, saved_offset)}"
                 yield message
+
+    def raw_text(self, ref: Ref) -> RawText:
+        """Return the rollout and the rollouts that it continues, with the thread's line in the index of names."""
+        spans = history.spans(self.store.root, ref.path, Counter())
+        return RawText(files=[span.path for span in spans], title=self._name_lines.get(ref.id, b""))
 
     @cached_property
     def _name_lines(self) -> dict[str, bytes]:

@@ -12,7 +12,7 @@ from segue.core.times import parse_time
 from segue.tools.chain import Link, live_branch
 from segue.tools.failures import failure_in, reset_time_in
 from segue.tools.pi.entries import ENTRIES, Entry, message_of
-from segue.tools.reader import Glance, Reader, Reading, words_of
+from segue.tools.reader import Glance, RawText, Reader, Reading, words_of
 from segue.tools.store import Ref
 
 TURN_ROLES = ("user", "assistant", "toolResult")
@@ -37,6 +37,10 @@ class PiReader(Reader):
             updated_at=parse_time((last or header).timestamp),
             ending=_ending(last) if last else None,
         )
+
+    def raw_text(self, ref: Ref) -> RawText:
+        """Return the conversation's file, which holds all of its text."""
+        return RawText(files=[ref.path])
 
     def read(self, ref: Ref, reading: Reading) -> Iterator[Message]:
         """Yield the messages of the live branch."""

@@ -1,0 +1,81 @@
+"""Finish the index in one detached, low-priority process. Run as a module, this is that process.
+
+It holds the index's lock, and exits when it is done. It gives way to any command that is waiting for the index,
+because on a busy machine a process with low priority could keep that command waiting for minutes.
+"""
+
+import os
+from contextlib import closing, suppress
+from typing import TYPE_CHECKING
+
+from segue.core import locks
+from segue.core.errors import SegueError
+from segue.core.files import make_private_dirs
+from segue.history.index import database
+
+if TYPE_CHECKING:
+    from subprocess import Popen
+
+LOCK_SECONDS = 0.5  # longer than `is_running` holds the lock
+
+
+class _Stop(Exception):
+    """The indexer is no longer wanted."""
+
+
+def can_write() -> bool:
+    """Say whether this process may write the index. In an agent's sandbox it may not."""
+    try:
+        make_private_dirs(database.folder())
+        locks.is_held(database.writer_lock())
+    except OSError:
+        return False
+    return True
+
+
+def is_running() -> bool:
+    """Say whether any process is writing the index."""
+    try:
+        return locks.is_held(database.writer_lock())
+    except OSError:
+        return False
+
+
+def start() -> "Popen[bytes] | None":
+    """Start the indexer, or return None if the index is already being written. Raises `OSError` if it cannot start."""
+    from segue.core.background import start_detached
+
+    if locks.is_held(database.writer_lock()):
+        return None
+    return start_detached("segue.history.index.background")
+
+
+def keep_warm() -> None:
+    """Start the indexer if there is an index. Somebody who never searches gets no index, and so no copy of any text."""
+    if any(database.folder().glob("text-*.db")):
+        with suppress(OSError):
+            start()
+
+
+def _index_everything() -> None:
+    """Bring the index up to date, unless another process is writing it."""
+    busy = SegueError("busy", "Another command is building the index.", "Leave the work to that command.")
+    with locks.locked(database.writer_lock(), LOCK_SECONDS, busy) as lock:
+        from segue.history.index.catalog import Catalog
+        from segue.history.index.fulltext import FullText
+        from segue.history.stores import every_tool
+
+        def stop_if_unwanted(*_: int) -> None:
+            is_index_deleted = os.fstat(lock).st_nlink == 0
+            if is_index_deleted or locks.is_held(database.queue_lock()):
+                raise _Stop
+
+        stop_if_unwanted()
+        with closing(FullText(Catalog(every_tool()))) as index:
+            index.update_under_lock(stop_if_unwanted)
+
+
+if __name__ == "__main__":
+    # Nobody reads this process's errors. The next command that waits for the index meets them itself.
+    with suppress(_Stop):
+        _index_everything()

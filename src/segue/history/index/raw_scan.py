@@ -1,0 +1,129 @@
+"""Look for a query's words in a conversation's raw files, which is some thirty times faster than indexing them.
+
+A scan can only rule conversations out. The rest are candidates, and the index decides whether they match.
+"""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+
+import stringzilla
+
+from segue.core import jsonl
+from segue.history.index.tokens import INVENTED_TOKENS, Term, fold
+from segue.history.stores import Found
+
+ASCII_BYTES = bytes(range(128))
+TO_LOWER_CASE = bytes(range(256)).lower()
+COLOUR_CODE_START = "\x1b"
+
+# One character as JSON escapes it: a surrogate pair, or else four hex digits.
+_ESCAPED_DIGITS = r"(?:[dD][89abAB][0-9a-fA-F]{2}\\{1,8}u)?[0-9a-fA-F]{4}"
+_ESCAPE = re.compile(rb"\\u" + _ESCAPED_DIGITS.encode())
+_NESTED_ESCAPE = re.compile(r"\\{1,8}u" + _ESCAPED_DIGITS)  # JSON within JSON doubles the backslashes
+
+
+def scannable_words(terms: list[Term]) -> set[str]:
+    """Return the words that a conversation's files must contain to match. With none, a scan cannot judge the query.
+
+    Words outside ASCII are left out, since they have too many spellings. So are the tokens that folding invents.
+    """
+    words = set()
+    for term in terms:
+        for token in term.tokens:
+            may_be_invented = any(invented.startswith(token) for invented in INVENTED_TOKENS)
+            if token.isascii() and not may_be_invented:
+                words.add(token)
+    return words
+
+
+def is_candidate(found: Found, words: set[str], thorough: bool) -> bool:
+    """Say whether a conversation may have all the words. A conversation that cannot be scanned is a candidate.
+
+    Letter case is always ignored. A `thorough` scan also finds a word that has an accent or a colour code in it.
+    """
+    missing = set(words)
+    try:
+        for block in _blocks(found):
+            lower_case = stringzilla.translate(block, TO_LOWER_CASE)
+            missing = {word for word in missing if not stringzilla.contains(lower_case, word)}
+            if missing and thorough:
+                missing -= _disguised_words(block, missing)
+            if not missing:
+                return True
+    except Exception:  # indexing meets the same fault, and reports it
+        return True
+    return False
+
+
+class _CannotScan(Exception):
+    """The tool does not keep its text in plain files."""
+
+
+def _blocks(found: Found) -> Iterator[bytes]:
+    """Yield all of a conversation's raw text, in blocks of whole lines."""
+    reader = found.tool.reader
+    raw_text = reader.raw_text(found.ref)
+    if raw_text is None:
+        raise _CannotScan
+    if raw_text.title:
+        yield raw_text.title
+    for path in raw_text.files:
+        for block in jsonl.line_blocks(path):
+            yield block
+            for spilled in reader.spilled_files(found.ref, block):
+                yield from jsonl.line_blocks(spilled)
+
+
+def _disguised_words(block: bytes, words: set[str]) -> set[str]:
+    """Return the words that appear in a block once it is folded. Only lines that could disguise a word are folded."""
+    letters = set("".join(words))
+    line_starts: set[int] = set()
+    for spelling, character in _unusual_characters(block):
+        folded = _folded_character(character)
+        if not folded or not letters.isdisjoint(folded):
+            line_starts.update(_starts_of_lines_with(spelling, block))
+
+    found: set[str] = set()
+    for start in line_starts:
+        line = block[start : _line_end(block, start)].decode(errors="replace")
+        text = _NESTED_ESCAPE.sub(lambda escape: _unescaped(escape[0]), line)
+        folded = fold(text.replace("\\", " ")).lower()  # a backslash must not take the n or t that follows it
+        found.update(word for word in words if word in folded)
+    return found
+
+
+def _unusual_characters(block: bytes) -> Iterator[tuple[bytes, str]]:
+    """Yield the bytes and the meaning of each character that is escaped, is outside ASCII, or starts a colour code."""
+    yield COLOUR_CODE_START.encode(), COLOUR_CODE_START
+    if not block.isascii():
+        outside_ascii = block.translate(None, delete=ASCII_BYTES).decode(errors="ignore")
+        for character in set(outside_ascii):
+            yield character.encode(), character
+    if stringzilla.contains(block, b"\\u"):
+        for escape in set(_ESCAPE.findall(block)):
+            yield escape, _unescaped(escape.decode())
+
+
+@lru_cache(maxsize=65536)
+def _folded_character(character: str) -> str:
+    """Return what folding makes of a character. An accent or a colour code becomes nothing, which joins two parts."""
+    return "" if character == COLOUR_CODE_START else fold(character).lower()
+
+
+@lru_cache(maxsize=65536)
+def _unescaped(escape: str) -> str:
+    digits = escape.replace("\\", "").replace("u", "")
+    return bytes.fromhex(digits).decode("utf-16-be", errors="replace")
+
+
+def _starts_of_lines_with(spelling: bytes, block: bytes) -> Iterator[int]:
+    position = stringzilla.find(block, spelling)
+    while position >= 0:
+        yield block.rfind(b"\n", 0, position) + 1
+        position = stringzilla.find(block, spelling, _line_end(block, position))
+
+
+def _line_end(block: bytes, position: int) -> int:
+    end = block.find(b"\n", position)
+    return end if end >= 0 else len(block)
