@@ -16,7 +16,7 @@ from segue.tools.chain import Link, live_branch
 from segue.tools.gemini.parts import ending_at
 from segue.tools.qwen.records import KNOWN_TYPES, RECORDS, TOO_MANY_REQUESTS, Commands, Record, message_of
 from segue.tools.qwen.summaries import COMPACTION, Prompts, summary_of
-from segue.tools.reader import Glance, RawText, Reader, Reading, StartOver, filed_workspace, words_of
+from segue.tools.reader import Glance, Reader, Reading, StartOver, filed_workspace, words_of
 from segue.tools.store import Ref
 
 TITLE_WINDOW = 256 * 1024  # bytes; Qwen Code appends the title again and again, so that it stays near the end
@@ -42,10 +42,6 @@ class QwenReader(Reader):
             ending=ending,
             parent=folder.name if is_sub_agent else None,
         )
-
-    def raw_text(self, ref: Ref) -> RawText:
-        """Return the conversation's file, which holds all of its text."""
-        return RawText(files=[ref.path])
 
     def read(self, ref: Ref, reading: Reading) -> Iterator[Message]:
         """Yield the messages, from the start or from a saved position."""
