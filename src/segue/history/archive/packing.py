@@ -18,7 +18,8 @@ from segue.core.errors import SegueError
 from segue.core.jsonl import DAMAGED, TORN
 from segue.history.archive import entry
 from segue.history.archive.reader import header_of
-from segue.history.archive.store import Archive, Unpacked
+from segue.history.archive.store import Archive
+from segue.history.archive.unpacked import Unpacked
 from segue.history.reading import messages, overview, source_of, start_state
 from segue.history.stores import Found
 from segue.tools.reader import Reading

@@ -8,7 +8,8 @@ from segue.core import git
 from segue.core.errors import SegueError
 from segue.history.archive.repository import Repository
 from segue.history.archive.setup import current
-from segue.history.archive.store import Archive, Unpacked
+from segue.history.archive.store import Archive
+from segue.history.archive.unpacked import Unpacked
 from segue.history.archive.unpacking import Changes, unpack
 from segue.history.index.catalog import Catalog
 

@@ -8,7 +8,8 @@ from segue.core.ids import MAX_CANDIDATES
 from segue.core.wording import list_names
 from segue.history.archive.reader import header_of
 from segue.history.archive.setup import current
-from segue.history.archive.store import Archive, Unpacked
+from segue.history.archive.store import Archive
+from segue.history.archive.unpacked import Unpacked
 from segue.history.copying import Copy, Options, copy_found, writable
 from segue.history.stores import Found, matching, scan, team_entries
 from segue.history.team.address import team_address

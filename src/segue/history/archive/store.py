@@ -5,31 +5,14 @@ Git never checks the archive out. Instead, `unpacking` puts the entries that are
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from segue.core.paths import data_dir
+from segue.history.archive.unpacked import Unpacked
 from segue.tools.store import Ref, Store, files
 from segue.tools.tool import Entry, Tool
 
 NAME = "archive"
-
-
-class Unpacked(NamedTuple):
-    """The fields of an unpacked file's name, which are all that a scan needs. `entry` is the entry's short name."""
-
-    tool: str
-    id: str
-    entry: str
-    blob: str
-
-    def file_name(self) -> str:
-        """Return the name of the unpacked file."""
-        return ",".join(self) + ".jsonl"
-
-    @classmethod
-    def of(cls, path: str) -> "Unpacked":
-        """Read the fields from an unpacked file's path."""
-        return cls(*Path(path).stem.split(","))
 
 
 def is_entry(ref: Ref, name: str) -> bool:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from segue.core.files import make_private_dirs
 from segue.history.archive.entry import MAX_HEADER, MAX_SIZE, parse_header, short_name
 from segue.history.archive.repository import File, Repository, blob_id
-from segue.history.archive.store import Unpacked
+from segue.history.archive.unpacked import Unpacked
 
 PLAIN_FILE_MODES = ("100644", "100755")
 OWNER_ONLY = 0o600
@@ -79,14 +79,23 @@ def unpack(repository: Repository) -> Changes:
 
 
 def repair(path: Path) -> None:
-    """Take an entry out of git again if its unpacked file has been damaged. The file's name has its blob's id."""
-    blob = Unpacked.of(path.name).blob
-    hash_name = "sha1" if len(blob) == SHA1_LENGTH else "sha256"
-    if blob_id(path.read_bytes(), hash_name) == blob:
-        return
+    """Take an entry out of git again if its unpacked file has been damaged. A file with no clone is left as it is."""
     repository = Repository(path.parent.parent)
+    if not repository.path.exists() or is_intact(path):
+        return
     with repository.locked():
-        _write(path, repository.run("cat-file", "blob", blob))
+        _write(path, repository.run("cat-file", "blob", Unpacked.of(path.name).blob))
+
+
+def is_intact(path: Path) -> bool:
+    """Say whether an unpacked file has the content of the blob that its name gives."""
+    blob = Unpacked.of(path.name).blob
+    return blob_id(path.read_bytes(), hash_name(blob)) == blob
+
+
+def hash_name(blob: str) -> str:
+    """Name the hash that made a blob's id."""
+    return "sha1" if len(blob) == SHA1_LENGTH else "sha256"
 
 
 def _unpacked_files(folder: Path) -> dict[_Revision, Path]:

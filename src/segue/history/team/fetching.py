@@ -21,14 +21,15 @@ from segue.core.wording import list_names
 from segue.history.archive.entry import MAX_HEADER, parse_header, short_name
 from segue.history.archive.repository import NETWORK_SECONDS, Repository
 from segue.history.archive.setup import checked_url
-from segue.history.archive.store import Unpacked, current_folder
+from segue.history.archive.store import current_folder
+from segue.history.archive.unpacked import Unpacked
+from segue.history.archive.unpacking import hash_name, is_intact
 from segue.history.team.connection import reading_snapshot, storable
 from segue.history.team.schema import Remote, recorded_remote
 from segue.tools.store import Ref
 
 KEPT_SECONDS = 24 * 3600
 BLOB_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
-SHA1_LENGTH = 40
 
 MATCHING_ENTRIES = """
 SELECT path, name, blob, tool, id, id = %(wanted)s OR name = %(wanted)s AS is_exact
@@ -78,7 +79,7 @@ def _fetched(row: Any, remote: Remote, folder: Path) -> Ref:
         raise SegueError("malformed_reply", f"The team index names no blob for {row.id}.", "Publish the index anew.")
     entry = short_name(row.path)
     path = next(folder.glob(f"*,{entry},{row.blob}.jsonl"), None)
-    if not path:
+    if not path or not is_intact(path):
         data = _fetch_blob(row.blob, _url_of(remote), folder)
         first_line, _, _ = data[:MAX_HEADER].partition(b"\n")
         try:
@@ -103,9 +104,8 @@ def _url_of(remote: Remote) -> str:
 
 def _fetch_blob(blob: str, url: str, folder: Path) -> bytes:
     """Fetch one blob into an empty repository, and return its content."""
-    object_format = "sha1" if len(blob) == SHA1_LENGTH else "sha256"
     with tempfile.TemporaryDirectory(dir=folder) as scratch:
-        git.git(scratch, "init", "--quiet", "--bare", f"--object-format={object_format}")
+        git.git(scratch, "init", "--quiet", "--bare", f"--object-format={hash_name(blob)}")
         # Version 2 of git's protocol lets a client ask for any object. No helper program is allowed as a protocol.
         settings = ("-c", "protocol.version=2", "--git-dir=.")
         fetch = ("fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--", url, blob)
