@@ -3,6 +3,8 @@
 import json
 import re
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
 
 import pytest
@@ -213,6 +215,21 @@ def test_going_away_and_straight_back_reopens_the_original(desk, gives_id):
     assert (back.id, back.reopened, back.warnings) == (original.id, True, [])
     assert current() == [original.id]
     assert segue.resume().id == original.id
+
+
+def test_a_thread_does_not_move_to_a_copy_whose_writing_was_killed(desk):
+    original = desk.start(*LONG_PROMPTS)
+    script = """
+import os, segue
+from segue.history.threads import recording
+recording.record_hop = lambda *arguments: os._exit(9)
+segue.carry("codex", max_tokens=2000)
+"""
+    assert subprocess.run([sys.executable, "-c", script]).returncode == 9
+    assert len(segue.list_conversations().conversations) == 2
+    assert current() == [original.id]
+    assert segue.resume().id == original.id
+    assert prompts(segue.read(segue.carry("pi").id)) == LONG_PROMPTS
 
 
 def test_asking_for_a_scrub_never_reopens_the_original(desk):

@@ -9,6 +9,8 @@ from typing import NamedTuple
 from segue.conversation.overview import Source
 from segue.history.threads.family import Links
 
+LAST_RESORT = -1  # a time of opening that makes Segue prefer any other member
+
 
 class Sighting(NamedTuple):
     """What a listing knows about a member that is in its tool's store. `updated_at` is in Unix seconds."""
@@ -99,5 +101,8 @@ class Branches:
 
     def _opened_at(self, member: Source) -> float:
         """Return when Segue last took the thread to a member, by making it or by reopening it."""
-        made_at = self.links.hop(member).made_at if member in self.links.records else 0
+        record = self.links.records.get(member)
+        if record and not record.digest:  # its write was interrupted
+            return LAST_RESORT
+        made_at = self.links.hop(member).made_at if record else 0
         return max(made_at, self.links.choices.reopened.get(member, 0))

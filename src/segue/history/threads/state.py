@@ -9,7 +9,7 @@ from segue.core.paths import workspace_key
 from segue.history.moves.record import Moves
 from segue.history.reading import overview, placeholder
 from segue.history.stores import Found
-from segue.history.threads.branches import Branch, Branches, Sighting
+from segue.history.threads.branches import LAST_RESORT, Branch, Branches, Sighting
 from segue.history.threads.family import Links
 from segue.history.threads.joins import Outline
 from segue.history.threads.members import Members
@@ -85,7 +85,7 @@ class ThreadState(Branches):
         return super().has_source_moved_on(copy) if has_worked is None else has_worked
 
     def _opened_at(self, member: Source) -> float:
-        return -1 if self.is_pruned(member) else super()._opened_at(member)  # so that any other member is preferred
+        return LAST_RESORT if self.is_pruned(member) else super()._opened_at(member)
 
     def _has_worked_since(self, member: Source, digest: str | None) -> bool | None:
         """Say whether work follows the point at which a member had `digest`. None if there is no such point now."""
