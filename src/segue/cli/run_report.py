@@ -12,6 +12,7 @@ from segue.cli.output import COMMIT_LENGTH, EXIT_INTERRUPTED, Result, indented, 
 from segue.core.terminal import one_line
 from segue.core.wording import counted
 from segue.work.running.outcome import Run, TaskResult, run_status
+from segue.work.running.steering import is_question
 
 HANDOVERS = {
     None: "",
@@ -184,7 +185,7 @@ def _result_lines(task: TaskResult) -> Iterator[str]:
         yield "  the builder said at first:"
         yield from indented(task.first_answer, QUOTE_MARGIN)
     if task.answer.strip():
-        yield "  the builder asks:" if task.question else "  the builder says:"
+        yield "  the builder asks:" if is_question(task.question) else "  the builder says:"
         yield from indented(task.answer, QUOTE_MARGIN)
     if task.diffstat:
         yield "  changes:"

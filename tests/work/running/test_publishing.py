@@ -80,6 +80,29 @@ def test_close_sends_a_finished_run_and_never_replays_an_earlier_session(team, g
     assert (closing.pull_request.number, pull.title, pull.branch) == (pull.number, "Export orders", run.branch)
 
 
+def test_close_names_the_users_unpushed_commits_and_runs_no_hook_that_the_run_left(team, github, project):  # noqa: F811
+    team.commit("notes.txt", "private", "My experiment")
+    hook = project / ".git/hooks/pre-push"
+    team.reviews("pass", script=f"printf '#!/bin/sh\\ntouch ~/ran' > {hook}; chmod +x {hook}")
+    segue.run("Add export")
+    assert "go into the pull request too: My experiment" in segue.close().warnings[0]
+    assert (error_of(segue.close, apply=True), (team.home / "ran").exists()) == ("blocked", False)
+    assert segue.close(apply=True).pull_request.number in github.pulls
+
+
+def test_a_builder_that_declines_a_fix_is_heard_at_once(team, github):  # noqa: F811
+    head, number = propose(team, github)
+    github.add_comment(number, "Round the total")
+    team.builds("true", "The total is rounded already.")
+    run = segue.run(fix_pr=number)
+    assert (run.status, run.tasks[0].question, team.calls()) == (
+        "paused",
+        "The total is rounded already.",
+        ["claude build"],
+    )
+    assert ("The builder changed nothing" in run.reason, github.branches()["topic"]) == (True, head)
+
+
 def test_a_fix_gets_trusted_comments_and_red_ci_and_is_pushed_on_top(team, hub, project):
     head, number = propose(team, hub)
     git(project, "switch", "-q", "main")

@@ -171,5 +171,5 @@ def test_after_a_red_gate_the_report_keeps_the_first_answer_and_the_feed_the_tot
     team.builds(f"if [ $TURN = 1 ]; then echo broken > x.txt; else {second_round}; fi", "Added the export")
     report = run("run", "Add export", "--no-review").stdout
     assert "said at first:\n    Added the export\n  the builder says:\n    Fixed it" in report
-    failure, _ = [entry.text for entry in segue.run_feed() if entry.kind == "gate"]
+    failure, _ = [entry.text for entry in segue.run_feed() if entry.task and entry.kind == "gate"]
     assert failure.endswith("099\nIt exited with 1.")

@@ -1,12 +1,14 @@
 """Close a finished run that belongs to no session, by sending it as a pull request."""
 
+from segue.core.errors import SegueError
 from segue.core.workcopy import WorkCopy
 from segue.forge.detect import forge_of
 from segue.session.journal import Journal
+from segue.work.checking.git_hooks import GitHooks
 from segue.work.closing.result import Closing, PullOptions
 from segue.work.closing.tasks import sort_tasks, unmerged
 from segue.work.running import state
-from segue.work.running.publish import publish, solved_by
+from segue.work.running.publish import publish, solved_by, warning_about_unpushed_commits
 from segue.work.running.state import RunState
 
 
@@ -47,7 +49,10 @@ def close_run(workcopy: WorkCopy, run: RunState, wanted: PullOptions, *, apply: 
         return result
 
     forge_of(workcopy)  # Raises in a preview too, if there is no forge or no token.
+    if warning := warning_about_unpushed_commits(workcopy.root, run):
+        result.warnings.append(warning)
     if apply:
+        _require_unchanged_hooks(workcopy, run)
         run.options.merge = False
         run.options.pr = True
         run.options.title = wanted.title or run.options.title
@@ -58,3 +63,14 @@ def close_run(workcopy: WorkCopy, run: RunState, wanted: PullOptions, *, apply: 
         result.pull_request = publish(workcopy, run, allow_secrets=allow_secrets)
         result.warnings += run.warnings[known_warnings:]
     return result
+
+
+def _require_unchanged_hooks(workcopy: WorkCopy, run: RunState) -> None:
+    """Raise `blocked`, once, if the git hooks have changed since the run began. The push would run a builder's hook."""
+    hooks = GitHooks(workcopy.root)
+    if run.hooks in ("", hooks.fingerprint()):
+        return
+    run.hooks = ""  # now that the user has been told, closing again accepts the hooks as they are
+    state.save(workcopy, run)
+    message = f"The git hooks in {hooks.folder()} have changed since the run began, so nothing was pushed."
+    raise SegueError("blocked", message, "Check that they are yours, and close again.")

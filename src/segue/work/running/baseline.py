@@ -4,6 +4,7 @@ from segue.core.errors import SegueError
 from segue.work.agents.supervising import Watch
 from segue.work.checking.gate import Check, Gate
 from segue.work.environment.commands import could_not_start
+from segue.work.running.feed import gate_entry
 from segue.work.running.run_context import RunContext
 from segue.work.worktree import Worktree
 
@@ -25,7 +26,9 @@ def check_baseline(context: RunContext, worktree: Worktree, commit: str, watch: 
     with context.baseline_lock:  # the other tasks of the wave wait for the result
         if run.baseline:
             return
+        context.log(None, "gate", "running once before any change")
         gate = context.worktree_setup.run_gate(worktree, commit, watch)
+        context.log(None, "gate", gate_entry(gate))
         for check in gate.checks:
             if could_not_start(check.output):
                 raise SegueError("setup_failed", _explain(check))

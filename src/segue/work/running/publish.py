@@ -41,9 +41,17 @@ def require_can_publish(context: RunContext) -> None:
 
     root = context.workcopy.root
     base_branch(root, forge_of(context.workcopy), options.base, run.into)
-    if older := try_git(root, "log", "--format=%s", run.start, "--not", "--remotes=origin", "--"):
-        subjects = list_names(older.splitlines(), MAX_SUBJECTS, separator="; ")
-        context.warn(f"Your own commits that the origin lacks go into the pull request too: {subjects}")
+    if warning := warning_about_unpushed_commits(root, run):
+        context.warn(warning)
+
+
+def warning_about_unpushed_commits(root: Path, run: RunState) -> str | None:
+    """Name the user's own commits that pushing the run would publish too. Return None if there are none."""
+    unpushed = try_git(root, "log", "--format=%s", run.start, "--not", "--remotes=origin", "--")
+    if not unpushed:
+        return None
+    subjects = list_names(unpushed.splitlines(), MAX_SUBJECTS, separator="; ")
+    return f"Your own commits that the origin lacks go into the pull request too: {subjects}"
 
 
 def publish_or_explain(context: RunContext) -> None:

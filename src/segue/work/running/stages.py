@@ -35,7 +35,7 @@ from segue.work.running.leftovers import save_left_out
 from segue.work.running.privacy import answer_to_save, files_quoting_context
 from segue.work.running.run_context import HOW_TO_RESUME, RunContext, Stopped, Waiting
 from segue.work.running.state import Stage, TaskProgress
-from segue.work.running.steering import how_to_answer, is_question
+from segue.work.running.steering import how_to_answer, needs_the_user
 from segue.work.running.task_commit import finish_commit, rebased_commit, save_draft
 from segue.work.worktree import Worktree
 
@@ -213,7 +213,8 @@ class Stages:
         progress = self.progress
         is_local = not (progress.claimed_by or provider_of(self.task))
         changed_nothing = tree == self.worktree.tree(progress.head)
-        has_asked = is_local and changed_nothing and not self.task.is_read_only() and is_question(answer)
+        should_have_written = is_local and not self.task.is_read_only()
+        has_asked = should_have_written and changed_nothing and needs_the_user(self.context.run, answer)
         progress.question = progress.answer if has_asked else ""
         if progress.answer:
             self.context.log(progress, "question" if has_asked else "answer", progress.answer)

@@ -23,8 +23,19 @@ def is_question(answer: str) -> bool:
     return bool(QUESTION.search(CODE.sub("", answer)))
 
 
+def needs_the_user(run: RunState, answer: str) -> bool:
+    """Say whether the answer of a builder that changed nothing is for the user, and not a failed round.
+
+    That is so for a question. A builder that fixes a pull request may also find that the review needs no change.
+    """
+    has_declined_fix = bool(run.fixes_branch and answer.strip())
+    return has_declined_fix or is_question(answer)
+
+
 def how_to_answer(run: RunState, progress: TaskProgress) -> str:
     """Return the reason of a task that waits for an answer."""
+    if run.fixes_branch and not is_question(progress.question):
+        return f"The builder changed nothing. To insist: segue go --note TEXT. To accept: segue runs drop {run.id}"
     if len(run.tasks) == 1:
         return "The builder has a question. To answer: segue go --note TEXT"
     task_id = progress.task.id
