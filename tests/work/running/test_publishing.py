@@ -32,6 +32,13 @@ def test_a_run_opens_a_pull_request_that_people_would_send(team, hub, project):
     assert git(project, "log", "-1", "--format=%b", pull.head).split()[:-2] == SENTENCE.split()
 
 
+def test_the_description_has_what_the_builder_changed_after_a_red_gate(team, github):  # noqa: F811
+    second_round = """echo ok > x.txt; echo '"Used tabs instead"' > ~/answer"""
+    team.builds(f"if [ $TURN = 1 ]; then echo broken > x.txt; else {second_round}; fi", "Used commas")
+    number = segue.run("Add export", pr=True).pull_request.number
+    assert "> Used commas\n>\n> Changed later: Used tabs instead" in github.pulls[number].body
+
+
 def test_the_merge_closes_the_issues_that_the_prompt_says_it_fixes(team, github):  # noqa: F811
     number = segue.run("Add export. Fixes #7, closes issue #9. See #8.", pr=True).pull_request.number
     lines = github.pulls[number].body.splitlines()

@@ -6,8 +6,11 @@ import pytest
 
 import segue
 from segue.core.paths import state_dir
+from segue.core.workcopy import WorkCopy
 from segue.history.usage.limits import forget_limit, record_limit
-from tests.support import run_json
+from segue.work.checking.verdicts import Verdict
+from segue.work.running import state
+from tests.support import git, run_json
 
 # Claude Code writes a file and dies, and Pi finishes the task.
 FAILOVER = "echo $TURN > part$TURN.txt; [ $TURN != 1 ] || kill -9 $PPID"
@@ -48,6 +51,24 @@ def test_a_limited_reviewer_is_named_with_its_reset_and_reviews_later(team, rese
     forget_limit("claude")
     assert segue.go(merge=True).merged
     assert team.calls()[2:] == ["pi review", "claude review"]
+
+
+def test_what_a_late_review_blocks_is_fixed_by_a_note_and_then_merged(team, project):
+    team.builds(FAILOVER)
+    segue.run("Add export", review=False)
+    saved = state.latest(WorkCopy.at(project))
+    saved.options.review = True
+    saved.tasks[0].verdict = Verdict("pass", saved.tip, saved.start, "pi", None, False, False, "", [])
+    state.save(WorkCopy.at(project), saved)  # as if Claude Code had been limited when its review was due
+
+    team.reviews("block", "Wrong total")
+    assert segue.go(merge=True).reason.endswith(f'segue go {saved.id} --note "Fix what the review found"')
+    team.reviews("pass")
+    assert segue.go(note="Fix what the review found").merged
+    assert "Wrong total" in team.told("claude", "build")
+    assert git(project, "log", "-2", "--format=%s").splitlines() == ["Fix what the review found", "Add export"]
+    with pytest.raises(segue.SegueError, match="is done"):
+        segue.go(note="More")
 
 
 def test_a_sole_builders_own_review_still_does_not_count(team):

@@ -9,7 +9,7 @@ from segue.core.workcopy import FOLDER, WORKTREES
 from segue.forge import text
 from segue.forge.protocol import Forge, PullRequest
 from segue.work.running.merge_reviews import tasks_to_merge
-from segue.work.running.state import RunState
+from segue.work.running.state import RunState, TaskProgress
 
 BLOCK_END = "<!-- segue-end -->"
 MAX_SUMMARIES = 16_000  # for all tasks together
@@ -32,7 +32,7 @@ def account_of(root: Path, runs: Iterable[RunState]) -> list[str]:
     for run in runs:
         tasks = tasks_to_merge(root, run)
         public_tasks = [progress for progress in tasks if not progress.packet]
-        summaries += [progress.first_answer or progress.answer for progress in public_tasks]
+        summaries += [_summary_of(progress) for progress in public_tasks]
         verdicts = [verdict for progress in public_tasks for verdict in progress.verdicts()]
         verdicts += [verdict for verdict in (run.earlier_verdict, run.verdict) if verdict and verdict.commit == run.tip]
         findings += [f"- {finding.text()}" for verdict in verdicts for finding in verdict.findings]
@@ -91,6 +91,13 @@ def template_at(root: Path, commit: str | None) -> str:
         return ""
     content = try_git(root, "cat-file", "blob", f"{commit}:{paths[0]}") or ""
     return content.removeprefix("\ufeff").replace("\r\n", "\n").strip()[:MAX_TEMPLATE]
+
+
+def _summary_of(progress: TaskProgress) -> str:
+    """Return the builder's account of the task. Later rounds may have outdated it, so the last answer is added."""
+    if progress.first_answer in ("", progress.answer) or not progress.answer.strip():
+        return progress.first_answer or progress.answer
+    return f"{progress.first_answer}\n\nChanged later: {progress.answer}"
 
 
 def _in_template(template: str, block: str) -> str:

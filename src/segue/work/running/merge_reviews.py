@@ -42,7 +42,7 @@ def review_objection(root: Path, run: RunState, policy: RolePolicy, settings: Ru
     verdicts = _verdicts_on_whole_run(run)
     for verdict in verdicts:
         if verdict.verdict == "block":
-            return f"The review by {verdict.reviewer} blocks it.\n{verdict.text()}"
+            return f"The review by {verdict.reviewer} blocks it.\n{verdict.text()}\n{_how_to_fix(run)}"
     return None if is_reviewed(_writers(tasks), _passed_by(verdicts, policy)) else objection
 
 
@@ -126,6 +126,12 @@ def _review_whole_run(context: RunContext, reviewers: set[str], worktree: Worktr
         evidence=context.evidence_for_review(*tasks),
     )
     return turns.retry_after_limit(partial(review.of, run.start, run.tip, purpose))
+
+
+def _how_to_fix(run: RunState) -> str:
+    if run.plan:
+        return "To have that fixed, add a task to the plan, and run: segue go --merge"
+    return f'To have that fixed: segue go {run.id} --note "Fix what the review found"'
 
 
 def _when_unblocked(run: RunState, reviewers: set[str], limited: AllLimited) -> str:

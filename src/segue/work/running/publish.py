@@ -140,9 +140,9 @@ def solved_by(run: RunState) -> list[str]:
     """
     tasks = [progress.task for progress in run.tasks if not progress.task.is_read_only()]
     issues = [task.issue for task in tasks if task.issue]
-    has_users_own_prompt = not (run.plan or run.fixes_branch)  # a fix's prompt quotes other people
+    has_users_own_prompt = not (run.plan or run.fixes_branch)  # the prompt of a fix or a follow-up quotes others
     if has_users_own_prompt:
-        issues += [number for task in tasks for number in CLOSING_WORDS.findall(task.prompt)]
+        issues += CLOSING_WORDS.findall(run.tasks[0].task.prompt)
     return list(dict.fromkeys(issues))
 
 

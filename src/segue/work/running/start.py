@@ -157,7 +157,8 @@ def go(
     default plan. With `dry_run`, only check that each task has a builder.
 
     `note` answers a builder's question in the builder's own conversation. If no builder has asked, the note goes to
-    every unfinished task. `task` names the one task that gets the note.
+    every unfinished task. `task` names the one task that gets the note. If the run is done, the note becomes one more
+    task, which starts from the run's work.
 
     The other options are those of `run`. A resumed run keeps its saved value for each option that is left out.
     """

@@ -7,6 +7,8 @@ from segue.conversation.private import withheld
 from segue.conversation.secrets import Redactor
 from segue.core.coerce import well_formed
 from segue.core.errors import SegueError, suggestion
+from segue.core.fence import fenced
+from segue.work.plan import Task
 from segue.work.running import prompts
 from segue.work.running.state import RunState, TaskProgress
 
@@ -46,10 +48,14 @@ def add_note(run: RunState, note: str, task_id: str | None) -> None:
     """Give the user's note to a task's builder, who gets it in its own conversation when the run resumes.
 
     Without `task_id`, the note answers the task that has a question or, if none has, goes to every unfinished task.
+    If the run is done, the note becomes one more task.
     """
     if not note.strip():
         raise SegueError("usage", "The note is empty.", "Say what the builder should know.")
     text = Redactor(os.environ).text(withheld(well_formed(note.strip())))  # the note is saved with the run
+    if not run.unfinished_tasks():
+        _add_follow_up(run, text)
+        return
     for progress in _recipients(run, task_id):
         progress.notes.append(text)
         if not progress.steps:
@@ -60,10 +66,30 @@ def add_note(run: RunState, note: str, task_id: str | None) -> None:
         progress.verdict = None
 
 
+def _add_follow_up(run: RunState, note: str) -> None:
+    """Add a task that starts from a finished run's work, with the findings of any review that blocks that work."""
+    if run.merged or run.plan:
+        hint = "Start a new run." if run.merged else "Add a task to its plan, and run segue go."
+        raise SegueError("usage", f"{run.id} is done, so no builder can get the note.", hint)
+
+    first = run.tasks[0].task
+    last = run.tasks[-1]
+    parts = [note, f"This folder has the work on an earlier task, which was:\n{prompts.purpose(first)}"]
+    verdict = run.verdict
+    if verdict and verdict.verdict == "block" and verdict.commit == run.tip:
+        parts.append(fenced(verdict.text(), "the review that blocks that work"))
+    task = Task(
+        id=f"follow-up-{len(run.tasks)}",
+        prompt=prompts.paragraphs(*parts),
+        scope=first.scope,
+        depends_on=(last.task.id,),
+        type="fix",
+    )
+    run.tasks.append(TaskProgress(task=task, wave=last.wave + 1))
+
+
 def _recipients(run: RunState, task_id: str | None) -> list[TaskProgress]:
     unfinished = {progress.task.id: progress for progress in run.unfinished_tasks()}
-    if not unfinished:
-        raise SegueError("usage", f"{run.id} is done, so no builder can get the note.", "Start a new run.")
     if task_id is not None:
         if task_id not in unfinished:
             hint = suggestion(task_id, list(unfinished))
