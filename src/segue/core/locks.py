@@ -22,7 +22,8 @@ def locked(path: Path, seconds: float, busy: SegueError, waiting: Callable[[], o
     A long wait is announced once, with the message of `busy`.
     """
     make_private_dirs(path.parent)
-    descriptor = _open_lock(path)
+    no_follow = getattr(os, "O_NOFOLLOW", 0)  # Windows lacks it
+    descriptor = os.open(path, os.O_RDWR | os.O_CREAT | no_follow, PRIVATE_FILE)
     try:
         wait_for(lambda: try_lock(descriptor), seconds, busy, waiting)
         yield descriptor
@@ -46,20 +47,6 @@ def wait_for(
         if waiting:
             waiting()
         time.sleep(POLL_SECONDS)
-
-
-def is_held(path: Path) -> bool:
-    """Say whether somebody holds the lock at `path`. Raises `OSError` if its folder is missing or cannot be written."""
-    descriptor = _open_lock(path)
-    try:
-        return not try_lock(descriptor)
-    finally:
-        os.close(descriptor)
-
-
-def _open_lock(path: Path) -> int:
-    no_follow = getattr(os, "O_NOFOLLOW", 0)  # Windows lacks it
-    return os.open(path, os.O_RDWR | os.O_CREAT | no_follow, PRIVATE_FILE)
 
 
 def announce_wait(reason: str) -> None:

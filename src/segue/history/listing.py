@@ -35,11 +35,9 @@ def list_conversations(
     """
     end = checked_limit(limit)
     catalog = Catalog(chosen_tools(tool))
-    rows = catalog.select(cwd, since, subagents)
+    keep = catalog.row_filter(cwd, since, subagents)
     thread_rows = ThreadRows(catalog)
-    newest = sorted(rows, key=lambda row: row.updated_at, reverse=True)
-    if threads:
-        newest = thread_rows.one_for_each_thread(newest)
+    newest = thread_rows.newest_threads(keep, end) if threads else catalog.newest(keep, end)
     return Listing(conversations=[thread_rows.overview(row) for row in newest[:end]], failures=catalog.failures)
 
 

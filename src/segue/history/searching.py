@@ -5,12 +5,13 @@ import sqlite3
 from collections.abc import Callable
 from contextlib import closing, suppress
 from datetime import datetime
+from functools import cached_property
 from typing import NamedTuple
 
 from segue.conversation.overview import Ending, Source
 from segue.conversation.secrets import Redactor
 from segue.history.index import database
-from segue.history.index.catalog import Catalog, Row, RowFilter
+from segue.history.index.catalog import GROWTH, Catalog, Row, RowFilter, newest_first
 from segue.history.index.fulltext import FullText, Progress
 from segue.history.index.ranking import Match, rank
 from segue.history.index.snippets import best_text, snippet
@@ -189,8 +190,7 @@ class Searcher:
     def hits_as_indexed(self, terms: list[Term], keep: RowFilter, limit: int | None) -> dict[bytes, Hit]:
         """Return one hit for each family: the member that has the match in full, with the family's best score."""
         matches = rank(self.index, terms)
-        matching_rows = keep(self.catalog.rows_of(sorted(matches)))
-        matching_rows.sort(key=lambda row: row.updated_at, reverse=True)  # so that the newer wins a tie
+        matching_rows = newest_first(self._contenders(matches, keep, limit))  # so that the newer wins a tie
 
         families: dict[_Key, list[Row]] = {}
         for row in matching_rows:
@@ -209,9 +209,32 @@ class Searcher:
             hits[row.key] = self._hit(row, match, terms, members.get(root, []))
         return hits
 
+    def _contenders(self, matches: dict[bytes, Match], keep: RowFilter, limit: int | None) -> list[Row]:
+        """Return the matching rows that pass `keep` and could be among the first `limit` hits.
+
+        A common word matches most conversations, and loading all their rows would take longer than the query.
+        """
+        in_families = [key for key in self._related_keys if key in matches]
+        best_first = sorted(matches.keys() - in_families, key=lambda key: matches[key].score, reverse=True)
+        to_load = 2 * limit if limit else len(best_first)
+        while True:
+            rows = keep(self.catalog.rows_of(best_first[:to_load]))
+            if not limit or to_load >= len(best_first):
+                break
+            best_score_left = matches[best_first[to_load]].score
+            if len(rows) >= limit and matches[rows[limit - 1].key].score > best_score_left:
+                break
+            to_load *= GROWTH
+        return rows + keep(self.catalog.rows_of(in_families))
+
+    @cached_property
+    def _related_keys(self) -> list[bytes]:
+        """The keys of the conversations that are copies, or have been copied."""
+        return self.catalog.keys_of({*self.catalog.sources, *self.catalog.sources.values()})
+
     def _hit(self, row: Row, match: Match, terms: list[Term], family: list[Source]) -> Hit:
         about = self.catalog.overview(row)
-        passage = self.index.slots[row.key].shard.passage(match.passage)
+        passage = match.shard.passage(match.passage)
         message_number, text = best_text(passage, terms)
         return Hit(
             tool=about.tool,
@@ -258,11 +281,8 @@ class Searcher:
 
     def _members_by_root(self) -> dict[_Key, list[Source]]:
         """Return the members of each family that are still in a store. Conversations never copied are left out."""
-        related = {*self.catalog.sources, *self.catalog.sources.values()}
-        if not related:
-            return {}
         members: dict[_Key, list[Source]] = {}
-        for _, ref in self.catalog.found.values():
-            if ref.key in related:
-                members.setdefault(self._root(ref.key), []).append(Source(tool=ref.tool, id=ref.id))
+        for key in self._related_keys:
+            ref = self.catalog.found[key].ref
+            members.setdefault(self._root(ref.key), []).append(Source(tool=ref.tool, id=ref.id))
         return members

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING
 
 from segue.core import locks
 from segue.core.errors import SegueError
-from segue.core.files import make_private_dirs
+from segue.core.file_lock import is_held
+from segue.core.files import private_file
 from segue.history.index import database
 
 if TYPE_CHECKING:
@@ -26,8 +27,7 @@ class _Stop(Exception):
 def can_write() -> bool:
     """Say whether this process may write the index. In an agent's sandbox it may not."""
     try:
-        make_private_dirs(database.folder())
-        locks.is_held(database.writer_lock())
+        private_file(database.writer_lock()).open("ab").close()
     except OSError:
         return False
     return True
@@ -35,17 +35,14 @@ def can_write() -> bool:
 
 def is_running() -> bool:
     """Say whether any process is writing the index."""
-    try:
-        return locks.is_held(database.writer_lock())
-    except OSError:
-        return False
+    return is_held(database.writer_lock())
 
 
 def start() -> "Popen[bytes] | None":
     """Start the indexer, or return None if the index is already being written. Raises `OSError` if it cannot start."""
     from segue.core.background import start_detached
 
-    if locks.is_held(database.writer_lock()):
+    if is_running():
         return None
     return start_detached("segue.history.index.background")
 
@@ -67,7 +64,7 @@ def _index_everything() -> None:
 
         def stop_if_unwanted(*_: int) -> None:
             is_index_deleted = os.fstat(lock).st_nlink == 0
-            if is_index_deleted or locks.is_held(database.queue_lock()):
+            if is_index_deleted or is_held(database.queue_lock()):
                 raise _Stop
 
         stop_if_unwanted()

@@ -2,10 +2,10 @@
 
 import os
 import sqlite3
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from contextlib import closing, suppress
 from datetime import UTC, datetime
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 from segue.conversation.overview import Ending, Overview, Source
@@ -40,11 +40,21 @@ class Row(NamedTuple):
     source_id: str | None
 
 
-SCHEMA = f"CREATE TABLE rows (key PRIMARY KEY, {', '.join(Row._fields[1:])}) WITHOUT ROWID"
+COLUMNS = ", ".join(Row._fields)
+SCHEMA = f"""
+CREATE TABLE rows ({COLUMNS}, store, checksum, PRIMARY KEY (key)) WITHOUT ROWID;
+CREATE INDEX by_time ON rows (updated_at, key, store, checksum)
+"""
+GROWTH = 8  # how many times more rows to load, when too few have passed a filter
 KEYS_PER_QUERY = 500  # SQLite limits a query's parameters
 
 RowFilter = Callable[[list[Row]], list[Row]]
 """Returns those of the given rows that pass, in the same order."""
+
+
+def newest_first(rows: Iterable[Row]) -> list[Row]:
+    """Sort rows by when they were updated. The keys settle a tie, as they do in the cache."""
+    return sorted(rows, key=lambda row: (row.updated_at, row.key), reverse=True)
 
 
 class Catalog:
@@ -59,6 +69,7 @@ class Catalog:
         self.failures: list[Failure] = []
         self.found = {database.key_of(found): found for found in scan(tools, self.failures)}
         self._loaded: dict[bytes, Row] = {}
+        self._repository_of = cache(_repository_of)  # it runs git, and a filter may be applied many times
 
     @cached_property
     def rows(self) -> dict[bytes, Row]:
@@ -75,6 +86,33 @@ class Catalog:
         if missing:
             self._load(missing, _load_cache(missing), gone=[])
         return [self._loaded[key] for key in keys]
+
+    def newest(self, keep: RowFilter, count: int | None) -> list[Row]:
+        """Return the newest rows that pass `keep`, newest first: at least `count` of them, or all that there are.
+
+        If nothing has changed, the cache sorts the rows, and the older rows are never loaded.
+        """
+        if count:
+            stores = [tool.name for tool in self.tools]
+            to_load = count
+            while to_load < len(self.found) and (keys := _newest_cached_keys(stores, self.checksum, to_load)):
+                rows = keep(self.rows_of(key for key in keys if key in self.found))
+                if len(rows) >= count:
+                    return rows
+                to_load *= GROWTH
+        return newest_first(keep(list(self.rows.values())))
+
+    def keys_of(self, conversations: Collection[tuple[str, str]]) -> list[bytes]:
+        """Return the keys of those conversations, each named by its tool and id, that are in a store."""
+        ids = {conversation_id for _, conversation_id in conversations}
+        if not ids:
+            return []
+        return [key for key, (_, ref) in self.found.items() if ref.id in ids and ref.key in conversations]
+
+    @cached_property
+    def checksum(self) -> int:
+        """The sum of every conversation's `database.checksum`."""
+        return sum([database.checksum(key, found.ref.stamp) for key, found in self.found.items()])
 
     def forget(self, gone: list[bytes]) -> None:
         """Remove deleted conversations from the cache."""
@@ -157,11 +195,7 @@ class Catalog:
 
     def _in_place(self, rows: list[Row], place: Place) -> list[Row]:
         """Keep the rows of one workspace. Archived rows have other machines' paths, so they match by repository too."""
-        repository = None
-        if any(row.repository for row in rows):
-            from segue.core.git import repository_of
-
-            repository = repository_of(place.folder)
+        repository = self._repository_of(place.folder) if any(row.repository for row in rows) else None
         if not repository:
             return [row for row in rows if place.holds(row.workspace)]
         return [row for row in rows if place.holds(row.workspace) or row.repository == repository]
@@ -215,6 +249,12 @@ class Catalog:
         return to_cache
 
 
+def _repository_of(folder: str) -> str | None:
+    from segue.core.git import repository_of
+
+    return repository_of(folder)
+
+
 def _connect() -> sqlite3.Connection:
     """Open the cache. A locked cache is not worth a long wait, since the stores have the same answer."""
     return database.connect(database.folder() / "catalog.db", SCHEMA, database.BRIEF_SECONDS)
@@ -238,20 +278,39 @@ def _load_cache(keys: list[bytes] | None) -> dict[bytes, Row]:
 
 def _select(connection: sqlite3.Connection, keys: list[bytes] | None) -> list[Any]:
     if keys is None:
-        return connection.execute("SELECT * FROM rows").fetchall()
+        return connection.execute(f"SELECT {COLUMNS} FROM rows").fetchall()
     selected = []
     for start in range(0, len(keys), KEYS_PER_QUERY):
         some_keys = keys[start : start + KEYS_PER_QUERY]
-        placeholders = ", ".join("?" * len(some_keys))
-        selected += connection.execute(f"SELECT * FROM rows WHERE key IN ({placeholders})", some_keys).fetchall()
+        query = f"SELECT {COLUMNS} FROM rows WHERE key IN ({_placeholders(len(some_keys))})"
+        selected += connection.execute(query, some_keys).fetchall()
     return selected
+
+
+def _newest_cached_keys(stores: list[str], checksum: int, count: int) -> list[bytes]:
+    """Return the keys of the newest `count` rows of these stores, or no keys if the cache is not up to date."""
+    if not (database.folder() / "catalog.db").exists():
+        return []
+    of_stores = f"FROM rows WHERE store IN ({_placeholders(len(stores))})"
+    with suppress(OSError, sqlite3.Error), closing(_connect()) as connection:
+        connection.execute("BEGIN")  # so that no other command changes the rows between the two queries
+        (cached_checksum,) = connection.execute(f"SELECT sum(checksum) {of_stores}", stores).fetchone()
+        if cached_checksum == checksum:
+            query = f"SELECT key {of_stores} ORDER BY updated_at DESC, key DESC LIMIT ?"
+            return [key for (key,) in connection.execute(query, [*stores, count])]
+    return []
+
+
+def _placeholders(count: int) -> str:
+    return ", ".join("?" * count)
 
 
 def _save_cache(changed: list[Row], gone: list[bytes]) -> None:
     """Update the cache in one transaction. Failure is ignored, since the rows can always be read again."""
-    placeholders = ", ".join("?" for _ in Row._fields)
+    values = [(*row, database.tool_of(row.key), database.checksum(row.key, row.stamp)) for row in changed]
+    placeholders = _placeholders(len(Row._fields) + 2)
     with suppress(OSError, sqlite3.Error), closing(_connect()) as connection, connection:
-        connection.executemany(f"INSERT OR REPLACE INTO rows VALUES ({placeholders})", changed)
+        connection.executemany(f"INSERT OR REPLACE INTO rows VALUES ({placeholders})", values)
         connection.executemany("DELETE FROM rows WHERE key = ?", [(key,) for key in gone])
 
 

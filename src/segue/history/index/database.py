@@ -2,6 +2,7 @@
 
 import sqlite3
 import sys
+import zlib
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,7 +13,7 @@ from segue.core.system import is_windows
 if TYPE_CHECKING:  # a hook imports this module, and needs no store
     from segue.history.stores import Found
 
-VERSION = 3
+VERSION = 4
 """Raise this when the schema, the tokens or any reader's results change: every index then rebuilds itself."""
 
 STAMP = VERSION * 1000 + sys.version_info.minor  # each Python folds letters by its own Unicode tables
@@ -52,6 +53,14 @@ def queue_lock() -> Path:
 def key_of(found: "Found") -> bytes:
     """Return a conversation's key in the index. The key is bytes, since a path need not be valid text."""
     return f"{found.tool.name} {found.ref.id} {found.ref.path}".encode(errors="surrogateescape")
+
+
+def checksum(key: bytes, stamp: str) -> int:
+    """Return a number that changes when a conversation does.
+
+    Every row stores its checksum. So one sum tells whether a whole file is up to date, and no row need be loaded.
+    """
+    return zlib.crc32(stamp.encode(), zlib.crc32(key))
 
 
 def tool_of(key: bytes) -> str:

@@ -4,7 +4,7 @@ The modules that write the index are imported only when there is something to wr
 """
 
 import sqlite3
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -33,12 +33,17 @@ class Slot(NamedTuple):
 
 
 class FullText:
-    """The full-text index. `slots` has each indexed conversation, by its key in the catalog."""
+    """The full-text index. `slots` has each indexed conversation, by its key in the catalog.
+
+    If the index was up to date when it was opened, the slots are not needed, and are not read.
+    """
 
     def __init__(self, catalog: Catalog) -> None:
         self.catalog = catalog
         self.shards: list[Shard] = []
         self.slots: dict[bytes, Slot] = {}
+        self._is_up_to_date = False
+        self._problems: dict[bytes, str] = {}  # in place of the slots, if those were not read
         self._duplicates: list[Slot] = []
         self._next_number = 0
 
@@ -47,7 +52,11 @@ class FullText:
         self.close()
         for path in shard_paths():
             self.shards.append(Shard(path, busy_seconds))
-        self._read_slots()
+        self._is_up_to_date = sum(shard.checksum() for shard in self.shards) == self.catalog.checksum
+        if self._is_up_to_date:
+            self._problems = {key: problem for shard in self.shards for key, problem in shard.problems()}
+        else:
+            self._read_slots()
 
     def close(self) -> None:
         """Close all shards."""
@@ -55,9 +64,21 @@ class FullText:
             shard.database.close()
         self.shards = []
         self.slots = {}
+        self._problems = {}
+        self._duplicates = []
+        self._is_up_to_date = False
+
+    def live_keys(self, shard: Shard) -> Container[bytes]:
+        """Return the keys whose text in `shard` counts. It does not if it is outdated, or if its store has lost it."""
+        found = self.catalog.found
+        if self._is_up_to_date:
+            return found
+        return {key for key, slot in self.slots.items() if slot.shard is shard and key in found}
 
     def pending(self) -> list[bytes]:
         """Return the keys of the conversations that are new or have changed since they were indexed."""
+        if self._is_up_to_date:
+            return []
         keys = []
         for key, found in self.catalog.found.items():
             slot = self.slots.get(key)
@@ -67,11 +88,12 @@ class FullText:
 
     def failures(self) -> list[Failure]:
         """Return a failure for each conversation that could not be read to its end."""
+        problems = self._problems or {key: slot.problem for key, slot in self.slots.items() if slot.problem}
         failures = []
-        for key, slot in self.slots.items():
-            if slot.problem and key in self.catalog.found:
+        for key, problem in problems.items():
+            if key in self.catalog.found:
                 ref = self.catalog.found[key].ref
-                failures.append(Failure(tool=ref.tool, id=ref.id, code="unreadable", message=slot.problem))
+                failures.append(Failure(tool=ref.tool, id=ref.id, code="unreadable", message=problem))
         return failures
 
     def refresh(self, progress: Progress | None, rebuild: bool = False) -> None:
@@ -134,6 +156,8 @@ class FullText:
 
     def _update_files(self, progress: Progress | None) -> None:
         self.open()  # again, since another command may have done the work meanwhile
+        if self._is_up_to_date:
+            return
         gone = self._gone()
         if gone:
             self.catalog.forget(gone)
@@ -169,6 +193,8 @@ class FullText:
                 self.open(database.BRIEF_SECONDS)
             except (OSError, sqlite3.Error):
                 self.close()
+        if self._is_up_to_date:
+            return
         jobs = self._jobs(self.pending())
         in_memory = Shard(path=None)
         self.shards.append(in_memory)  # last, so that its slots replace stale slots

@@ -1,10 +1,11 @@
 """Score conversations for a query: BM25 in each of three fields, weighted and summed."""
 
 import math
+from collections.abc import Container
 from typing import NamedTuple
 
 from segue.history.index.fulltext import FullText
-from segue.history.index.shard import PASSAGE_BITS, Shard
+from segue.history.index.shard import Shard
 from segue.history.index.tokens import Term
 
 WEIGHTS = {"title": 3.0, "conversation": 1.0, "output": 0.1}
@@ -12,8 +13,8 @@ CEILING = 2.2  # BM25's k1 + 1: the most that repeating a term can earn
 # BM25+: what a term earns however long the text is. It keeps one mention above any log, which earns 0.1 * 2.45 at most.
 FLOOR = 0.25
 
-_KeysByShard = dict[Shard, dict[int, bytes]]  # in each shard, the catalog's key for each conversation's id
-_Scored = tuple[float, int]  # a score and a passage's id. A plain tuple, since one query makes thousands
+_LiveKeys = dict[Shard, Container[bytes]]  # in each shard, the conversations that count
+_Scored = tuple[float, int, Shard]  # a score and a passage. A plain tuple, since one query makes thousands
 
 
 class Match(NamedTuple):
@@ -24,11 +25,12 @@ class Match(NamedTuple):
 
     score: float
     passage: int
+    shard: Shard
 
 
 def rank(index: FullText, terms: list[Term]) -> dict[bytes, Match]:
     """Score the conversations that have every term, in any of their fields. The result is by the catalog's keys."""
-    keys = _keys_by_shard(index)
+    keys = {shard: index.live_keys(shard) for shard in index.shards}
     total = len(index.catalog.found)
     scores: dict[bytes, float] = {}
     to_show: dict[bytes, _Scored] = {}
@@ -42,53 +44,41 @@ def rank(index: FullText, terms: list[Term]) -> dict[bytes, Match]:
         if not scores:
             break
         for key in scores:
-            value, passage = best_passages[key]
-            candidate = (rarity * value, passage)
-            if key not in to_show or candidate > to_show[key]:
+            value, passage, shard = best_passages[key]
+            candidate = (rarity * value, passage, shard)
+            if key not in to_show or candidate[:2] > to_show[key][:2]:
                 to_show[key] = candidate
 
     matches = {}
     for key, score in scores.items():
-        _, passage = to_show[key]
-        matches[key] = Match(score, passage)
+        _, passage, shard = to_show[key]
+        matches[key] = Match(score, passage, shard)
     return matches
 
 
-def _keys_by_shard(index: FullText) -> _KeysByShard:
-    """Map the ids in each shard to keys, for the conversations that are still in a store."""
-    live = index.catalog.found
-    keys: _KeysByShard = {shard: {} for shard in index.shards}
-    for key, slot in index.slots.items():
-        if key in live:
-            keys[slot.shard][slot.id] = key
-    return keys
-
-
-def _score_term(term: Term, keys: _KeysByShard) -> tuple[dict[bytes, float], dict[bytes, _Scored]]:
+def _score_term(term: Term, keys: _LiveKeys) -> tuple[dict[bytes, float], dict[bytes, _Scored]]:
     """Return what each conversation earns for one term over all fields, and its best passage to show."""
     earned: dict[bytes, float] = {}
     best_passages: dict[bytes, _Scored] = {}
     for field, weight in WEIGHTS.items():
-        for key, (share, passage) in _best_in_field(field, term, keys).items():
+        for key, (share, passage, shard) in _best_in_field(field, term, keys).items():
             value = weight * (FLOOR + CEILING * share)
             earned[key] = earned.get(key, 0) + value
             if key not in best_passages or value > best_passages[key][0]:
                 worth_showing = 0 if field == "title" else value  # the title is shown anyway
-                best_passages[key] = (worth_showing, passage)
+                best_passages[key] = (worth_showing, passage, shard)
     return earned, best_passages
 
 
-def _best_in_field(field: str, term: Term, keys: _KeysByShard) -> dict[bytes, _Scored]:
+def _best_in_field(field: str, term: Term, keys: _LiveKeys) -> dict[bytes, _Scored]:
     """Return each conversation's best passage in one field, which is what a long conversation is scored by."""
     best: dict[bytes, _Scored] = {}
-    for shard, keys_by_id in keys.items():
-        for passage, share in shard.matches(field, term):
-            key = keys_by_id.get(passage >> PASSAGE_BITS)
-            if not key:
+    for shard, live_keys in keys.items():
+        for key, passage, share in shard.matches(field, term):
+            if key not in live_keys:
                 continue
-            best_share = best[key][0] if key in best else 0
-            if share > best_share:
-                best[key] = (share, passage)
+            if key not in best or share > best[key][0]:
+                best[key] = (share, passage, shard)
     return best
 
 

@@ -18,7 +18,7 @@ WRITE_BUFFER_BYTES = 64 * 1024 * 1024
 UNSPILLED_PAGES = 8000  # of 4 kB
 
 _TABLES = """
-CREATE TABLE conversations (id INTEGER PRIMARY KEY, key UNIQUE, stamp, position, resume_at, seal, problem);
+CREATE TABLE conversations (id INTEGER PRIMARY KEY, key UNIQUE, stamp, position, resume_at, seal, problem, checksum);
 CREATE TABLE passages (id INTEGER PRIMARY KEY, field, first, checksum, numbers);
 CREATE TABLE texts (id INTEGER PRIMARY KEY, packed)
 """
@@ -79,13 +79,26 @@ class Shard:
         """Return the key, id, stamp and problem of every conversation."""
         return self.database.execute("SELECT key, id, stamp, problem FROM conversations").fetchall()
 
-    def matches(self, field: str, term: Term) -> Iterator[tuple[int, float]]:
-        """Yield the id of each passage that has the term, with BM25's term-frequency factor, from 0 to 1.
+    def checksum(self) -> int:
+        """Return the sum of every conversation's `database.checksum`."""
+        (total,) = self.database.execute("SELECT sum(checksum) FROM conversations").fetchone()
+        return int(total or 0)
+
+    def problems(self) -> list[tuple[bytes, str]]:
+        """Return the key and the problem of each conversation that could not be read to its end."""
+        return self.database.execute("SELECT key, problem FROM conversations WHERE problem IS NOT NULL").fetchall()
+
+    def matches(self, field: str, term: Term) -> Iterator[tuple[bytes, int, float]]:
+        """Yield each passage that has the term: its conversation's key, its id, and BM25's term-frequency factor.
 
         SQLite's score includes the term's rarity in this file alone. The score with a huge weight is the most that any
-        passage could get, so dividing by it removes that rarity.
+        passage could get, so dividing by it removes that rarity, and leaves a factor from 0 to 1.
         """
-        query = f"SELECT rowid, bm25({field}) / bm25({field}, 1e12) FROM {field} WHERE {field} MATCH ?"
+        query = f"""
+            SELECT key, {field}.rowid, bm25({field}) / bm25({field}, 1e12)
+            FROM {field} CROSS JOIN conversations ON conversations.id = {field}.rowid >> {PASSAGE_BITS}
+            WHERE {field} MATCH ?
+        """
         return self.database.execute(query, (term.expression(),))
 
     def passage(self, passage_id: int) -> Passage:
@@ -103,12 +116,14 @@ class Shard:
     def indexed(self, key: bytes) -> Indexed:
         """Return how far a conversation has been indexed. A new conversation is given a row first."""
         self.database.execute("INSERT OR IGNORE INTO conversations (key, resume_at) VALUES (?, 0)", (key,))
-        row = self.database.execute("SELECT * FROM conversations WHERE key = ?", (key,)).fetchone()
+        query = f"SELECT {', '.join(Indexed._fields)} FROM conversations WHERE key = ?"
+        row = self.database.execute(query, (key,)).fetchone()
         return Indexed._make(row)
 
     def note(self, indexed: Indexed) -> None:
         """Save how far a conversation has been indexed."""
-        self.database.execute("INSERT OR REPLACE INTO conversations VALUES (?, ?, ?, ?, ?, ?, ?)", indexed)
+        row = (*indexed, database.checksum(indexed.key, indexed.stamp or ""))
+        self.database.execute("INSERT OR REPLACE INTO conversations VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
 
     def passages(self, conversation: int) -> list[tuple[int, str, int, int]]:
         """Return the id, field, first message and checksum of each of a conversation's passages."""

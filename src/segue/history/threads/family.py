@@ -37,6 +37,10 @@ class Links:
         """Say whether a conversation is a copy, or has been copied."""
         return member in self.records or member in self._copies
 
+    def linked(self) -> set[Source]:
+        """Return every conversation that is a copy, or has been copied."""
+        return {*self.records, *self._copies}
+
     def copies_of(self, member: Source) -> list[Source]:
         """Return the copies that were made directly from a member, oldest first."""
         return self._copies.get(member, [])

@@ -2,7 +2,7 @@
 
 from segue.conversation.overview import Overview, Source
 from segue.core.errors import SegueError
-from segue.history.index.catalog import Catalog, Row
+from segue.history.index.catalog import Catalog, Row, RowFilter, newest_first
 from segue.history.threads.branches import Branch, Branches, Sighting
 from segue.history.threads.family import Links
 from segue.tools.registry import tools_and_profiles
@@ -35,6 +35,12 @@ class ThreadRows:
             route=tuple(each.tool for each in route),
             is_split=len(branches) > 1,
         )
+
+    def newest_threads(self, keep: RowFilter, count: int | None) -> list[Row]:
+        """Return one row for each of the newest threads among the rows that pass `keep`: at least `count`, or all."""
+        linked = keep(self._catalog.rows_of(self._catalog.keys_of(self._links.linked())))
+        newest = self._catalog.newest(keep, count + len(linked) if count else None)
+        return self.one_for_each_thread(newest_first({*newest, *linked}))
 
     def one_for_each_thread(self, rows: list[Row]) -> list[Row]:
         """Keep one of each thread's `rows`: the member that the thread is now in, or else the first of them."""
@@ -79,8 +85,8 @@ class ThreadRows:
 
         sightings: dict[Source, Sighting] = {}
         for catalog in catalogs:
-            for key, (tool, ref) in catalog.found.items():
-                member = Source(*ref.key)
-                if tool.name in tools and self._links.is_linked(member):
-                    sightings[member] = Sighting(stamp=ref.stamp, updated_at=catalog.rows[key].updated_at)
+            for row in catalog.rows_of(catalog.keys_of(self._links.linked())):
+                tool, ref = catalog.found[row.key]
+                if tool.name in tools:
+                    sightings[Source(*ref.key)] = Sighting(stamp=ref.stamp, updated_at=row.updated_at)
         return sightings
