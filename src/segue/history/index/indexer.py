@@ -21,7 +21,7 @@ from segue.history.stores import Found, every_tool
 from segue.tools.reader import Reading, StartOver
 from segue.tools.store import Ref
 
-UNCOMMITTED = 160 * 1024 * 1024  # bytes of text among all workers. An interrupted build resumes at the last commit
+UNCOMMITTED = 80 * 1024 * 1024  # bytes of text among all workers. An interrupted build resumes at the last commit
 COMPRESSION_LEVEL = 3
 SEALED_SUFFIXES = (".jsonl", ".jsonl.zst")  # a database that many conversations share is not worth sealing
 LENGTH_BITS = 28  # a passage's checksum is a CRC followed by its length

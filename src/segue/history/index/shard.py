@@ -15,7 +15,7 @@ FIELDS = ("title", "conversation", "output")
 SEPARATOR = "\x1f"  # between the texts of a stored passage
 PASSAGE_BITS = 24  # a passage's id is its conversation's id followed by a counter of this many bits
 WRITE_BUFFER_BYTES = 64 * 1024 * 1024
-UNSPILLED_PAGES = 8000  # of 4 kB
+UNSPILLED_PAGES = 5500  # of 4 kB: enough for the text that a worker commits at once
 
 _TABLES = """
 CREATE TABLE conversations (id INTEGER PRIMARY KEY, key UNIQUE, stamp, position, resume_at, seal, problem, checksum);
