@@ -54,7 +54,8 @@ def test_the_preview_of_closing_names_what_would_reach_the_forge(team, hub, lead
 
 
 @pytest.mark.parametrize(
-    "words", [["lst"], ["list", "--limit", "-1"], ["list", "--since", "soon"], ["copy", "--to", "codex"], ["show"]]
+    "words",
+    [["lst"], ["list", "--limit", "-1"], ["list", "--since", "soon"], ["copy", "--to", "codex"], ["show", "--last"]],
 )
 def test_bad_usage_exits_2(words):
     error = run_json(*words, status=2)
