@@ -41,6 +41,13 @@ if TYPE_CHECKING:
     from segue.conversation.transcript import TranscriptEntry, transcript
     from segue.core.errors import ErrorCode, SegueError
     from segue.guard.judge import check_command
+    from segue.history.archive.auto.control import (
+        AutoArchive,
+        archive_auto,
+        archive_auto_off,
+        archive_auto_on,
+        archive_auto_run,
+    )
     from segue.history.archive.pulling import Archived as ArchivedConversation
     from segue.history.archive.pulling import archive_list, archive_pull
     from segue.history.archive.pushing import Push as ArchivePush
@@ -130,6 +137,7 @@ __all__ = [
     "ArchiveInfo",
     "ArchivePush",
     "ArchivedConversation",
+    "AutoArchive",
     "Blame",
     "BlameRun",
     "Brief",
@@ -211,6 +219,10 @@ __all__ = [
     "UsageRow",
     "Verdict",
     "agent_trace",
+    "archive_auto",
+    "archive_auto_off",
+    "archive_auto_on",
+    "archive_auto_run",
     "archive_import",
     "archive_init",
     "archive_list",

@@ -3,7 +3,7 @@
 import argparse
 import shlex
 
-from segue.cli import options
+from segue.cli import archive_auto, options
 from segue.cli.copy_report import copy_result
 from segue.cli.output import Result, can_prompt, progress, table
 from segue.cli.push_report import confirmation, push_result, removal_notice
@@ -21,10 +21,11 @@ from segue.history.team.publishing import archive_publish
 EXAMPLES = {
     "segue archive init git@example.com:acme/chats.git": "Use your team's repository as the archive",
     "segue archive push --all --here": "Archive this workspace's conversations",
+    "segue archive auto on": "Archive each conversation when it ends",
     "segue archive pull": "Fetch what your teammates archived",
     "segue archive publish": "Bring the team index up to date, from the archive's CI",
     "segue archive list --repo acme/shop": "List one repository's archived conversations",
-    "segue archive restore 3f2a91c0 --to claude": "Continue an archived conversation in Claude Code",
+    "segue archive restore 3f2a91c0": "Copy an archived conversation back into its own tool",
     "segue archive import ~/team-repo --dry-run": "Preview an import from TeamAI",
 }
 AUTHOR_WIDTH = 20
@@ -44,7 +45,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     push.add_argument("--here", action="store_true", help="with --all: only this workspace's conversations")
     _add_push_options(push)
 
-    actions.add("pull", _pull, "fetch other people's conversations, for search, show and the picker")
+    archive_auto.add_action(actions)
+    actions.add("pull", _pull, "fetch other people's conversations, for list, search, show and the picker")
 
     actions.add("publish", _publish, "load the archive into the team's shared index, for search --team")
 
@@ -54,7 +56,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
     restore = actions.add("restore", _restore, "copy an archived conversation into a tool, in your own clone")
     restore.add_argument("id", metavar="ENTRY", help=f"an archive entry, {options.ID_HELP}")
-    restore.add_argument("--to", metavar="TOOL", required=True, help="the tool to copy into")
+    restore.add_argument("--to", metavar="TOOL", help="the tool to copy into (default: the conversation's own)")
     restore.add_argument("--cwd", metavar="DIR", help="the copy's workspace, as a full path")
     options.add_repeat_options(restore)
 
@@ -75,7 +77,7 @@ def _init(args: argparse.Namespace) -> Result:
     lines = [f"Your archive is {place}, with {counted(archive.entries, 'conversation')}."]
     if archive.suggested:
         lines.append(f"This repository suggests a shared one: segue archive init {shlex.quote(archive.suggested)}")
-    lines.append("Next: segue archive push --all --here")
+    lines.append("Next: segue archive auto on, or segue archive push --all --here")
     return Result(archive, lines, _skip_warnings(archive.skipped))
 
 

@@ -43,17 +43,29 @@ def open_copy(copy: Copy, args: argparse.Namespace) -> Result:
 
 
 def _ask(question: Question) -> Overview:
-    """List the options, and read the number of one. Enter alone takes the first."""
+    """List the options, and read the number of one. Enter alone takes the first. A single option needs only a yes."""
     options = {str(number): about for number, about in enumerate(question.options, start=1)}
     rows = [
         (f"  {number}", about.tool, short_id(about.id), age(about.updated_at), flags(about) + about.title)
         for number, about in options.items()
     ]
     show(Result(None, [question.text, *table(rows)]), as_json=False)
+    if len(options) == 1:
+        if _answer("Carry on with it? [Y/n] ").lower() not in ("", "y", "yes", "1"):
+            raise _cancelled()
+        return question.options[0]
     while True:
-        try:
-            answer = input("Carry on with which? [1] ").strip() or "1"
-        except EOFError:
-            raise SegueError("cancelled", "No conversation was chosen.", "Give a conversation's id.") from None
+        answer = _answer("Carry on with which? [1] ") or "1"
         if answer in options:
             return options[answer]
+
+
+def _answer(prompt: str) -> str:
+    try:
+        return input(prompt).strip()
+    except EOFError:
+        raise _cancelled() from None
+
+
+def _cancelled() -> SegueError:
+    return SegueError("cancelled", "No conversation was chosen.", "Give a conversation's id.")

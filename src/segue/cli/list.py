@@ -1,7 +1,7 @@
 """List the conversations of every tool and workspace, newest first.
 
 A conversation and its copies are a thread, which has one row with the tools that it went through. With --all or
---json, each copy has a row of its own.
+--json, each copy has a row of its own. A conversation that is only in the archive is tagged [archived].
 """
 
 import argparse
@@ -25,13 +25,20 @@ def configure(parser: argparse.ArgumentParser) -> None:
     options.add_filters(parser, limit=50)
     parser.add_argument("--all", action="store_true", help="list every copy, not only one row for each thread")
     parser.add_argument("--subagents", action="store_true", help="include the conversations of sub-agents")
+    parser.add_argument("--archived", action="store_true", help="with --json: include archived conversations")
 
 
 def run(args: argparse.Namespace) -> Result:
     """List conversations, and warn of stores that could not be read."""
     by_thread = not (args.all or args.json)
     listing = list_conversations(
-        tool=args.tool, cwd=args.cwd, since=args.since, limit=args.limit, subagents=args.subagents, threads=by_thread
+        tool=args.tool,
+        cwd=args.cwd,
+        since=args.since,
+        limit=args.limit,
+        subagents=args.subagents,
+        threads=by_thread,
+        archived=args.archived or not args.json,
     )
     warnings = [f"{failure.tool} could not be listed in full: {failure.message}" for failure in listing.failures]
     if not listing.conversations:

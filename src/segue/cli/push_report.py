@@ -33,7 +33,7 @@ def push_result(push: Push) -> Result:
         if entry.shortened_by:
             loss = counted(entry.shortened_by, "message")
             warnings.append(f"{short_id(entry.id)} is {loss} shorter than its last entry, as after a rewind.")
-    return Result(push, [*_preview(push), ending], warnings, status=1 if push.failures else 0)
+    return Result(push, [*preview_lines(push), ending], warnings, status=1 if push.failures else 0)
 
 
 def removal_notice(count: int) -> str:
@@ -41,7 +41,7 @@ def removal_notice(count: int) -> str:
     return f"The remote no longer has {count} of the entries. This machine's clone keeps them in its history."
 
 
-def _preview(push: Push) -> Iterator[str]:
+def preview_lines(push: Push) -> Iterator[str]:
     """Yield what a person needs to know before agreeing to a push."""
     for entry in push.entries[:MAX_ENTRIES_SHOWN]:
         state = "new" if entry.is_new else "changed"
@@ -66,6 +66,6 @@ def _preview(push: Push) -> Iterator[str]:
 
 
 def _ask(push: Push) -> bool:
-    question = "\n".join([*_preview(push), f"Push to {push.url}? [y/N] "])
+    question = "\n".join([*preview_lines(push), f"Push to {push.url}? [y/N] "])
     print(inert(question), end="", file=sys.stderr, flush=True)
     return sys.stdin.readline().strip().lower() in ("y", "yes")

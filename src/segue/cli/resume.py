@@ -2,6 +2,8 @@
 
 A thread is a conversation and the copies that carried it on, and the id of any of them will do. Without a terminal,
 this prints the command that opens the tool. Anything after -- is passed to the tool.
+
+If the thread's newest turns are only in the archive, Segue asks, and then restores them.
 """
 
 import argparse
@@ -31,6 +33,8 @@ def run(args: argparse.Namespace) -> Result:
     """Find where the thread is. In a terminal, then replace this process with its tool."""
     now = resume(args.id, tool=args.tool, prompt=args.prompt, flags=args.tool_flags, choose=launching.asker(args))
     headline = f'"{now.title}" is now in {now.tool} {short_id(now.id)} ({route(now.route)})'
+    if now.restored:
+        headline = f'Restored "{now.title}" from the archive to {now.tool} {short_id(now.id)}'
     if launching.has_screen(args) and now.resume_command:
         show(Result(now, [headline], now.warnings), as_json=False)
         if now.warnings:

@@ -12,6 +12,7 @@ from segue.commands.status import AgentState, LastCheckpoint, Status, status
 from segue.conversation.labels import age, short_id
 from segue.core.errors import SegueError
 from segue.core.terminal import one_line
+from segue.history.archive.auto.wording import describe
 from segue.work.pulls.merge_check import MergeCheck
 from segue.work.running.outcome import run_status
 
@@ -77,6 +78,9 @@ def _lines(current: Status) -> Iterator[str]:
     yield from _agent_lines(current.agents)
     if current.pull_requests is not None:
         yield from _pull_lines(current.pull_requests)
+    yield f"Automatic archiving: {describe(current.auto_archive)}"
+    if current.auto_archive.error:
+        yield f"  last error: {one_line(current.auto_archive.error)}"
     yield from _checkpoint_lines(current.checkpoint)
 
 

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
+from segue.commands.archive_checks import archive_checks
 from segue.commands.gate_checks import gate_problems
 from segue.commands.machine_checks import machine_checks
 from segue.commands.tool_checks import TIMEOUT_SECONDS, Check, tool_checks
@@ -68,7 +69,7 @@ def doctor(participants: Sequence[str] | None = None, *, online: bool = False, d
 
     with ThreadPoolExecutor() as pool:  # programs take a second or two to print their versions
         results = pool.map(lambda who: list(_participant_checks(who, tools, settings, online)), dict.fromkeys(chosen))
-        checks = [*_repository_checks(workcopy, settings, online), *service_checks]
+        checks = [*_repository_checks(workcopy, settings, online), *service_checks, *archive_checks()]
         for participant_checks in results:
             checks += participant_checks
     checks += machine_checks()

@@ -7,6 +7,7 @@ from segue.conversation.overview import Overview
 from segue.core.errors import SegueError
 from segue.core.workcopy import WorkCopy, state_file
 from segue.forge.detect import forge_of
+from segue.history.archive.auto.control import AutoArchive, archive_auto
 from segue.history.index.catalog import Catalog
 from segue.history.stores import Failure, chosen_tools
 from segue.mail import checkpoints
@@ -53,10 +54,11 @@ class Status(NamedTuple):
     failures: list[Failure]
     run: Run | None
     pull_requests: list[MergeCheck] | None = None
+    auto_archive: AutoArchive = AutoArchive(enabled=False)
 
 
 def status(*, offline: bool = False, cwd: Folder = None) -> Status:
-    """Report the lease, the agents, unread mail, the last checkpoint and the latest run.
+    """Report the lease, the agents, unread mail, the last checkpoint, the latest run and automatic archiving.
 
     Unless `offline` is set, also ask the forge about its open pull requests.
     """
@@ -86,6 +88,7 @@ def status(*, offline: bool = False, cwd: Folder = None) -> Status:
         failures=failures,
         run=run,
         pull_requests=pulls,
+        auto_archive=archive_auto(cwd=cwd),
     )
 
 

@@ -38,6 +38,8 @@ def flags(row: Flagged) -> str:
         tags.append("copy")
     if row.parent:
         tags.append("sub-agent")
+    if row.author is not None:  # only the archive knows a conversation's author
+        tags.append("archived")
     if row.author:
         tags.append(f"by {row.author}")
     return "".join(f"[{tag}] " for tag in tags)

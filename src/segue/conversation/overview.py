@@ -23,7 +23,8 @@ class Source(NamedTuple):
 class Overview(NamedTuple):
     """One row of a listing. `parent` is the id of the conversation that a sub-agent worked for.
 
-    `author` and `repository` are known for archived conversations. `unreadable` says why a conversation cannot be read.
+    `archived` says that the conversation is only in the archive, and then `author` and `repository` are known.
+    `unreadable` says why a conversation cannot be read.
 
     A listing also describes the row's thread. `thread` is the id of the thread's original, and `route` names the tools
     from that original to this row. `superseded` says that the thread has gone on in another member, and `is_split` that
@@ -47,3 +48,4 @@ class Overview(NamedTuple):
     superseded: bool = False
     route: tuple[str, ...] = ()
     is_split: bool = False
+    archived: bool = False

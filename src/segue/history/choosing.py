@@ -27,7 +27,7 @@ MAX_ONE_LINERS = 5  # how many are passed over in the search for a conversation 
 
 
 class Question(NamedTuple):
-    """A choice between conversations. The first of the `options` is taken if nobody can be asked."""
+    """A choice between conversations. The first of the `options` is the default."""
 
     text: str
     options: list[Overview]
@@ -103,6 +103,22 @@ class Chooser:
         for branch in branches:
             hops.note_set_aside(branch.owner, 0 if branch == chosen else branch.updated_at)
         return chosen
+
+    def confirm_restore(self, entry: Overview) -> None:
+        """Ask before restoring an archived conversation. Raises `prompt_refused` if nobody can be asked."""
+        if not self._choose:
+            message = f'This workspace\'s newest conversation, "{entry.title}", is only in the archive.'
+            raise SegueError("prompt_refused", message, f"To restore it, run: segue resume {short_id(entry.id)}")
+        self._choose(Question("This workspace's newest conversation is only in the archive.", [entry]))
+
+    def prefers_archived(self, entry: Overview, local: Overview) -> bool:
+        """Ask whether to restore an archived conversation that is newer than `local`. Unasked, the answer is no."""
+        if self._choose:
+            return self._choose(Question("The archive has newer turns than this machine.", [entry, local])) == entry
+        self.warnings.append(
+            f'The archive has newer turns, in "{entry.title}". To restore them, run: segue resume {short_id(entry.id)}'
+        )
+        return False
 
     def warn_of(self, state: ThreadState, left_out: list[Branch]) -> None:
         """Warn that these branches have turns which the next agent will not get, unless the person chose that."""

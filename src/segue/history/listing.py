@@ -6,9 +6,12 @@ from typing import NamedTuple
 
 from segue.conversation.overview import Overview
 from segue.core.errors import SegueError
-from segue.history.index.catalog import Catalog
+from segue.history.archive.store import Archive
+from segue.history.index.catalog import Catalog, RowFilter
 from segue.history.stores import Failure, chosen_tools
 from segue.history.threads.rows import ThreadRows
+from segue.tools.registry import tool_named
+from segue.tools.tool import Tool
 
 
 class Listing(NamedTuple):
@@ -26,19 +29,39 @@ def list_conversations(
     limit: int = 50,
     subagents: bool = False,
     threads: bool = False,
+    archived: bool = False,
 ) -> Listing:
     """List saved conversations, newest first.
 
     `tool` and `cwd` narrow the list to one tool or one workspace. `since` is a time, or an age such as "2d".
     A `limit` of 0 means all. The conversations of sub-agents are left out unless `subagents` is set.
     With `threads`, each thread has one row: the member that the thread is now in.
+    With `archived`, also list the conversations that are only in the archive.
     """
     end = checked_limit(limit)
-    catalog = Catalog(chosen_tools(tool))
+    catalog = Catalog(_tools_and_archive(tool) if archived else chosen_tools(tool))
     keep = catalog.row_filter(cwd, since, subagents)
+    if archived and tool is not None:  # the archive has conversations of every tool
+        keep = _only_tool(tool_named(tool).name, keep, catalog)
     thread_rows = ThreadRows(catalog)
     newest = thread_rows.newest_threads(keep, end) if threads else catalog.newest(keep, end)
     return Listing(conversations=[thread_rows.overview(row) for row in newest[:end]], failures=catalog.failures)
+
+
+def _tools_and_archive(name: str | None) -> list[Tool]:
+    """Return the tools to list, and then the archive. With an archive, the named tool need not be installed."""
+    archive = Archive()
+    if not archive.store.exists():
+        return chosen_tools(name)
+    if name is None:
+        return [*chosen_tools(None), archive]
+    named = tool_named(name)
+    return [named, *named.profiles, archive]  # a conversation that a profile still has is not only in the archive
+
+
+def _only_tool(name: str, keep: RowFilter, catalog: Catalog) -> RowFilter:
+    """Narrow the filter `keep` to the conversations that ran in one tool."""
+    return lambda rows: [row for row in keep(rows) if catalog.found[row.key].ref.tool == name]
 
 
 def checked_limit(limit: int) -> int | None:

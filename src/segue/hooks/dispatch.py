@@ -8,6 +8,7 @@ from typing import Any
 from segue.core.settings import project_settings
 from segue.core.workcopy import WorkCopy
 from segue.guard.scope import Bounds
+from segue.history.archive.auto.trigger import archive_soon
 from segue.hooks.bounds import reply_to_call
 from segue.hooks.faults import logged
 from segue.hooks.session_brief import brief_again
@@ -45,6 +46,10 @@ def handle(
     if event.kind == "before_call":
         reason = _guard(event, workcopy)
         return tool.wiring.denial(event_name, f"Segue's guard stopped this command. {reason}") if reason else None
+
+    if event.kind in ("start", "end"):
+        with logged():  # a start catches up on the conversations that were killed, or whose tools report no end
+            archive_soon(at_once=event.kind == "end")
 
     if event.kind == "end":
         with logged():

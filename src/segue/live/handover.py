@@ -43,7 +43,7 @@ class Handovers:
 
     def current_thread(self, prompt: str | None) -> Start:
         """Return the first agent's start on this workspace's current thread, which is copied if it is elsewhere."""
-        thread = resume()
+        thread = resume(restore=False)
         ref = find(thread.id, thread.tool).ref
         if thread.tool == self._first.name:
             self._warn_of(thread.warnings)

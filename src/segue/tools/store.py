@@ -7,7 +7,7 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 from segue.core.errors import SegueError
 
@@ -36,6 +36,9 @@ class Store(ABC):
 
     other_variables: ClassVar[tuple[str, ...]] = ()
     """The other variables that move the store. A profile ignores them."""
+
+    ages_by_file_date: ClassVar[bool] = False
+    """Whether `retention_days` counts from the date of a conversation's file, rather than from its last message."""
 
     def __init__(self, tool: str, configured_root: Path | None) -> None:
         self.tool = tool
@@ -71,6 +74,10 @@ class Store(ABC):
 
     def profile_problem(self) -> str | None:
         """Say why the tool's program cannot be pointed at this root, or return None if it can."""
+        return None
+
+    def retention_days(self) -> float | None:
+        """Return how many days the tool keeps an unused conversation, by the user's settings. None means forever."""
         return None
 
     def exists(self) -> bool:
@@ -136,6 +143,17 @@ def newest_with_id(conversation_id: str, refs: Iterable[Ref]) -> Ref | None:
 def expanded(path: str | Path) -> Path:
     """Expand `~` and make a path absolute. Unlike `Path.expanduser`, this does not raise for an unknown user."""
     return Path(os.path.expanduser(path)).absolute()
+
+
+def read_settings(path: Path) -> dict[str, Any]:
+    """Read a tool's JSON settings, which may have comments. A file that is missing or invalid counts as empty."""
+    from segue.core import jsonc
+
+    try:
+        settings = jsonc.parse(path.read_text(encoding="utf-8-sig")).value
+    except (OSError, ValueError):
+        return {}
+    return settings if isinstance(settings, dict) else {}
 
 
 def log_of(database: str | Path) -> str:

@@ -20,6 +20,7 @@ from segue.history.archive import entry
 from segue.history.archive.reader import header_of
 from segue.history.archive.store import Archive
 from segue.history.archive.unpacked import Unpacked
+from segue.history.moves.record import Moves
 from segue.history.reading import messages, overview, source_of, start_state
 from segue.history.stores import Found
 from segue.tools.reader import Reading
@@ -66,6 +67,7 @@ class Packer:
                 *_, author_folder, file_name = path.split("/")
                 self._paths[author_folder, file_name] = path
         self._unpacked = {Unpacked.of(ref.path).entry: ref for ref in Archive().store.scan([])}
+        self._moves = Moves.load()
         self._locate = cache(_locate)
         self._scrub_label = cache(_new_redactor().text)  # for short texts that repeat, such as a model's name
 
@@ -117,7 +119,8 @@ class Packer:
 
     def _location(self, about: Overview, earlier: Ref | None) -> _Location:
         # Only an imported conversation has an author, and its workspace is on another machine.
-        location = _Location(about.repository) if about.author else self._locate(about.workspace)
+        workspace = self._moves.applied_to(about).workspace
+        location = _Location(about.repository) if about.author else self._locate(workspace)
         if earlier and not location.repository:  # the workspace may have been deleted since the last push
             header, _ = header_of(earlier)
             return _Location(repository=header.repository, subfolder=header.subfolder)

@@ -13,6 +13,8 @@ from segue.history.archive.unpacked import Unpacked
 from segue.history.archive.unpacking import Changes, unpack
 from segue.history.index.catalog import Catalog
 
+BRIEF_SECONDS = 10
+
 
 class Archived(NamedTuple):
     """One archived conversation. `entry` is a name that tells apart two entries with the same id."""
@@ -44,6 +46,22 @@ def fetch_archive(repository: Repository) -> None:
     except git.GitError as error:
         hint = "What was pulled before is still here. Try again when the remote can be reached."
         raise SegueError("pull_failed", f"Cannot fetch the archive: {error.message}", hint) from None
+
+
+def pull_briefly() -> list[str]:
+    """Fetch the archive for a command that can do without it, and give up soon. Returns a warning if that fails."""
+    repository = current()
+    if not repository.url:
+        return []
+    repository.lock_seconds = BRIEF_SECONDS
+    repository.network_seconds = BRIEF_SECONDS
+    try:
+        with repository.locked():
+            repository.fetch()
+            unpack(repository)
+    except SegueError as error:
+        return [f"The archive could not be fetched, so it may have newer turns: {error.message}"]
+    return []
 
 
 def archive_list(*, author: str | None = None, repo: str | None = None) -> list[Archived]:

@@ -17,7 +17,7 @@ from segue.history.archive.setup import current, shown_url
 from segue.history.archive.store import Archive
 from segue.history.archive.unpacking import unpack
 from segue.history.batch import is_echo
-from segue.history.index.catalog import Catalog
+from segue.history.index.catalog import Catalog, Row
 from segue.history.index.database import key_of
 from segue.history.index.fulltext import Progress
 from segue.history.reading import overview
@@ -65,13 +65,17 @@ class Push(msgspec.Struct):
 
 
 class PushOptions(msgspec.Struct, frozen=True):
-    """How to push. `archive_push` describes the fields."""
+    """How to push. `archive_push` describes most fields.
+
+    `check_waiting` runs under the archive's lock just before the commit is sent, and raises to keep the commit back.
+    """
 
     scrub: bool = True
     dry_run: bool = False
     confirm: Callable[[Push], bool] | bool = False
     progress: Progress | None = None
     may_prompt: bool = False
+    check_waiting: Callable[[Repository], None] | None = None
 
 
 class _PackedAs(NamedTuple):
@@ -85,6 +89,28 @@ class _PackedAs(NamedTuple):
 
 _Memo = dict[str, _PackedAs]
 """Lets a push skip unchanged conversations without reading them. It is keyed by the conversation's index key."""
+
+
+class PastPushes:
+    """Says what became of the conversations that this machine has pushed, without reading any conversation."""
+
+    def __init__(self, repository: Repository) -> None:
+        self._memo = _load_memo(repository)
+        self._paths = repository.everything().keys()
+
+    def is_unchanged(self, found: Found) -> bool:
+        """Say whether a conversation has been pushed as it is now."""
+        last = self._memo.get(_memo_key(found))
+        return last is not None and last.stamp == found.ref.stamp
+
+    def was_removed(self, found: Found) -> bool:
+        """Say whether a conversation was pushed, and its entry has since been removed from the archive."""
+        last = self._memo.get(_memo_key(found))
+        return last is not None and last.path not in self._paths
+
+    def is_archived(self, found: Found) -> bool:
+        """Say whether the archive has a conversation as it is now."""
+        return self.is_unchanged(found) and not self.was_removed(found)
 
 
 def archive_push(
@@ -107,7 +133,7 @@ def archive_push(
     options = PushOptions(scrub=scrub, dry_run=dry_run, confirm=confirm, progress=progress, may_prompt=may_prompt)
     if id is None:
         catalog = Catalog(chosen_tools(tool))
-        sources = _worth_archiving(catalog, cwd)
+        sources = worth_archiving(catalog, catalog.select(cwd, since=None))
         return push(repository, sources, options, catalog.failures)
 
     return push(repository, _in_each_workspace(find(id, tool, archived=False)), options)
@@ -148,7 +174,7 @@ def push(
             with repository.locked():
                 _commit(repository, spool, packing.blobs)
                 write_atomically(repository.folder / MEMO_FILE, [msgspec.json.encode(packing.memo)])
-                _send(repository, result)
+                _send(repository, result, options)
     except OSError as error:
         hint = "Nothing was committed. Check the disk's space and permissions."
         raise SegueError("write_failed", f"Cannot write the archive: {cause(error)}", hint) from None
@@ -171,12 +197,11 @@ def _in_each_workspace(wanted: Found) -> list[Found]:
     return [*by_workspace.values(), *unreadable]
 
 
-def _worth_archiving(catalog: Catalog, cwd: str | os.PathLike[str] | None) -> list[Found]:
-    """Return a catalog's conversations, except empty conversations and untouched copies."""
-    rows = [row for row in catalog.select(cwd, since=None) if row.ending or row.unreadable]
-    sources = [catalog.found[row.key] for row in rows]
+def worth_archiving(catalog: Catalog, rows: list[Row]) -> list[Found]:
+    """Return the conversations of these rows, except empty conversations and untouched copies."""
+    sources = [catalog.found[row.key] for row in rows if row.ending or row.unreadable]
     copies = catalog.sources
-    if not copies:
+    if not (sources and copies):
         return sources
     everything = {found.ref.key for found in scan(every_tool(), failures=[])}
     return [found for found in sources if not (found.ref.key in copies and is_echo(found, everything))]
@@ -213,7 +238,7 @@ class _Packing:
 
     def _pack(self, found: Found) -> None:
         ref = found.ref
-        key = key_of(found).decode(errors="replace")
+        key = _memo_key(found)
         if self._is_up_to_date(self.memo.get(key), ref.stamp):
             self._result.unchanged += 1
             return
@@ -272,6 +297,10 @@ class _Packing:
         return self._archived.get(last.path) == last.blob
 
 
+def _memo_key(found: Found) -> str:
+    return key_of(found).decode(errors="replace")
+
+
 def _load_memo(repository: Repository) -> _Memo:
     """Load the memo, which is only a cache. Without it, everything is packed again and found unchanged."""
     try:
@@ -293,9 +322,11 @@ def _commit(repository: Repository, spool: IO[bytes], blobs: dict[str, str]) -> 
         raise OSError(error.message) from None  # reported as `write_failed`
 
 
-def _send(repository: Repository, result: Push) -> None:
+def _send(repository: Repository, result: Push, options: PushOptions) -> None:
     """Send the unsent commit. The entries are unpacked even if that fails, so that they can be searched."""
     try:
+        if options.check_waiting:
+            options.check_waiting(repository)
         result.commit = repository.send() if repository.unsent() else None
     except git.GitError as error:
         message = f"The commit is kept on this machine, but could not be sent: {error.message}"

@@ -62,6 +62,8 @@ class Repository:
         self.folder = folder
         self.may_prompt = may_prompt
         self.path = folder / "repository.git"
+        self.lock_seconds = LOCK_SECONDS
+        self.network_seconds = NETWORK_SECONDS
 
     @cached_property
     def url(self) -> str | None:
@@ -129,7 +131,7 @@ class Repository:
         """Keep other commands away from the archive. An OSError inside becomes `write_failed`."""
         busy = SegueError("busy", "Another command is using the archive.", "Try again when it has finished.")
         try:
-            with locked(state_dir() / "locks" / f"archive-{self.folder.name}.lock", LOCK_SECONDS, busy):
+            with locked(state_dir() / "locks" / f"archive-{self.folder.name}.lock", self.lock_seconds, busy):
                 self._clear_leftovers()
                 yield
         except OSError as error:
@@ -219,7 +221,7 @@ class Repository:
         return self.run("for-each-ref", "--format=%(refname)", *filters).decode().split()
 
     def _run_remote(self, *arguments: str) -> None:
-        timeout = None if self.may_prompt else NETWORK_SECONDS  # a person may take any time to type a password
+        timeout = None if self.may_prompt else self.network_seconds  # a person may take any time to type a password
         git.git(self.path, "--git-dir=.", *arguments, timeout=timeout, may_prompt=self.may_prompt)
 
     def _commit_script(self, parent: str | None, blobs: dict[str, str]) -> bytes:

@@ -13,21 +13,37 @@ from segue.history.archive.unpacked import Unpacked
 from segue.history.copying import Copy, Options, copy_found, writable
 from segue.history.stores import Found, matching, scan, team_entries
 from segue.history.team.address import team_address
+from segue.tools.tool import Tool
 
 
 def archive_restore(
-    id: str, to: str, *, cwd: str | os.PathLike[str] | None = None, dry_run: bool = False, refresh: bool = False
+    id: str,
+    to: str | None = None,
+    *,
+    cwd: str | os.PathLike[str] | None = None,
+    dry_run: bool = False,
+    refresh: bool = False,
 ) -> Copy:
     """Copy an archived conversation into the tool `to`, as `copy` does. `id` may also be an entry's name.
 
+    Without `to`, use the tool that the conversation ran in.
     The workspace is `cwd`, or else a local clone of the conversation's repository. Paths are rewritten to fit it.
     An entry that has not been pulled is fetched, if the team index has it.
     """
     if not team_address():
         current()  # raises if there is no archive
-    target = writable(to)
+    target = writable(to) if to is not None else None
     source = _find_entry(id, cwd)
-    return copy_found(source, target, Options(cwd=cwd, dry_run=dry_run, refresh=refresh))
+    return copy_found(source, target or own_tool(source), Options(cwd=cwd, dry_run=dry_run, refresh=refresh))
+
+
+def own_tool(entry: Found) -> Tool:
+    """Return the tool that an archived conversation ran in, or raise if Segue cannot write to that tool here."""
+    try:
+        return writable(entry.ref.tool)
+    except SegueError as error:
+        hint = f"Choose another tool: segue archive restore {entry.ref.id} --to TOOL"
+        raise SegueError(error.code, error.message, hint) from None
 
 
 def _find_entry(wanted: str, cwd: str | os.PathLike[str] | None) -> Found:

@@ -72,6 +72,12 @@ def current(may_prompt: bool = False) -> Repository:
     raise SegueError("no_archive", "You have no archive yet.", hint)
 
 
+def has_archive() -> bool:
+    """Say whether an archive is in use, so that `current` will not raise."""
+    folder = current_folder()
+    return folder is not None and Repository(folder).path.exists()
+
+
 def suggestion() -> str | None:
     """Return the archive URL in this repository's settings.
 

@@ -149,7 +149,7 @@ class Catalog:
 
     def overview(self, row: Row) -> Overview:
         """Turn a row into an `Overview`."""
-        ref = self.found[row.key].ref
+        tool, ref = self.found[row.key]
         resets_at = datetime.fromtimestamp(row.resets_at, UTC) if row.resets_at else None
         return Overview(
             tool=ref.tool,
@@ -165,6 +165,7 @@ class Catalog:
             author=row.author,
             unreadable=row.unreadable,
             repository=row.repository,
+            archived=tool.name == ARCHIVE,
         )
 
     @cached_property
@@ -196,9 +197,15 @@ class Catalog:
     def _in_place(self, rows: list[Row], place: Place) -> list[Row]:
         """Keep the rows of one workspace. Archived rows have other machines' paths, so they match by repository too."""
         repository = self._repository_of(place.folder) if any(row.repository for row in rows) else None
-        if not repository:
-            return [row for row in rows if place.holds(row.workspace)]
-        return [row for row in rows if place.holds(row.workspace) or row.repository == repository]
+
+        def is_here(row: Row) -> bool:
+            if row.repository:
+                return row.repository == repository or place.holds(row.workspace)
+            if row.author and row.workspace:  # scrubbing wrote the home folder as ~
+                return place.holds(os.path.expanduser(row.workspace))
+            return place.holds(row.workspace)
+
+        return list(filter(is_here, rows))
 
     @cached_property
     def _moves(self) -> Moves | None:

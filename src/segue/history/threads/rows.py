@@ -31,7 +31,7 @@ class ThreadRows:
         branches = self._branches(member)
         return about._replace(
             thread=route[0].id,
-            superseded=all(branch.current != member for branch in branches),
+            superseded=bool(branches) and all(branch.current != member for branch in branches),
             route=tuple(each.tool for each in route),
             is_split=len(branches) > 1,
         )
@@ -39,8 +39,13 @@ class ThreadRows:
     def newest_threads(self, keep: RowFilter, count: int | None) -> list[Row]:
         """Return one row for each of the newest threads among the rows that pass `keep`: at least `count`, or all."""
         linked = keep(self._catalog.rows_of(self._catalog.keys_of(self._links.linked())))
-        newest = self._catalog.newest(keep, count + len(linked) if count else None)
-        return self.one_for_each_thread(newest_first({*newest, *linked}))
+        to_load = count + len(linked) if count else 0
+        while True:
+            newest = self._catalog.newest(keep, to_load or None)
+            threads = self.one_for_each_thread(newest_first({*newest, *linked}))
+            if not count or len(threads) >= count or len(newest) < to_load:
+                return threads
+            to_load *= 2  # some archived rows were members of one thread
 
     def one_for_each_thread(self, rows: list[Row]) -> list[Row]:
         """Keep one of each thread's `rows`: the member that the thread is now in, or else the first of them."""
@@ -50,13 +55,24 @@ class ThreadRows:
             original = self._links.original_of(member)
             if original not in chosen or self._is_current(member):
                 chosen[original] = row
-        return list(chosen.values())
+        return self._without_carried_on(list(chosen.values()))
 
     def current_row(self, about: Overview) -> Row | None:
         """Return the row of the member that a conversation's thread is now in."""
         branches = self._branches(Source(tool=about.tool, id=about.id))
         rows = self._catalog.rows.values()
         return next((row for row in rows if branches and self._member(row) == branches[0].current), None)
+
+    def _without_carried_on(self, rows: list[Row]) -> list[Row]:
+        """Drop each archived row that a newer archived copy by the same author has carried on.
+
+        Those copies were made on other machines, so only their entries say where they came from.
+        """
+        copies = sorted((row for row in rows if row.source_tool), key=lambda row: row.updated_at)
+        carried_until = {(row.source_tool, row.source_id, row.author): row.updated_at for row in copies}
+        if not carried_until:
+            return rows
+        return [row for row in rows if row.updated_at >= carried_until.get((*self._member(row), row.author), 0)]
 
     def _is_current(self, member: Source) -> bool:
         branches = self._branches(member) if self._links.is_linked(member) else []

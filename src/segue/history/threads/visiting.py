@@ -10,7 +10,8 @@ from segue.conversation.model import Conversation
 from segue.conversation.overview import Source
 from segue.core.errors import SegueError
 from segue.core.paths import real_workspace
-from segue.history.choosing import Choose, Chooser, newest_here
+from segue.history.archive.setup import has_archive
+from segue.history.choosing import Choose, Chooser
 from segue.history.copying import Options, copy_found, writable
 from segue.history.drafting import contents_of
 from segue.history.reading import conversation_from, overview
@@ -19,6 +20,7 @@ from segue.history.stores import Found, find, find_id_or_file
 from segue.history.threads import hops
 from segue.history.threads.branches import Branch
 from segue.history.threads.family import Links
+from segue.history.threads.from_archive import Start, given_conversation, start_with_archive
 from segue.history.threads.members import is_local, member_of
 from segue.history.threads.state import ThreadState
 from segue.history.threads.stream import Thread
@@ -28,6 +30,7 @@ class Resumption(NamedTuple):
     """The conversation that a thread is now in. To open it, run `resume_command` in `workspace`.
 
     `route` names the tools from the thread's original to this conversation.
+    `restored` says that the conversation has just been copied from the archive.
     """
 
     tool: str
@@ -38,6 +41,7 @@ class Resumption(NamedTuple):
     resume_command: str | None
     plan_mode: bool
     warnings: list[str]
+    restored: bool = False
 
 
 def read_thread(
@@ -67,23 +71,26 @@ def resume(
     prompt: str | None = None,
     flags: Sequence[str] = (),
     choose: Choose | None = None,
+    restore: bool = True,
 ) -> Resumption:
     """Find the conversation that a thread is now in, and return the command that opens it. Nothing is started.
 
     `id` is any member of the thread. Without `id`, use this workspace's newest thread. `carry` describes the rest.
+
+    Newer turns in the archive are restored if `id` names an archived conversation, or if `choose` picks them.
+    With `restore=False`, the archive is neither fetched nor used.
     """
-    if id is None:
-        newest = newest_here(tool)
-        given = find(newest.id, newest.tool)
+    chooser = Chooser(choose)
+    if restore and has_archive():
+        given, restored = start_with_archive(id, tool, chooser)
     else:
-        given = find(id, tool)
+        given, restored = Start(given_conversation(id, tool))
     if not is_local(given):
-        hint = f"Run: segue archive restore {given.ref.id} --to TOOL"
+        hint = f"Run: segue archive restore {given.ref.id}"
         raise SegueError("not_found", f"{given.ref.id} is only in the archive.", hint)
     if parent := overview(given, None).parent:  # a sub-agent cannot be resumed, but what it worked for can
         given = find(parent, given.ref.tool)
 
-    chooser = Chooser(choose)
     member = member_of(given)
     state = ThreadState(member, Links.load())
     branch = chooser.branch(state, _branch_through(member, state))
@@ -105,6 +112,7 @@ def resume(
         resume_command=resume_command(found, prompt=prompt, plan_mode=plan_mode, flags=flags),
         plan_mode=plan_mode,
         warnings=chooser.warnings + host_warnings,
+        restored=restored,
     )
 
 

@@ -10,8 +10,9 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from segue.tools.store import Ref, Store, files, newest_with_id
+from segue.tools.store import Ref, Store, files, newest_with_id, read_settings
 
+DEFAULT_RETENTION_DAYS = 30
 SUBAGENT_PREFIX = "agent-"
 MAX_DEPTH = 5  # how many folders below `projects` a sub-agent's file is looked for
 MAIN_FILE_SEPARATORS = 2  # in `/<folder>/<id>.jsonl`
@@ -21,10 +22,16 @@ class ClaudeStore(Store):
     """Claude Code's folder, which is `~/.claude` by default."""
 
     variable = "CLAUDE_CONFIG_DIR"
+    ages_by_file_date = True
 
     def default_root(self) -> Path:
         """Return `~/.claude`."""
         return Path.home() / ".claude"
+
+    def retention_days(self) -> float:
+        """Return `cleanupPeriodDays` from the user's settings."""
+        days = read_settings(self.root / "settings.json").get("cleanupPeriodDays")
+        return days if type(days) is int and days > 0 else DEFAULT_RETENTION_DAYS
 
     def scan(self, problems: list[str], named: str = "") -> Iterator[Ref]:
         """Yield every conversation, or only those whose file name contains `named`."""

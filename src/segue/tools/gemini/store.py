@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from segue.core.system import is_macos
-from segue.tools.store import Ref, Store, entries, expanded, files
+from segue.tools.store import Ref, Store, entries, expanded, files, read_settings
 
 HOME_VARIABLE = "GEMINI_CLI_HOME"  # replaces the home folder, so the root is `.gemini` inside it
 FILE_PREFIX = "session-"
@@ -21,6 +21,8 @@ SHORT_ID_LENGTH = 8
 EDGE_BYTES = 1024  # a file's id, kind and times are this close to its start or end
 MAX_UNUSED_BYTES = 32 * 1024  # a file that holds only the start-up context is smaller than this
 START_UP_CONTEXT = rb'"(?:text|content)":\s*"<session_context>'
+DEFAULT_MAX_AGE = "30d"
+DAYS_IN = {"h": 1 / 24, "d": 1, "w": 7, "m": 30}
 GEMINI_CLI_NAMES = ("tmp", "settings.json", "projects.json")
 
 
@@ -51,6 +53,17 @@ class GeminiStore(Store):
         if self._configured and self.root.name == ".gemini":
             return {HOME_VARIABLE: str(self.root.parent)}
         return {}
+
+    def retention_days(self) -> float | None:
+        """Return `general.sessionRetention.maxAge` from the user's settings. An invalid age turns clean-up off."""
+        from segue.core.coerce import as_dict
+
+        general = as_dict(read_settings(self.root / "settings.json").get("general"))
+        retention = as_dict(general.get("sessionRetention"))
+        max_age = re.fullmatch(r"0*([1-9][0-9]{0,8})([hdwm])", str(retention.get("maxAge", DEFAULT_MAX_AGE)))
+        if not max_age or not retention.get("enabled", True):
+            return None
+        return int(max_age[1]) * DAYS_IN[max_age[2]]
 
     def profile_problem(self) -> str | None:
         """Refuse a root that Gemini CLI cannot be pointed at."""

@@ -1,0 +1,1 @@
+"""Archive conversations automatically: a hook wakes a background worker, which pushes whatever has changed."""
