@@ -7,7 +7,7 @@ import pytest
 
 import segue
 from tests.history.blame.scene import SHIPPING, TOTAL, Agent, behind, commit, runs
-from tests.support import answer, call, git
+from tests.support import answer, call, git, recorded
 
 UNKNOWN = [(1, 3, None, None)]
 
@@ -46,6 +46,20 @@ def test_a_call_that_did_not_add_a_line_gets_no_credit(repository, act):
     act(Agent(repository))
     commit(repository, files={"cart.py": TOTAL})
     assert (runs(), behind()) == (UNKNOWN, [])
+
+
+def test_a_file_that_was_taken_out_of_the_index_keeps_its_history(repository):
+    git(repository, "rm", "-q", "--cached", "README.md")
+    assert segue.blame("README.md").runs[0].commit == git(repository, "rev-parse", "HEAD")
+
+
+@pytest.mark.parametrize("tool", ["claude", "codebuddy", "codex", "copilot", "gemini", "pi", "qwen"])
+def test_the_edits_that_a_real_tool_recorded(repository, home, tool):
+    recorded(tool, "tools", home)
+    (repository / "total.py").write_text("def total(xs):\n    return sum(xs)\n")
+    credit = segue.blame("total.py", lines=(2, 2)).runs[0].conversation
+    assert (credit.tool, credit.rule) == (tool, "edit")
+    assert "return sum(xs)" in str(segue.read(credit.id, at=credit.message).messages[0])
 
 
 def test_an_edit_after_the_commit_gets_no_credit(repository):

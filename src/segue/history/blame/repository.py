@@ -137,7 +137,7 @@ class Repository:
 
     def origins(self, path: str, commit: Commit | None, first: int, last: int) -> dict[int, Origin]:
         """Return the origin of each line from `first` to `last`, following moves, copies and renames."""
-        if not commit and not (self.head and self.git("--literal-pathspecs", "ls-files", "--", path)):
+        if not commit and not self._has_history(path):
             return {number: Origin(None, path, number) for number in range(first, last + 1)}
 
         revision = [commit.id] if commit else []
@@ -171,6 +171,10 @@ class Repository:
         patch = self.git("diff-tree", "-r", "--no-commit-id", *DIFF_OPTIONS, *sides)
         diffs = [_file_diff(section, commit) for section in f"\n{patch}".split("\ndiff --git ")[1:]]
         return [diff for diff in diffs if diff.path]
+
+    def _has_history(self, path: str) -> bool:
+        """Say whether a file is in the index or the last commit. `git blame` refuses any other file."""
+        return bool(self.head and self.git("--literal-pathspecs", "ls-files", "--with-tree=HEAD", "--", path))
 
     def _stored_file(self, path: str, commit: Commit) -> bytes:
         try:
