@@ -251,3 +251,15 @@ def test_a_file_of_one_repeated_line_is_not_compared_with_itself_at_every_distan
     agent = Agent(repository).write("cart.py", TOTAL + text)
     (repository / "cart.py").write_text(TOTAL + text)
     assert runs() == [(1, 20_003, agent.id, "edit")]
+
+
+def test_a_teammates_archived_conversation(repository, home, tmp_path):
+    remote = tmp_path / "archive.git"
+    git(tmp_path, "init", "-q", "--bare", remote)
+    segue.archive_init(str(remote))
+    agent = Agent("/Users/someone/shop").write("cart.py", TOTAL).assistant("Done.")
+    segue.archive_push(agent.id, confirm=True)
+    agent.path.unlink()
+    commit(repository, files={"cart.py": TOTAL})
+    credit = segue.blame("cart.py").runs[0].conversation
+    assert (credit.tool, credit.id, credit.rule, credit.prompt) == ("claude", agent.id, "edit", "Add the total")
