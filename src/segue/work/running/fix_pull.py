@@ -48,13 +48,16 @@ def new_fix_run(workcopy: WorkCopy, number: int, task: Task, options: Options) -
     warnings = []
     if strangers:
         warnings.append(f"Comments by authors who are not trusted were left out: {list_names(sorted(strangers))}")
+    all_comments = "\n\n".join(comments)
+    if len(all_comments) > MAX_COMMENTS:
+        warnings.append(f"The builder gets only the last {MAX_COMMENTS:,} characters of the review comments.")
     if not (comments or failures or task.prompt.strip()):
         message = f"Pull request {number} has no failing CI, and no comment by a trusted author."
         raise SegueError("not_found", " ".join([message, *warnings]), "Say what is to be done, as a prompt.")
 
     parts = [f"Address the review of pull request {number}.", INSTRUCTIONS, task.prompt]
     if comments:
-        parts.append(_as_data("\n\n".join(comments)[-MAX_COMMENTS:], "what reviewers wrote on the pull request"))
+        parts.append(_as_data(all_comments[-MAX_COMMENTS:], "what reviewers wrote on the pull request"))
     if failures:
         parts.append(_as_data("\n\n".join(failures), "what CI reports for the pull request"))
     task = task._replace(prompt=prompts.paragraphs(*parts), type="fix")
@@ -100,15 +103,19 @@ def _review_comments(
             written.append((line_comment.author, line_comment.text()))
 
     written = [(author, body) for author, body in written if body.strip()]
-    comments = [f"{author}: {body[:MAX_COMMENT]}" for author, body in written if is_trusted(author)]
+    comments = [f"{author}: {_shortened(body)}" for author, body in written if is_trusted(author)]
     strangers = {author or "a deleted account" for author, _ in written if not is_trusted(author)}
 
     # The base branch trusts the review services that it has selected.
     for review in service_reviews(forge, pull, rules, selected_services(rules)):
         strangers = {name for name in strangers if name.lower() not in accounts_of(review.service, rules)}
         if review.verdict != "pass":
-            comments.append(f"{review.service}: {review.text[:MAX_COMMENT]}")
+            comments.append(f"{review.service}: {_shortened(review.text)}")
     return comments, strangers
+
+
+def _shortened(comment: str) -> str:
+    return comment if len(comment) <= MAX_COMMENT else f"{comment[:MAX_COMMENT]} [cut]"
 
 
 def _is_spent_mark(body: str, pull: PullRequest) -> bool:
