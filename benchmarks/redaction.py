@@ -33,7 +33,8 @@ HOSTILE = (
     *("password=$", "password: a.", "sk-", "eyJ", "-eyJ", "SG.", "ghp_", f"AKIA{'B2' * 8} ", "://", "://a:", "://a:@"),
     *("@", "a@a.", "/home/", "C:\\Users\\", "cookie=", "cookie:a=b;", "Bearer ", "mysql -p", "curl -u ", "curl -b a="),
     *(BEGIN, END, "\x1b[", "\x1b[0m", "<REDACTED:", "<REDACTED:x>", "https://hooks.slack.com/a"),
-    "IDENTIFIED BY '",
+    *("IDENTIFIED BY '", "Private-Lines: 1\n", "password:\n", "password,type=a", "password --a ", "dp.st."),
+    *(":a@tcp(", "echo --with-token "),
 )
 LEADS = ("", "password=", 'token="', "Cookie: a=", "Authorization: ", "sk-", "eyJ", "x://a:", "/home/", BEGIN)
 

@@ -51,6 +51,17 @@ TOKENS = (
     ("provider", "hf_", 34, string.ascii_letters),
     ("provider", "glpat-", 20, URL_SAFE),
     ("provider", "npm_", 36, ALNUM),
+    ("provider", "dapi", 32, HEX),
+    ("provider", "doo_v1_", 64, HEX),
+    ("provider", "shpss_", 32, HEX),
+    ("provider", f"PMAK-{HEX}{HEX[:8]}-", 34, HEX),
+    ("provider", "glsa_", 41, ALNUM),
+    ("provider", "gldt-", 20, URL_SAFE),
+    ("provider", "pscale_pw_", 43, URL_SAFE),
+    ("provider", "dp.st.prd.", 43, ALNUM),
+    ("provider", "dp.pt.", 43, ALNUM),
+    ("provider", f"dt0c01.{ALNUM[:24]}.", 64, ALNUM),
+    ("provider", "ABSKQmVkcm9ja0FQSUtleS", 100, ALNUM + "+/"),
 )
 PASSWORD_SETTINGS = (
     "DB_PASSWORD=§",
@@ -81,6 +92,36 @@ PASSWORD_SETTINGS = (
     "curl -s \\\n  -u al:§ https://api.test",
     "postgres://al:§@db:5432/shop",
     "redis://:§@cache",
+    'var password string = "§"',
+    'char password[32] = "§";',
+    'NSString *password = @"§";',
+    'password <- "§"',
+    'client.setPassword("§")',
+    '{"name":"db_password","value":"§"}',
+    '{ name = "DB_PASSWORD", value = "§" }',
+    '{\n "Name": "/prod/db/password",\n "Type": "SecureString",\n "Value": "§"\n}',
+    "ParameterKey=DBPassword,ParameterValue=§",
+    'variable "db_password" {\n  type      = string\n  sensitive = true\n  default   = "§"\n}',
+    "password: |\n  §",
+    'password = """\n§\n"""',
+    'PASSWORD = (\n    "§"\n)',
+    '<add key="password" value="§"/>',
+    '<string name="password">§</string>',
+    "<name>db.password</name>\n<value>§</value>",
+    "<password><![CDATA[§]]></password>",
+    "&quot;password&quot;:&quot;§&quot;",
+    "aws ssm put-parameter --name /db/password --type SecureString --value §",
+    "requirepass §",
+    "rootpw §",
+    "DB_PW=§",
+    'psk="§"',
+    "ldapsearch -D al -w §",
+    "htpasswd -b users al §",
+    "echo § | docker login -u al --password-stdin",
+    'ConvertTo-SecureString "§" -AsPlainText',
+    'get(url, auth=("al", "§"))',
+    "al:§@tcp(db:3306)/shop",
+    "jdbc:oracle:thin:al/§@db:1521",
 )
 KEY_SETTINGS = (
     "SERVICE_TOKEN=§",
@@ -99,6 +140,15 @@ KEY_SETTINGS = (
     '{"Authorization": "Basic §"}',
     "Cookie: theme=dark; sid=§",
     "Set-Cookie: sid=§; Path=/; HttpOnly",
+    'const apiKey string = "§"',
+    'apiKey := []byte("§")',
+    'gh secret set API_KEY --body "§"',
+    "PresharedKey = §",
+    "api_key:\n  §",
+    "| `API_KEY` | `§` |",
+    "<key>APIKey</key>\n<string>§</string>",
+    "https://bucket.test/a?X-Amz-Signature=§",
+    "next=%3Faccess_token%3D§",
 )
 WRAPPINGS: tuple[Callable[[str], str], ...] = (
     lambda text: text,
@@ -129,6 +179,7 @@ def _private_keys(rng: Random) -> Iterator[Planted]:
         body = "\n".join(textwrap.wrap(base64.b64encode(rng.randbytes(rng.randint(120, 600))).decode(), 64))
         yield Planted("private keys", f"{begin}\n{body}\n{end}", body)
         yield Planted("private keys", f"{body}\n{end}", body)
+        yield Planted("private keys", f"Private-Lines: 4\n{body}\nPrivate-MAC: 00", body)
         cut = body[: rng.randint(8, 60) + 65]
         yield Planted("private keys", f"{begin}\n{cut}", cut)
 

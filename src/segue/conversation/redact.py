@@ -10,6 +10,9 @@ from segue.conversation.secrets import Redactor
 
 Hider = Redactor | Withholder
 
+_NAME_KEYS = ("name", "key", "parameterkey")
+_VALUE_KEYS = ("value", "parametervalue")
+
 
 def redact(conversation: Conversation, redactor: Redactor) -> Conversation:
     """Redact a conversation's title, workspace, branch and messages."""
@@ -49,15 +52,19 @@ def redact_input(mapping: dict[str, Any], redactor: Hider) -> dict[str, Any]:
         safe_key = redactor.text(key)
         if safe_key in redacted:  # two keys became the same placeholder, and both values must be kept
             safe_key = f"{safe_key} {len(redacted)}"
-        name = _name_of_value(mapping) if key == "value" else key
+        name = _name_of_value(mapping) if key.lower() in _VALUE_KEYS else key
         redacted[safe_key] = _redact_value(name, value, redactor)
     return redacted
 
 
 def _name_of_value(mapping: dict[str, Any]) -> str:
     """Return the name that describes the value in an object such as {"name": "DB_PASSWORD", "value": ...}."""
-    name = mapping.get("name", mapping.get("key"))
-    return name if isinstance(name, str) else "value"
+    members = {key.lower(): member for key, member in mapping.items()}
+    for key in _NAME_KEYS:
+        name = members.get(key)
+        if isinstance(name, str):
+            return name
+    return "value"
 
 
 def _redact_value(name: str, value: Any, redactor: Hider) -> Any:

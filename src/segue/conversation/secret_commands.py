@@ -1,4 +1,4 @@
-"""Find passwords in shell commands and SQL statements."""
+"""Find passwords by their position in a shell command, an SQL statement or a well-known call."""
 
 import re
 from collections.abc import Iterator
@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from segue.conversation.secret_literals import QUOTE, secret_at, secret_cookies
 from segue.conversation.secret_shapes import Span
-from segue.conversation.secret_values import ANY, RANDOM, compiled, is_secret
+from segue.conversation.secret_values import ANY, ODD, RANDOM, compiled, is_secret
 
 
 class _Flag(NamedTuple):
@@ -24,6 +24,7 @@ _FLAGS = {
         _Flag(commands=("sshpass", "login", "mongo", "mongosh", "mongodump"), pattern="p ?"),
     ),
     "a": (_Flag(commands=("redis-cli",), pattern="a "),),
+    "w": (_Flag(commands=("ldapsearch", "ldapadd", "ldapmodify", "ldapdelete", "ldapwhoami"), pattern="w "),),
     "P": (_Flag(commands=("sqlcmd",), pattern="P ?"),),
     "u": (_Flag(commands=("curl",), pattern="u ?"),),
     "b": (_Flag(commands=("curl",), pattern="b "),),
@@ -39,6 +40,39 @@ _SQL_PASSWORD_CLAUSE = (
     rb"|(?:with|login|encrypted) password)"  # PostgreSQL
     rb" (?=')"
 )
+
+
+class _Idiom(NamedTuple):
+    """A phrase with a secret at a fixed place. `pattern` ends where the secret starts.
+
+    The pattern is tried only on text that has `sign`, in lower case.
+    """
+
+    sign: bytes
+    pattern: str
+
+
+_SHORT_ARGUMENT = r"[^\s|;&]{1,200}+"
+_PIPED_WORD = rf"(?:echo|printf)(?: -n)? (?={_SHORT_ARGUMENT} \| [^\n\v|;&]{{0,200}}--(?:password-stdin|with-token))"
+_IDIOMS = (
+    _Idiom(sign=b"--password-stdin", pattern=_PIPED_WORD),
+    _Idiom(sign=b"--with-token", pattern=_PIPED_WORD),
+    _Idiom(sign=b"convertto-securestring", pattern=rf"ConvertTo-SecureString (?:-String )?(?={QUOTE})"),
+    _Idiom(sign=b"htpasswd -", pattern=rf"htpasswd -[acB]{{0,3}}b[acB]{{0,3}} {_SHORT_ARGUMENT} {_SHORT_ARGUMENT} "),
+    _Idiom(sign=b"vault login ", pattern=r"vault login (?!-)"),
+    # auth=("user", "password"), BasicAuth("user", "password")
+    _Idiom(sign=b"auth", pattern=rf"(?:auth=|BasicAuth)\({QUOTE}[\w@.-]{{0,80}}{QUOTE}, ?(?={QUOTE})"),
+)
+
+
+def idioms(text: str, lowered: bytes) -> Iterator[Span]:
+    """Find passwords that no name or flag comes before, as in `echo X | docker login --password-stdin`."""
+    for sign, pattern in _IDIOMS:
+        if sign not in lowered:
+            continue
+        for phrase in compiled(pattern).finditer(text):
+            if extent := secret_at(text, phrase.end(), ODD):
+                yield *extent, "password"
 
 
 def command_flags(text: str) -> Iterator[Span]:

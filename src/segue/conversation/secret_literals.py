@@ -11,12 +11,12 @@ Extent = tuple[int, int]  # start, end
 QUOTE = r"""\\{0,7}["'`]"""  # any quote, escaped up to three times
 
 _QUOTED = (
-    r"[bfr]?"  # a Python string's prefix
+    r"[bfr@]?"  # a string's prefix in Python, C# or Objective-C
     r"""(\\{0,7})(["'`])(?:\2\2)?"""  # the quote's escapes (group 1) and the quote (group 2), perhaps tripled
     r"(?P<value>(?:(?!(?<!\\)\1\2)[^\n])*+)"  # up to the same quote with the same escapes, or the line's end
     r"(?P<closed>\1\2)?"
 )
-_NEXT_SETTING = r"[,;&][\w-]{1,40}[=:]|</"  # as in ";user=" or a closing tag
+_NEXT_SETTING = r"[,;&][\w-]{1,40}[=:]|</|\]\]>|&quot;"  # as in ";user=", or what closes a value in XML
 _BARE = rf"""(?P<value>(?:(?!{_NEXT_SETTING})[^\s"'`])++)"""
 _PUNCTUATION = ",;.:)]}\\"  # after a bare value, these belong to the surrounding text
 # In `input("Password: ") + f("x")`, what seems to be quoted is the code between two strings.

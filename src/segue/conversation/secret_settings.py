@@ -5,58 +5,22 @@ outline views of the text.
 """
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from segue.conversation.secret_literals import QUOTE, Extent, cookie_header_end, secret_at, secret_cookies
 from segue.conversation.secret_shapes import Span
-from segue.conversation.secret_values import ANY, ODD, RANDOM, classify, compiled
+from segue.conversation.secret_syntax import bound_values
+from segue.conversation.secret_values import ANY, ODD, PASSWORD_DIRECTIVES, RANDOM, classify, compiled
 
 # Only a name that contains one of these is looked at.
-_HINTS = (b"key", b"pass", b"pwd", b"secret", b"token", b"auth", b"credential", b"cookie", b"bearer", b"_pat", b"sig=")
+_HINTS = b"key pass pw psk secret token auth credential cookie bearer _pat sig= -signature=".split()
+_QUERY_KEYS = ("key", "sig", "X-Amz-Signature", "X-Goog-Signature")  # these are secrets only in a URL's query
+_LOOKUPS = ("get", "read", "load", "fetch", "find", "has", "delete")  # such a call is given the name of a secret
 _LONGEST_NAME = 80
 _LOOK_BEHIND = 6  # enough for a question mark, a space and an escaped quote
-_LOOK_AHEAD = 48  # enough for what closes a name, and the spaces after it
 _LONGEST_INDENT = 40
 _SHORTEST_SPACED_VALUE = 6
 _LONGEST_PLAIN_WORD = 16
 _BASIC_SAMPLE = 40
-
-
-class _Binding(NamedTuple):
-    """Syntax that joins a name to its value. `pattern` is tried only if one of `leads` follows the name."""
-
-    leads: tuple[str, ...]
-    pattern: str
-    need: int
-
-
-_CLOSE = rf"(?:{QUOTE})?\]?\*{{0,2}}"  # what may close a name: a quote, a bracket, or Markdown's stars
-_BINDINGS = (
-    # name: str = "value"
-    _Binding(leads=(":",), pattern=rf": ?[\w\[\]|.&<> ]{{1,40}} = (?=b?{QUOTE})", need=ANY),
-    # ${NAME:-value}
-    _Binding(leads=(":",), pattern=r":-(?=[^\s}]{1,80}\})", need=ODD),
-    # name == "value"
-    _Binding(leads=("=", "!"), pattern=rf"{_CLOSE} ?[=!]==? ?(?={QUOTE})", need=ODD),
-    # name = value, name: value, name => value, name := value, name ?= value
-    _Binding(
-        leads=(":", "=", "?="),
-        pattern=rf"{_CLOSE}[ \t]{{0,40}}(?:=>|[:?]?=(?!=)|:(?![:?]))(?:\*\* )?[ \t]{{0,40}}",
-        need=ANY,
-    ),
-    # name: NAME, value: value
-    _Binding(
-        leads=(",", "\n", "\r", "\v"),
-        pattern=rf"{_CLOSE},?\\?\s[\s\d→]{{0,40}}{_CLOSE}value{_CLOSE}: ?",
-        need=ANY,
-    ),
-    # <add key="name" value="value"/>
-    _Binding(leads=("value=",), pattern=rf"{QUOTE} value=", need=ANY),
-    # getenv("NAME", "value"), getenv("NAME") or "value"
-    _Binding(leads=(",", ")", "||", "??"), pattern=rf"{_CLOSE}\)?(?:, ?| or | \|\| | \?\? )(?={QUOTE})", need=ODD),
-    # <name>value</name>
-    _Binding(leads=(">",), pattern=r">(?=[^<\s]{1,200}</)", need=ANY),
-)
 _SPACED_LEADS = (" is: ", " is ", " ", "\t")
 
 # In NAME=word, the word is code if it ends an argument, or starts a call or an index.
@@ -77,25 +41,29 @@ def named_values(text: str, lowered: bytes, outline: bytes) -> Iterator[Span]:
     for name_start, name_end in sorted(_hinted_names(lowered, outline)):
         if name_start < covered_to:
             continue
-        setting = _setting(text, name_start, name_end)
-        if not setting:
+        suggested = _suggestion(text, name_start, name_end)
+        if not suggested:
             continue
-        kind, value_start, need = setting
+        kind, name_need = suggested
+        name = text[name_start:name_end]
 
-        header_end = cookie_header_end(text, value_start) if kind == "cookie" else None
-        if header_end:
-            covered_to = header_end
-            yield from secret_cookies(text, value_start)
-            continue
+        for value_start, syntax_need in _possible_values(text, name_end, name, kind):
+            header_end = cookie_header_end(text, value_start) if kind == "cookie" else None
+            if header_end:
+                covered_to = header_end
+                yield from secret_cookies(text, value_start)
+                break
 
-        if kind == "authz":
-            extent = _authorization(text, value_start)
-        else:
-            bare_is_literal = _takes_bare_words(text, name_start, name_end, value_start)
-            extent = secret_at(text, value_start, need, text[name_start:name_end], bare_is_literal=bare_is_literal)
-        if extent:
-            start, covered_to = extent
-            yield start, covered_to, kind
+            if kind == "authz":
+                extent = _authorization(text, value_start)
+            else:
+                need = max(name_need, syntax_need)
+                bare_is_literal = _takes_bare_words(text, name_start, name_end, value_start)
+                extent = secret_at(text, value_start, need, name, bare_is_literal=bare_is_literal)
+            if extent:
+                start, covered_to = extent
+                yield start, covered_to, kind
+                break
 
 
 def _hinted_names(lowered: bytes, outline: bytes) -> set[Extent]:
@@ -111,38 +79,33 @@ def _hinted_names(lowered: bytes, outline: bytes) -> set[Extent]:
     return names
 
 
-def _setting(text: str, name_start: int, name_end: int) -> tuple[str, int, int] | None:
-    """If a name suggests a secret and is given a value, return the kind, the value's start and how odd it must be."""
+def _suggestion(text: str, name_start: int, name_end: int) -> tuple[str, int] | None:
+    """If a name suggests a secret where it stands, return the kind of secret and how odd its value must be."""
     name = text[name_start:name_end]
     before = text[max(name_start - _LOOK_BEHIND, 0) : name_start]
-    is_query_key = name in ("key", "sig") and before.endswith(("?", "&"))
-    suggested = ("secret", RANDOM) if is_query_key else classify(name)
+    if name in _QUERY_KEYS and before.endswith(("?", "&")):
+        return "secret", RANDOM
+    suggested = classify(name)
     if not suggested or name.endswith("."):
         return None
-    if before.replace("\\", "").endswith(('? "', "? '")):  # a ternary, as in `hide ? "password" : "text"`
-        return None
 
-    kind, name_need = suggested
-    value = _bound_value(text, name_end) or _spaced_value(text, name_end, name, kind)
-    if not value:
-        return None
-    value_start, syntax_need = value
-    return kind, value_start, max(name_need, syntax_need)
+    is_ternary = before.replace("\\", "").endswith(('? "', "? '"))  # as in `hide ? "password" : "text"`
+    is_test_result = name == "PASS" and before.endswith("--- ")
+    method = name.rpartition(".")[2].lower()
+    is_lookup = text.startswith("(", name_end) and method.startswith(_LOOKUPS)  # as in `get_secret("db-2")`
+    return None if is_ternary or is_test_result or is_lookup else suggested
 
 
-def _bound_value(text: str, name_end: int) -> tuple[int, int] | None:
-    """If a binding follows a name, return where the value starts and how odd it must be."""
-    following = text[name_end : name_end + _LOOK_AHEAD].lstrip("\\\"'`]* \t")
-    for leads, pattern, need in _BINDINGS:
-        if following.startswith(leads):
-            match = compiled(pattern).match(text, name_end)
-            if match:
-                return match.end(), need
-    return None
+def _possible_values(text: str, name_end: int, name: str, kind: str) -> list[tuple[int, int]]:
+    """Return each place where a name's value may start, with how odd a value there must be."""
+    values = list(bound_values(text, name_end))
+    if not values and (spaced := _spaced_value(text, name_end, name, kind)):
+        values.append(spaced)
+    return values
 
 
 def _spaced_value(text: str, name_end: int, name: str, kind: str) -> tuple[int, int] | None:
-    """Do as `_bound_value` for a value after a space: `--password value`, `Bearer value`, "the password is value"."""
+    """Find a value after a space, as in `--password value`, `Bearer value` or "the password is value"."""
     lead = next((lead for lead in _SPACED_LEADS if text.startswith(lead, name_end)), None)
     if not lead:
         return None
@@ -158,7 +121,7 @@ def _spaced_value(text: str, name_end: int, name: str, kind: str) -> tuple[int, 
     is_prose = len(word) < _LONGEST_PLAIN_WORD and word.strip(".,:;?()\n").isalpha()
     if is_prose or len(word) < _SHORTEST_SPACED_VALUE:
         return None
-    is_clear_name = kind == "authz" or name.lower().endswith("password")
+    is_clear_name = kind == "authz" or name.lower().endswith(("password", *PASSWORD_DIRECTIVES))
     return value_start, ODD if is_clear_name else RANDOM
 
 

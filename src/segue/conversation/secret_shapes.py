@@ -25,6 +25,20 @@ _TOKENS = (
     ("provider", "xai- gsk_ pplx- hf_ npm_ r8_ dop_v1_ shpat_ lin_api_ ntn_ sbp_", r"[A-Za-z0-9]{30,}"),
     ("provider", "glpat- glrt- dckr_pat_ pypi-AgE hvs. tskey- sb_secret_", r"[\w-]{20,}"),
     ("provider", "ATATT sntrys_ AGE-SECRET-KEY-", r"[\w=+/-]{40,}"),
+    # Databricks, Pulumi, RubyGems, Sentry, Buildkite, SonarQube, DigitalOcean, Shopify and Shippo
+    ("provider", "dapi pul- rubygems_ sntryu_ bkua_ sqp_ squ_ sqa_ doo_v1_ dor_v1_", r"[0-9a-f]{32,}(?:-\d\b)?"),
+    ("provider", "shpss_ shpca_ shppa_ shippo_live_", r"[0-9a-fA-F]{32,}"),
+    # Postman, Brevo, Grafana, LangSmith, Sourcegraph, CircleCI, Pinecone, Netlify, Prefect, Tavily and Artifactory
+    ("provider", "PMAK- xkeysib-", r"[0-9a-f]{24}[A-Za-z0-9-]{30,}"),
+    ("provider", "glsa_ lsv2_pt_ lsv2_sk_ sgp_ CCIPAT_ pcsk_ nfp_ pnu_ tvly- tvly-dev- AKCp", r"\w{30,}"),
+    # GitLab's other tokens, Square and New Relic
+    ("provider", "gldt- glptt- glcbt- glft- glsoat- gloas- glagent- sq0atp- sq0csp- NRAK-", r"[\w-]{20,}"),
+    # PlanetScale, Figma, NVIDIA, Vault, Terraform, Heroku, Fly.io, Doppler and Dynatrace
+    ("provider", "pscale_tkn_ pscale_pw_ pscale_oauth_ figd_ nvapi- hvb. atlasv1. HRKU- fo1_", r"[\w-]{32,}"),
+    ("provider", "dp.pt. dp.st. dp.sa. dp.ct.", r"(?:[\w-]{1,35}\.)?[A-Za-z0-9]{40,}"),
+    ("provider", "dt0c01.", r"[A-Za-z0-9]{24}\.[A-Za-z0-9]{64}"),
+    # In base64: Grafana, 1Password, Fly.io and Amazon Bedrock
+    ("provider", "glc_ eyJrIjoi ops_eyJ fm2_ ABSK bedrock-api-key-", r"[A-Za-z0-9+/]{40,}={0,2}"),
     # A private key in base64 once more, as Kubernetes keeps them: "-----BEGIN " and the start of its type.
     ("pem", "LS0tLS1CRUdJTiB", r"(?:SU0EgUFJJ|QUklWQVRF|FQyBQUklW|PUEVOU1NI)[\w+/=]{20,}"),
 )
@@ -36,6 +50,8 @@ _AWS_SECRET = r"(?<![\w/+])[A-Za-z0-9/+]{40}(?![\w/+=])"
 _AWS_REACH = 200  # how far from its id a secret key is looked for
 
 _KEY_MARKER = r"-{4,5} ?(?P<edge>BEGIN|END) [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?(?: ?-{4,5})?"
+_PUTTY_MARKER = r"Private-Lines: \d{1,4}"
+_PUTTY_ENDING = r"Private-MAC: [0-9a-f]*"
 _KEY_LINE = r"[A-Za-z0-9+/=]{16,}"
 _FULL_KEY_LINE = 40  # characters
 _KEY_GAP = 160  # room between a key's lines for line numbers, quotes, file names and encryption headers
@@ -70,9 +86,28 @@ def tokens(text: str, outline: bytes) -> Iterator[Span]:
 
 
 def private_keys(text: str) -> Iterator[Span]:
-    """Find private keys in PEM, even with either end cut off. A marker with no key beside it is left alone."""
-    if "PRIVATE KEY" not in text:
-        return
+    """Find private keys in PEM's or PuTTY's format. A marker with no key beside it is left alone."""
+    if "PRIVATE KEY" in text:
+        yield from _pem_keys(text)
+    if "Private-Lines: " in text:
+        yield from _putty_keys(text)
+
+
+def _putty_keys(text: str) -> Iterator[Span]:
+    markers = list(compiled(_PUTTY_MARKER).finditer(text))
+    for marker, following in zip(markers, [*markers[1:], None], strict=False):
+        limit = following.start() if following else len(text)
+        length = _key_length(text[marker.end() : limit])
+        if not length:
+            continue
+        end = marker.end() + length
+        if ending := compiled(_PUTTY_ENDING).search(text, end, min(end + _KEY_GAP, limit)):
+            end = ending.end()
+        yield marker.start(), end, "pem"
+
+
+def _pem_keys(text: str) -> Iterator[Span]:
+    """Find keys in PEM, even with either end cut off."""
     markers = list(compiled(_KEY_MARKER).finditer(text))
     previous_markers = [None, *markers]
     next_markers = [*markers[1:], None]

@@ -25,6 +25,21 @@ _USER_AND_PASSWORD = (
     rf"@(?={_HOST})"
 )
 _TOKEN_AS_USER = r"/*+(?P<user>[\w-]++)(?::|:x-oauth-basic)?@"
+# Addresses of databases that are not URLs. Each row has a sign that is quick to find, and a pattern.
+_DATABASE_ADDRESSES = (
+    ("@tcp(", r""":(?P<password>[^\s"'`:]{1,200})@tcp\("""),  # Go's MySQL driver
+    ("jdbc:oracle:", r"""jdbc:oracle:\w{1,8}:\w{1,80}/(?P<password>[^\s"'`]{1,200})@"""),
+)
+
+
+def database_addresses(text: str) -> Iterator[Span]:
+    """Find the password in `user:password@tcp(host)` and in Oracle's `user/password@host`."""
+    for sign, pattern in _DATABASE_ADDRESSES:
+        if sign not in text:
+            continue
+        for address in compiled(pattern).finditer(text):
+            if is_secret(address["password"], ANY):
+                yield *address.span("password"), "conn"
 
 
 def urls(text: str) -> Iterator[Span]:

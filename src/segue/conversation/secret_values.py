@@ -31,7 +31,9 @@ def _words(text: str) -> frozenset[str]:
 
 
 # Words that make a following "key" or "token" a secret, as in API_KEY.
-_KEY_OWNERS = "api access secret private signing encryption master license account client app auth subscription"
+_KEY_OWNERS = (
+    "api access secret private signing encryption master preshared license account client app auth subscription"
+)
 _TOKEN_OWNERS = "api access auth refresh bearer secret private session bot oauth"
 _SECRET_ENDINGS = (
     "secret",
@@ -58,7 +60,9 @@ _ORDINARY = _words(
     "object unknown password passwd pass pwd secret token key changeme example placeholder todo test dummy fake "
     "value flag option options argument parameter and or the is to for with from instead not if in as was are will can"
 )
-_PASSWORD_ENDINGS = ("password", "passwd", "passphrase", "sshpass", "storepass")
+# Settings of Redis and OpenLDAP, whose password follows after a space.
+PASSWORD_DIRECTIVES = ("requirepass", "masterauth", "bindpw", "rootpw")
+_PASSWORD_ENDINGS = ("password", "passwd", "passphrase", "sshpass", "storepass", "keypass", "psk", *PASSWORD_DIRECTIVES)
 _MASKS = (HIDDEN, "{{", "***", "...", "…", "xxxxx", "XXXXX", "EXAMPLE", "REDACTED")
 _LOCATION_STARTS = ("~/", "./", "../", "http://", "https://", "op://", "arn:")
 
@@ -107,7 +111,7 @@ def classify(name: str) -> tuple[str, int] | None:
         return "cookie", RANDOM
     if "".join(words).endswith(_PASSWORD_ENDINGS):
         return "password", ANY
-    if last in ("pass", "pwd"):
+    if last in ("pass", "pwd", "pw"):
         if _PASS_OWNERS.intersection(words[:-1]):
             return "password", ANY
         return "password", RANDOM if name == "PASS" else ODD  # PASS is usually a test's result

@@ -9,10 +9,10 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from segue.conversation.personal import emails, homes
 from segue.conversation.private import KIND, Withholder
-from segue.conversation.secret_commands import command_flags, sql_passwords
+from segue.conversation.secret_commands import command_flags, idioms, sql_passwords
 from segue.conversation.secret_settings import named_values
 from segue.conversation.secret_shapes import Span, private_keys, tokens
-from segue.conversation.secret_urls import urls
+from segue.conversation.secret_urls import database_addresses, urls
 from segue.conversation.secret_values import HIDDEN, ODD, RANDOM, SAMPLE, classify, compiled, is_secret
 
 _VARIABLE_HINTS = ("TOKEN", "SECRET", "KEY", "PASS", "_PWD", "_PAT", "CREDENTIAL", "AUTH")
@@ -107,8 +107,10 @@ class Redactor:
         yield from private_keys(text)
         yield from tokens(text, outline)
         yield from urls(text)
+        yield from database_addresses(text)
         yield from named_values(text, lowered, outline)
         yield from command_flags(text)
+        yield from idioms(text, lowered)
         yield from sql_passwords(text, lowered)
         if self._personal:
             yield from emails(text)
