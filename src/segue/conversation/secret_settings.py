@@ -14,7 +14,6 @@ from segue.conversation.secret_values import ANY, ODD, PASSWORD_DIRECTIVES, RAND
 # Only a name that contains one of these is looked at.
 _HINTS = b"key pass pw psk secret token auth credential cookie bearer _pat sig= -signature=".split()
 _QUERY_KEYS = ("key", "sig", "X-Amz-Signature", "X-Goog-Signature")  # these are secrets only in a URL's query
-_LOOKUPS = ("get", "read", "load", "fetch", "find", "has", "delete")  # such a call is given the name of a secret
 _LONGEST_NAME = 80
 _LOOK_BEHIND = 6  # enough for a question mark, a space and an escaped quote
 _LONGEST_INDENT = 40
@@ -91,9 +90,14 @@ def _suggestion(text: str, name_start: int, name_end: int) -> tuple[str, int] | 
 
     is_ternary = before.replace("\\", "").endswith(('? "', "? '"))  # as in `hide ? "password" : "text"`
     is_test_result = name == "PASS" and before.endswith("--- ")
-    method = name.rpartition(".")[2].lower()
-    is_lookup = text.startswith("(", name_end) and method.startswith(_LOOKUPS)  # as in `get_secret("db-2")`
-    return None if is_ternary or is_test_result or is_lookup else suggested
+    is_other_call = text.startswith("(", name_end) and not _is_setter(name)  # as in `get_secret("db-2")`
+    return None if is_ternary or is_test_result or is_other_call else suggested
+
+
+def _is_setter(name: str) -> bool:
+    """Say whether a function of this name is given the secret itself, as `setPassword` and `builder.apiKey` are."""
+    method = name.rpartition(".")[2].lower().replace("_", "")
+    return method.startswith(("set", "with")) or method in ("password", "apikey", "token")
 
 
 def _possible_values(text: str, name_end: int, name: str, kind: str) -> list[tuple[int, int]]:
