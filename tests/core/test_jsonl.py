@@ -1,7 +1,10 @@
 import json
 from collections import Counter
+from itertools import accumulate
 
 import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 
 from segue.core import jsonl
 from segue.core.errors import SegueError
@@ -58,3 +61,33 @@ def test_a_marker_is_found_across_blocks(tmp_path):
     (path := tmp_path / "file").write_bytes(b"x" * (jsonl.BLOCK - 3) + b"marker")
     assert jsonl.contains(str(path), b"marker")
     assert not jsonl.contains(str(path), b"marker", jsonl.BLOCK)
+
+
+records = st.fixed_dictionaries({"type": st.just("a"), "text": st.text(max_size=20)})
+SHARES_FIXTURES = settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+
+
+@SHARES_FIXTURES
+@given(rows=st.lists(records, max_size=6), data=st.data())
+def test_a_file_cut_anywhere_gives_exactly_its_whole_records(tmp_path, rows, data):
+    lines = list(jsonl.encode_lines(rows))
+    content = b"".join(lines)
+    cut = data.draw(st.integers(0, len(content)))
+    line_ends = accumulate(map(len, lines))
+    whole = [row["text"] for row, end in zip(rows, line_ends, strict=True) if end - 1 <= cut]
+    texts, skipped = read(tmp_path, content[:cut])
+    assert texts == whole
+    assert jsonl.DAMAGED not in skipped
+
+
+DAMAGE = [b"{", b"}", b"[", b'"', b"\\", b":", b",", b"\0", b"\r", b"\n", b"\xff", b"\\ud800", b"1e999", b"NaN", ONE]
+
+
+@SHARES_FIXTURES
+@given(damage=st.lists(st.sampled_from(DAMAGE) | st.binary(max_size=3), max_size=12).map(b"".join))
+def test_a_damaged_line_takes_no_other_line_with_it(tmp_path, damage):
+    path = tmp_path / "file.jsonl"
+    path.write_bytes(b"\n".join([ONE, damage, TWO, b""]))
+    found = [record for _, record in jsonl.records(str(path), jsonl.OBJECTS, Counter())]
+    assert (found[0]["text"], found[-1]["text"]) == ("one", "two")
+    assert list(jsonl.tail(str(path), jsonl.OBJECTS)) == found[::-1]

@@ -35,3 +35,24 @@ def test_fixed_sizes_are_little_endian():
 def test_what_is_no_message_is_refused(data):
     with pytest.raises(ValueError, match="protobuf"):
         Fields(bytes.fromhex(data))
+
+
+@given(st.lists(st.sampled_from([0x00, 0x01, 0x02, 0x08, 0x09, 0x0A, 0x0D, 0x80, 0xFF]), max_size=24).map(bytes))
+def test_any_bytes_decode_or_are_refused(data):
+    try:
+        fields = Fields(data)
+    except ValueError as error:
+        refusal = str(error)
+    else:
+        refusal = None
+        assert all(blob in data for blob in fields.repeated(1))
+    assert refusal is None or "protobuf" in refusal
+
+
+@given(st.lists(st.binary(max_size=200), max_size=4), st.data())
+def test_a_message_cut_inside_a_field_is_refused(blobs, data):
+    encoded = [encode((1, blob)) for blob in blobs]
+    last = encode((1, data.draw(st.binary(max_size=200))))
+    cut = data.draw(st.integers(1, len(last) - 1))
+    with pytest.raises(ValueError, match="cut off"):
+        Fields(b"".join(encoded) + last[:cut])

@@ -57,6 +57,8 @@ def parse(text: str) -> Node:
         position = error.token.start() if error.token else len(text)
         line = text.count("\n", 0, position) + 1
         raise ValueError(f"it is not valid JSON at line {line}") from None
+    except RecursionError:
+        raise ValueError("it is nested too deeply") from None
     return root
 
 
@@ -96,12 +98,12 @@ def remove(text: str, parent: Node, node: Node) -> str:
         comma = parent.children[-2].comma or 0
         before = before[:comma] + before[comma + 1 :]
 
-    leaves_nothing = len(parent.children) == 1 and before[-1] in CLOSERS and after.lstrip()[:1] in CLOSERS.values()
+    *_, last_token = (token[0] for token in TOKEN.finditer(before))
+    leaves_nothing = len(parent.children) == 1 and last_token in CLOSERS and after.lstrip()[:1] in CLOSERS.values()
     if leaves_nothing:
         return before + after.lstrip()
 
-    last_line = before.rpartition("\n")[2]
-    ends_in_comment = "//" in last_line.rpartition('"')[2]
+    ends_in_comment = last_token.startswith("//")
     if ends_in_comment and not after.startswith(("\n", "\r")):
         return before + "\n" + after
     return before + after
