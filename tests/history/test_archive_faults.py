@@ -1,10 +1,14 @@
 """An archive entry is never lost to a shorter source, a damaged file or a kill."""
 
+import os
+import sys
+
 import pytest
 
 import segue
+from segue.history.archive import entry, packing
 from segue.history.archive.setup import current
-from tests.support import run, texts
+from tests.support import ClaudeFile, run, texts
 
 
 @pytest.fixture
@@ -53,3 +57,28 @@ def test_what_a_killed_push_left_is_cleared(archived):
         path.touch()
     segue.archive_pull()
     assert [path for path in leftovers if path.exists()] == []
+
+
+def test_a_conversation_over_the_limit_is_refused_before_it_is_scrubbed(source, monkeypatch):
+    source.turn("More", "herons " * 1000)
+    segue.archive_init()
+    monkeypatch.setattr(entry, "MAX_SIZE", 5000)
+    monkeypatch.setattr(entry, "MAX_HEADER", 1000)
+    monkeypatch.setattr(packing, "redact_message", lambda *_: pytest.fail("A message was scrubbed."))
+    assert [failure.code for failure in segue.archive_push().failures] == ["too_large"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse a name that is not Unicode")
+def test_a_name_that_is_not_utf8_stops_no_other_conversation(source, workspace):
+    in_odd_folder = ClaudeFile(workspace).turn("Otters")
+    odd_folder = source.path.parent.with_name(os.fsdecode(b"caf\xe9"))
+    odd_folder.mkdir()
+    in_odd_folder.path.rename(odd_folder / in_odd_folder.path.name)
+    odd_id = os.fsdecode(b"bad\xff")
+    ClaudeFile(workspace).turn("Voles").path.rename(source.path.with_name(f"{odd_id}.jsonl"))
+    segue.archive_init()
+
+    push = segue.archive_push()
+    assert {item.id for item in push.entries} == {source.id, in_odd_folder.id}
+    assert [failure.id for failure in push.failures] == ["bad\ufffd"]
+    assert "Voles" in run("show", "bad").stdout

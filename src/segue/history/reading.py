@@ -99,7 +99,7 @@ def overview(found: Found, redactor: Redactor | None) -> Overview:
 def source_of(found: Found) -> Source | None:
     """Return the conversation that this conversation was copied from, if Segue copied it."""
     with suppress(SegueError):  # `list` reports a damaged lineage, and reading must not depend on it
-        if record := lineage.of_copy(found.ref.tool, found.ref.id):
+        if record := lineage.of_copy(found.ref.tool, well_formed(found.ref.id)):
             return record.source
     return None
 
@@ -111,7 +111,7 @@ def start_state(found: Found, reading: Reading) -> GitState | None:
     """
     recorded = reading.git_at_start
     try:
-        noted = start_of(base_name(found.ref.tool), found.ref.id)  # hooks know no profile
+        noted = start_of(base_name(found.ref.tool), well_formed(found.ref.id))  # hooks know no profile
     except SegueError:
         return recorded
     if not noted:

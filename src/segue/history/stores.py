@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from segue.core.coerce import well_formed
 from segue.core.errors import SegueError, cause
 from segue.core.ids import MAX_CANDIDATES, matches_id
 from segue.core.wording import list_names
@@ -58,7 +59,7 @@ def scan(tools: Iterable[Tool], failures: list[Failure]) -> list[Found]:
         problems: list[str] = []
         refs: list[Ref] = []
         try:
-            refs.extend(tool.store.scan(problems))
+            refs.extend(map(_with_text_id, tool.store.scan(problems)))
         except Exception as error:
             problems.append(cause(error))
         if not isinstance(tool, Pruned | Archive):
@@ -72,6 +73,11 @@ def scan(tools: Iterable[Tool], failures: list[Failure]) -> list[Found]:
         for problem in problems:
             failures.append(Failure(tool=tool.name, id=None, code="list_failed", message=problem))
     return conversations
+
+
+def _with_text_id(ref: Ref) -> Ref:
+    """An id comes from a file's name, which may have bytes that are not text. Replace those, so it can be stored."""
+    return ref if ref.id.isascii() else ref._replace(id=well_formed(ref.id))
 
 
 def find(wanted: str, tool: str | None = None, archived: bool = True) -> Found:

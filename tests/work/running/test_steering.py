@@ -155,6 +155,14 @@ def test_the_next_run_removes_the_worktree_that_a_kill_left(team, call):
     assert git(team.project, "branch", "--list", "segue/*-task") == ""
 
 
+def test_go_removes_the_worktree_of_a_run_that_was_killed_when_done(team):
+    dies = "lambda self: self.exists() and os.kill(os.getpid(), 9)"
+    script = f"import os, segue; from segue.work.worktree import Worktree; Worktree.remove = {dies}; segue.run('Do')"
+    assert subprocess.run([sys.executable, "-c", script]).returncode == -9
+    subprocess.run([sys.executable, "-m", "segue", "go"], capture_output=True)
+    assert len(git(team.project, "worktree", "list").splitlines()) == 1
+
+
 def test_claude_code_s_tokens_are_counted_while_it_works():
     runner = all_tools()["claude"].runner
     report = Report()

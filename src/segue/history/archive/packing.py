@@ -76,6 +76,7 @@ class Packer:
         reading = Reading()
         about = overview(found, _new_redactor() if self.scrub else None)
         about = about._replace(tool=base_name(about.tool))  # a profile's name means nothing on another machine
+        _refuse_if_too_large(found)
         body = self._body(found, reading)
 
         author, _, _ = (about.author or self.author).partition("@")  # git's user.name may be an email address
@@ -112,9 +113,7 @@ class Packer:
             lines.append(line)
             size += len(line)
             images += sum(len(images_in(part)) for part in message.parts)
-            if size > entry.MAX_SIZE - entry.MAX_HEADER:
-                megabytes = entry.MAX_SIZE // 1_000_000
-                raise SegueError("too_large", f"{found.ref.id} is over the limit of {megabytes} MB for one entry.")
+            _check_size(found, size)
         return _Body(lines=lines, secrets=redactor.found, images=images)
 
     def _location(self, about: Overview, earlier: Ref | None) -> _Location:
@@ -164,6 +163,23 @@ class Packer:
         if isinstance(value, dict):
             return {key: self._scrub_fields(item) for key, item in value.items()}
         return self._scrub_label(value) if isinstance(value, str) else value
+
+
+def _refuse_if_too_large(found: Found) -> None:
+    """Measure a conversation that may be over the limit. Reading it takes a small part of the time of scrubbing it."""
+    is_compressed = found.ref.path.endswith(".zst")
+    if found.ref.size <= entry.MAX_SIZE and not is_compressed:
+        return
+    size = 0
+    for message in messages(found, Reading()):
+        size += len(msgspec.json.encode(message))
+        _check_size(found, size)
+
+
+def _check_size(found: Found, size: int) -> None:
+    if size > entry.MAX_SIZE - entry.MAX_HEADER:
+        megabytes = entry.MAX_SIZE // 1_000_000
+        raise SegueError("too_large", f"{found.ref.id} is over the limit of {megabytes} MB for one entry.")
 
 
 def _new_redactor() -> Redactor:
