@@ -9,7 +9,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext, supp
 from typing import NamedTuple
 
 from segue.core.errors import SegueError
-from segue.core.serialize import to_json
+from segue.core.serialize import json_pieces, to_json
 from segue.core.terminal import inert, one_line
 
 EXIT_INTERRUPTED = 130  # what a shell reports after Ctrl-C
@@ -48,7 +48,8 @@ def show(result: Result, as_json: bool) -> None:
     """Print a result as JSON, or else its lines on stdout and its warnings on stderr."""
     with result.delivery:
         if as_json:
-            print(to_json({"data": result.data}))
+            sys.stdout.writelines(json_pieces({"data": result.data}))
+            sys.stdout.write("\n")
         else:
             sys.stdout.writelines(inert(line) + "\n" for line in result.lines)
         sys.stdout.flush()

@@ -5,19 +5,21 @@ unless you give --raw.
 """
 
 import argparse
+from collections.abc import Iterator
+from itertools import islice
+from textwrap import indent
 
-from msgspec.structs import asdict, replace
+from msgspec.structs import asdict
 
 from segue.cli import options
 from segue.cli.output import Result
 from segue.conversation.excerpts import MAX_MATCHES, Excerpt, find_text, outline
 from segue.conversation.labels import short_id
-from segue.conversation.model import Conversation
-from segue.conversation.render import render
-from segue.conversation.transcript import transcript
+from segue.conversation.render import render_lines
+from segue.conversation.transcript import transcript_entry
 from segue.core.errors import SegueError
-from segue.core.serialize import plain, to_json
-from segue.history.reading import read
+from segue.core.serialize import LongText, to_json
+from segue.history.streaming import Streamed, stream
 from segue.history.usage.conversation_cost import ConversationCost, conversation_cost
 
 EXAMPLES = {
@@ -66,41 +68,57 @@ def run(args: argparse.Namespace) -> Result:
     if args.handover:
         return _handover(args)
 
-    conversation = _read(args)
+    conversation = _stream(args)
     warnings = [
         f"This thread has split. For its other turns, run: segue show {short_id(member.id)} --thread"
-        for member in conversation.other_branches
+        for member in conversation.about.other_branches
     ]
     return _present(conversation, args)._replace(warnings=warnings)
 
 
-def _read(args: argparse.Namespace) -> Conversation:
+def _stream(args: argparse.Namespace) -> Streamed:
     if not args.thread:
-        return read(args.id, tool=args.tool, raw=args.raw, last=args.last, at=args.at)
-    from segue.history.threads.visiting import read_thread
+        return stream(args.id, tool=args.tool, raw=args.raw, last=args.last, at=args.at)
+    from segue.history.threads.visiting import stream_thread
 
-    return read_thread(args.id, tool=args.tool, raw=args.raw, last=args.last, at=args.at)
+    return stream_thread(args.id, tool=args.tool, raw=args.raw, last=args.last, at=args.at)
 
 
-def _present(conversation: Conversation, args: argparse.Namespace) -> Result:
-    conversation = replace(conversation, messages=conversation.messages[: args.count])
+def _present(conversation: Streamed, args: argparse.Namespace) -> Result:
+    """Return the chosen view. Its JSON and its lines draw on the same messages, and only one of them is printed."""
+    messages = islice(conversation.messages, args.count)
     if args.outline:
-        excerpts = outline(conversation.messages, first_number=args.at)
+        excerpts = outline(messages, first_number=args.at)
         return Result({"excerpts": excerpts}, _excerpt_lines(excerpts))
     if args.find is not None:
-        return _matches(find_text(conversation.messages, args.find, first_number=args.at))
+        return _matches(find_text(messages, args.find, first_number=args.at))
     cost = _cost(args)
+    fields = asdict(conversation.about) | {"spent": cost}
     if args.json and args.format == "text":
-        return Result(asdict(conversation) | {"spent": cost}, [])
+        return Result(fields | {"messages": messages}, [])
 
-    # In the other formats, the JSON has the rendered form in place of the messages.
-    about = {name: getattr(conversation, name) for name in conversation.__struct_fields__ if name != "messages"}
-    about["spent"] = cost
+    del fields["messages"]  # in the other formats, the JSON has the rendered form in their place
     if args.format == "transcript":
-        entries = plain(transcript(conversation))
-        return Result(about | {"transcript": entries}, [to_json(entries, indent=1)])
-    content = render(conversation, args.format, more_facts=cost.facts())
-    return Result(about | {"content": content}, [content.removesuffix("\n")])
+        entries = map(transcript_entry, messages)
+        return Result(fields | {"transcript": entries}, _indented_list(entries))
+    lines = render_lines(conversation.about, messages, args.format, more_facts=cost.facts())
+    content = LongText(f"{line}\n" for line in lines)
+    return Result(fields | {"content": content}, lines)
+
+
+def _indented_list(items: Iterator[object]) -> Iterator[str]:
+    """Yield a list as indented JSON, an item at a time."""
+    texts = (indent(to_json(item, indent=1), " ") for item in items)
+    previous = next(texts, None)
+    if previous is None:
+        yield "[]"
+        return
+    yield "["
+    for text in texts:
+        yield f"{previous},"
+        previous = text
+    yield previous
+    yield "]"
 
 
 def _cost(args: argparse.Namespace) -> ConversationCost:

@@ -3,7 +3,7 @@
 import html
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from segue.conversation.calls import Read, Shell, actions, patch_of
@@ -50,12 +50,19 @@ def render(conversation: Conversation, format: Format = "text", *, more_facts: S
 
     `more_facts` are further lines for under the title.
     """
+    lines = render_lines(conversation, conversation.messages, format, more_facts)
+    return "\n".join(lines) + "\n"
+
+
+def render_lines(
+    about: Conversation, messages: Iterable[Message], format: Format = "text", more_facts: Sequence[str] = ()
+) -> Iterator[str]:
+    """Do what `render` does, a few lines at a time. Each piece lacks its final line break."""
     writers = {"text": _text_lines, "markdown": _markdown_lines, "html": _html_lines}
     if format not in writers:
         raise SegueError("usage", f"{format} is not a format.", f"Use one of: {', '.join(writers)}.")
-    facts = [*_facts(conversation), *map(one_line, more_facts)]
-    lines = writers[format](conversation, facts)
-    return inert("\n".join(lines)) + "\n"
+    facts = [*_facts(about), *map(one_line, more_facts)]
+    return map(inert, writers[format](about.title, facts, messages))
 
 
 def blocks(message: Message) -> Iterator[Block]:
@@ -67,10 +74,10 @@ def blocks(message: Message) -> Iterator[Block]:
                 yield _block(image)
 
 
-def _text_lines(conversation: Conversation, facts: list[str]) -> Iterator[str]:
-    yield conversation.title
+def _text_lines(title: str, facts: list[str], messages: Iterable[Message]) -> Iterator[str]:
+    yield title
     yield from facts
-    for message in conversation.messages:
+    for message in messages:
         if heading := _heading(message):
             yield f"\n── {heading}"
         for block in blocks(message):
@@ -87,11 +94,11 @@ def _text_block(block: Block) -> str:
     return "\n".join(lines)
 
 
-def _markdown_lines(conversation: Conversation, facts: list[str]) -> Iterator[str]:
-    yield f"# {_escape_markdown(conversation.title)}\n"
+def _markdown_lines(title: str, facts: list[str], messages: Iterable[Message]) -> Iterator[str]:
+    yield f"# {_escape_markdown(title)}\n"
     for fact in facts:
         yield f"- {_escape_markdown(fact)}"
-    for message in conversation.messages:
+    for message in messages:
         if heading := _heading(message):
             yield f"\n## {_escape_markdown(heading)}"
         for block in blocks(message):
@@ -116,8 +123,8 @@ def _escape_markdown(text: str) -> str:
     return re.sub(r"([\\`*_\[\]<>&!#|~])", r"\\\1", text)
 
 
-def _html_lines(conversation: Conversation, facts: list[str]) -> Iterator[str]:
-    title = html.escape(conversation.title)
+def _html_lines(title: str, facts: list[str], messages: Iterable[Message]) -> Iterator[str]:
+    title = html.escape(title)
     subtitle = "<br>".join(html.escape(fact) for fact in facts)
     yield "<!doctype html>"
     yield '<meta charset="utf-8">'
@@ -127,7 +134,7 @@ def _html_lines(conversation: Conversation, facts: list[str]) -> Iterator[str]:
     yield f"<style>{STYLE}</style>"
     yield f"<h1>{title}</h1>"
     yield f"<p>{subtitle}</p>"
-    for message in conversation.messages:
+    for message in messages:
         yield f'<section class="{message.role}">'
         if heading := _heading(message):
             yield f"<h2>{html.escape(heading)}</h2>"

@@ -23,10 +23,11 @@ def transcript(conversation: Conversation) -> list[TranscriptEntry]:
 
     Calls appear as JSON in `text`. Each result is cut to its first 2,000 characters.
     """
-    return [_entry(message) for message in conversation.messages]
+    return [transcript_entry(message) for message in conversation.messages]
 
 
-def _entry(message: Message) -> TranscriptEntry:
+def transcript_entry(message: Message) -> TranscriptEntry:
+    """Return one message as plain text."""
     lines = []
     outputs = []
     for part in message.parts:

@@ -1,7 +1,44 @@
 """Turn results into JSON."""
 
+from collections.abc import Iterable, Iterator
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
+
+
+class LongText(NamedTuple):
+    """A string that `json_pieces` writes a piece at a time."""
+
+    pieces: Iterable[str]
+
+
+def json_pieces(value: object) -> Iterator[str]:
+    """Yield what `to_json` returns, in pieces. An iterator or a `LongText` in a dictionary is never held whole."""
+    if isinstance(value, LongText):
+        yield '"'
+        for piece in value.pieces:
+            yield to_json(piece)[1:-1]  # without its quotes
+        yield '"'
+    elif isinstance(value, Iterator):
+        yield "["
+        for number, item in enumerate(value):
+            separator = ", " if number else ""
+            yield separator + to_json(item)
+        yield "]"
+    elif isinstance(value, dict) and _has_streams(value):
+        yield "{"
+        for number, (key, member) in enumerate(value.items()):
+            separator = ", " if number else ""
+            yield f"{separator}{to_json(key)}: "
+            yield from json_pieces(member)
+        yield "}"
+    else:
+        yield to_json(value)
+
+
+def _has_streams(value: object) -> bool:
+    if isinstance(value, dict):
+        return any(map(_has_streams, value.values()))
+    return isinstance(value, LongText | Iterator)
 
 
 def to_json(value: object, indent: int | None = None, ascii_only: bool = True) -> str:

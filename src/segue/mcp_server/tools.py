@@ -1,19 +1,21 @@
 """The MCP tools for conversations and mail. A model reads their docstrings, and each answer fits in its window."""
 
+import io
 import sys
+from collections.abc import Iterable
 from typing import Annotated
 
 from pydantic import Field
 
-from segue.conversation.render import render
+from segue.conversation.render import render_lines
 from segue.core.errors import SegueError
 from segue.core.workcopy import WorkCopy
 from segue.history.blame.commits import blame_commit
 from segue.history.blame.lines import blame
 from segue.history.carry import carry
 from segue.history.listing import list_conversations
-from segue.history.reading import read
 from segue.history.searching import search
+from segue.history.streaming import stream
 from segue.mail.mailbox import Mailbox, send
 from segue.mail.names import agent_name
 from segue.mcp_server.wire import MailAnswer
@@ -82,8 +84,9 @@ class Tools:
         self, id: str, tool: ToolName = None, at: Count = 0, last: Count | None = None, offset: Offset = 0
     ) -> object:
         """Read a conversation, one page at a time. Set at to start at that message, or last to read the last few."""
-        text = render(read(id, tool=tool, at=at, last=last))
         end = offset + PAGE
+        about, messages = stream(id, tool=tool, at=at, last=last)
+        text = _start_of_text(render_lines(about, messages), longer_than=end)
         return {"text": text[offset:end], "next_offset": _next_offset(len(text), end)}
 
     def blame(
@@ -163,6 +166,16 @@ class Tools:
         """Save uncommitted work to a private git ref, and tell the other agents where the work stands."""
         saved = checkpoint(note, sender=agent_name(sender, self._tool), cwd=cwd)
         return saved._replace(files=saved.files[:MAX_FILES])
+
+
+def _start_of_text(lines: Iterable[str], longer_than: int) -> str:
+    """Join lines until the text is longer than a length, so that the rest is never rendered."""
+    text = io.StringIO()
+    for line in lines:
+        text.write(f"{line}\n")
+        if text.tell() > longer_than:
+            break
+    return text.getvalue()
 
 
 def _next_offset(total: int, end: int) -> int | None:

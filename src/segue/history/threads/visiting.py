@@ -17,6 +17,7 @@ from segue.history.drafting import contents_of
 from segue.history.reading import conversation_from, overview
 from segue.history.resuming import launch_warnings, resume_command
 from segue.history.stores import Found, find, find_id_or_file
+from segue.history.streaming import Streamed, stream_from
 from segue.history.threads import hops
 from segue.history.threads.branches import Branch
 from segue.history.threads.family import Links
@@ -52,6 +53,20 @@ def read_thread(
     The result describes the member that the thread is now in. If the thread has split, this reads the branch that `id`
     is on, and `other_branches` names the rest. `read` describes the other arguments.
     """
+    found, thread, others = _thread_of(id, tool)
+    conversation = conversation_from(found, thread.messages, raw=raw, last=last, at=at)
+    return replace(conversation, other_branches=others)
+
+
+def stream_thread(id: str, *, tool: str | None, raw: bool, last: int | None, at: int) -> Streamed:
+    """Do what `read_thread` does, without holding all the messages at once."""
+    found, thread, others = _thread_of(id, tool)
+    about, messages = stream_from(found, thread.messages, raw=raw, last=last, at=at)
+    return Streamed(replace(about, other_branches=others), messages)
+
+
+def _thread_of(id: str, tool: str | None) -> tuple[Found, Thread, list[Source]]:
+    """Return the member that the branch through `id` is now in, that branch, and the ends of the other branches."""
     found = find_id_or_file(id, tool)
     links = Links.load()
     others = []
@@ -60,8 +75,7 @@ def read_thread(
         branch = _branch_through(member_of(found), state)
         found = state.found[branch.current]
         others = [each.current for each in state.branches if each != branch]
-    conversation = conversation_from(found, Thread(found, links).messages, raw=raw, last=last, at=at)
-    return replace(conversation, other_branches=others)
+    return found, Thread(found, links), others
 
 
 def resume(
