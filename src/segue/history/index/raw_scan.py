@@ -16,11 +16,11 @@ from segue.history.stores import Found
 ASCII_BYTES = bytes(range(128))
 TO_LOWER_CASE = bytes(range(256)).lower()
 COLOUR_CODE_START = "\x1b"
-
-# One character as JSON escapes it: a surrogate pair, or else four hex digits.
-_ESCAPED_DIGITS = r"(?:[dD][89abAB][0-9a-fA-F]{2}\\{1,8}u)?[0-9a-fA-F]{4}"
-_ESCAPE = re.compile(rb"\\u" + _ESCAPED_DIGITS.encode())
-_NESTED_ESCAPE = re.compile(r"\\{1,8}u" + _ESCAPED_DIGITS)  # JSON within JSON doubles the backslashes
+ESCAPE_START = b"\\u"
+ESCAPE_DIGITS = 4
+SURROGATES = range(0xD800, 0xE000)
+# A run of JSON's escapes, in which JSON within JSON doubles the backslashes. It starts with a literal, which is faster.
+_ESCAPES = re.compile(r"\\\\{0,7}u[0-9a-fA-F]{4}(?:\\{1,8}u[0-9a-fA-F]{4})*")
 
 
 def scannable_words(terms: list[Term]) -> set[str]:
@@ -77,43 +77,52 @@ def _blocks(found: Found) -> Iterator[bytes]:
 
 def _disguised_words(block: bytes, words: set[str]) -> set[str]:
     """Return the words that appear in a block once it is folded. Only lines that could disguise a word are folded."""
-    letters = set("".join(words))
+    letters = frozenset("".join(words))
     line_starts: set[int] = set()
-    for spelling, character in _unusual_characters(block):
-        folded = _folded_character(character)
-        if not folded or not letters.isdisjoint(folded):
+    for spelling in _unusual_spellings(block):
+        if _may_disguise(spelling, letters):
             line_starts.update(_starts_of_lines_with(spelling, block))
 
     found: set[str] = set()
     for start in line_starts:
         line = block[start : _line_end(block, start)].decode(errors="replace")
-        text = _NESTED_ESCAPE.sub(lambda escape: _unescaped(escape[0]), line)
+        text = _ESCAPES.sub(lambda escapes: _unescaped(escapes[0]), line)
         folded = fold(text.replace("\\", " ")).lower()  # a backslash must not take the n or t that follows it
         found.update(word for word in words if word in folded)
     return found
 
 
-def _unusual_characters(block: bytes) -> Iterator[tuple[bytes, str]]:
-    """Yield the bytes and the meaning of each character that is escaped, is outside ASCII, or starts a colour code."""
-    yield COLOUR_CODE_START.encode(), COLOUR_CODE_START
+def _unusual_spellings(block: bytes) -> set[bytes]:
+    """Return the bytes of each character that is escaped, is outside ASCII, or starts a colour code."""
+    spellings = {COLOUR_CODE_START.encode()}
     if not block.isascii():
         outside_ascii = block.translate(None, delete=ASCII_BYTES).decode(errors="ignore")
-        for character in set(outside_ascii):
-            yield character.encode(), character
-    if stringzilla.contains(block, b"\\u"):
-        for escape in set(_ESCAPE.findall(block)):
-            yield escape, _unescaped(escape.decode())
+        spellings.update(map(str.encode, set(outside_ascii)))
+    _, *after_escapes = stringzilla.split(block, ESCAPE_START)
+    spellings.update(ESCAPE_START + bytes(rest[:ESCAPE_DIGITS]) for rest in after_escapes)
+    return spellings
 
 
 @lru_cache(maxsize=65536)
-def _folded_character(character: str) -> str:
-    """Return what folding makes of a character. An accent or a colour code becomes nothing, which joins two parts."""
-    return "" if character == COLOUR_CODE_START else fold(character).lower()
+def _may_disguise(spelling: bytes, letters: frozenset[str]) -> bool:
+    """Say whether a character could be inside a word of these letters: it folds to one of them, or to nothing."""
+    if spelling.startswith(ESCAPE_START):
+        digits = spelling.removeprefix(ESCAPE_START)
+        if not re.fullmatch(rb"[0-9a-fA-F]{4}", digits):  # as in C:\\users
+            return False
+        character = chr(int(digits, 16))
+    else:
+        character = spelling.decode()
+    is_half_a_character = ord(character) in SURROGATES
+    if is_half_a_character or character == COLOUR_CODE_START:
+        return True
+    folded = fold(character).lower()
+    return not folded or not letters.isdisjoint(folded)
 
 
-@lru_cache(maxsize=65536)
-def _unescaped(escape: str) -> str:
-    digits = escape.replace("\\", "").replace("u", "")
+@lru_cache(maxsize=4096)
+def _unescaped(escapes: str) -> str:
+    digits = escapes.replace("\\", "").replace("u", "")
     return bytes.fromhex(digits).decode("utf-16-be", errors="replace")
 
 
