@@ -1,58 +1,101 @@
 """Listing and searching a corpus, beside fast-resume, session-migrate and ripgrep.
 
 Usage: search HOME [WORD ...]. HOME holds the stores, and is only read.
+The first word should be rare, and the second common.
 """
 
 import shutil
 import sys
 import tempfile
+import time
+from contextlib import suppress
 from pathlib import Path
+
+import psutil
 
 from benchmarks.made_up import Claude, Codex, append, grown
 from benchmarks.measure import PEERS, SEGUE, environment, in_turns, measure, report
+
+FIRST_RUNS = 3
+LATER_RUNS = 41
 
 
 def size_of(folder):
     return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
 
 
-def corpus(home, words, scratch):
-    def program(name, *command):
-        env = environment(home, scratch / name)
+def stop_background_indexer(cache):
+    """End the indexer that a first search left at work on `cache`, and its workers, so that they slow no other turn."""
 
-        def run(*arguments, first=False):
-            if first:
-                shutil.rmtree(scratch / name, ignore_errors=True)
-            return measure(*command, *arguments, env=env, watch_children=first)
+    def uses_cache(process):
+        return (process.info["environ"] or {}).get("XDG_CACHE_HOME") == cache
+
+    while processes := list(filter(uses_cache, psutil.process_iter(["environ"]))):
+        for process in processes:
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
+        time.sleep(0.1)
+
+
+class Program:
+    """A command that reads the stores in `home`, and keeps its own files in `folder`."""
+
+    def __init__(self, home, folder, *command):
+        self.folder = folder
+        self.command = command
+        self.env = environment(home, folder)
+
+    def later(self, *arguments):
+        """Return a measurement of a run that finds the index of an earlier run."""
+        return lambda: measure(*self.command, *arguments, env=self.env)
+
+    def first(self, *arguments):
+        """Return a measurement of a run that finds no index."""
+
+        def run():
+            shutil.rmtree(self.folder, ignore_errors=True)
+            cost = measure(*self.command, *arguments, env=self.env, watch_children=True)
+            stop_background_indexer(self.env["XDG_CACHE_HOME"])
+            return cost
 
         return run
 
-    segue, fast = program("segue", SEGUE), program("fast", PEERS / "fr", "--list")
-    migrate = program("migrate", PEERS / "session-migrate", "catalog")
-    ripgrep = program("rg", shutil.which("rg") or "rg", "--files-with-matches", "--hidden", "--ignore-case")
-    ripgrep(".", home)  # so that the corpus is in memory for all
 
-    def compare(work, runs, own, **peers):
-        cost, *others = in_turns(runs, own, *peers.values())
-        for name, other in zip(peers, others, strict=True):
-            report(work, cost, name.replace("_", "-"), other)
+def compare(runs, own, peers):
+    """Measure all of `own` and `peers` in turns, and report each of the first against each of the second."""
+    costs = in_turns(runs, *own.values(), *peers.values())
+    for work, cost in zip(own, costs, strict=False):
+        for peer, peer_cost in zip(peers, costs[len(own) :], strict=True):
+            report(work, cost, peer, peer_cost)
 
-    compare("first list", 3, lambda: segue("list", first=True), fast_resume=lambda: fast(first=True))
-    compare("first list", 1, lambda: segue("list", first=True), session_migrate=lambda: migrate("refresh", first=True))
-    first = {"fast_resume": lambda: fast(words[0], first=True)}
-    compare("first search", 3, lambda: segue("search", words[0], first=True), **first)
-    compare("later list", 41, lambda: segue("list"), fast_resume=fast)
+
+def corpus(home, words, scratch):
+    segue = Program(home, scratch / "segue", SEGUE)
+    fast = Program(home, scratch / "fast", PEERS / "fr", "--list")
+    migrate = Program(home, scratch / "migrate", PEERS / "session-migrate", "catalog")
+    ripgrep_path = shutil.which("rg") or PEERS / "rg"
+    ripgrep = Program(home, scratch / "rg", ripgrep_path, "--files-with-matches", "--hidden", "--ignore-case")
+    ripgrep.later("--count", ".", home)()  # reads every file, so that the corpus is in memory for all
+
+    compare(1, {"first list": segue.first("list")}, {"session-migrate": migrate.first("refresh")})
+    compare(FIRST_RUNS, {"first list": segue.first("list")}, {"fast-resume": fast.first()})
+    first_searches = {f"first search for {word}": segue.first("search", word) for word in words}
+    first_searches[f"first search for {words[0]}, with --json"] = segue.first("search", words[0], "--json")
+    first_searches["building the whole index"] = segue.first("index", "--wait")  # last, since it leaves the index
+    compare(FIRST_RUNS, first_searches, {"fast-resume": fast.first(words[0])})
+
+    compare(LATER_RUNS, {"later list": segue.later("list")}, {"fast-resume": fast.later()})
     for word in words:
-        peers = {"fast_resume": lambda word=word: fast(word), "ripgrep": lambda word=word: ripgrep(word, home)}
-        compare(f"later search for {word}", 41, lambda word=word: segue("search", word), **peers)
-    index, whole = size_of(scratch / "segue"), size_of(home)
+        peers = {"fast-resume": fast.later(word), "ripgrep": ripgrep.later(word, home)}
+        compare(LATER_RUNS, {f"later search for {word}": segue.later("search", word)}, peers)
+    index, whole = size_of(segue.folder), size_of(home)
     print(f"index {index / 1e6:.0f} MB for a corpus of {whole / 1e6:.0f} MB: {index / whole:.1%}")
 
 
 def one_more_turn(kind, scratch):
     home = scratch / kind.__name__
     conversation, env = grown(kind(home, scratch), 100_000_000), environment(home, home)
-    measure(SEGUE, "search", "zebra", env=env)
+    measure(SEGUE, "index", "--wait", env=env)
 
     def search():
         append(conversation, conversation.turn("A zebra"))

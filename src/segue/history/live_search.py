@@ -2,7 +2,6 @@
 
 import os
 import threading
-import time
 from collections import deque
 from collections.abc import Callable
 from contextlib import closing, suppress
@@ -73,6 +72,7 @@ class Browser:
         self._searcher = Searcher(self._catalog)
         self._threads = ThreadRows(self._catalog)
         self._indexed = threading.Event()
+        self._is_index_needed = threading.Event()
         self._query_lock = threading.Lock()
 
     def prepare(self, progress: Progress) -> None:
@@ -189,14 +189,15 @@ class Browser:
             return index
 
     def _watch_background_indexer(self, progress: Progress) -> None:
-        """Start the background indexer, and report its progress until it ends."""
+        """Start the background indexer, and report its progress until it ends or a query needs the whole index."""
         indexer = background.start()
         total = len(self._rows)
         done = 0
         while (indexer and indexer.poll() is None) or background.is_running():
             done = max(done, total - len(self._backlog().backlog))  # a shard that is being written looks empty
             progress(done, total)
-            time.sleep(PROGRESS_SECONDS)
+            if self._is_index_needed.wait(PROGRESS_SECONDS):
+                return
 
     def _provisional_hits(self, query: str, keep: RowFilter, cancelled: Callable[[], bool]) -> dict[bytes, Hit]:
         """Return the hits that can be had before the index is finished. Once it is finished, return none."""
@@ -210,6 +211,7 @@ class Browser:
 
     def _final_hits(self, query: str, keep: RowFilter, cancelled: Callable[[], bool]) -> dict[bytes, Hit]:
         """Wait for the whole index, and search it."""
+        self._is_index_needed.set()
         while not self._indexed.wait(CANCEL_CHECK_SECONDS):
             _raise_if(cancelled)
         with self._query_lock:

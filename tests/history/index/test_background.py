@@ -5,6 +5,7 @@ import shutil
 import signal
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import pytest
@@ -12,6 +13,7 @@ import pytest
 import segue
 from segue.history.index import background, database
 from segue.history.index.shard import Shard
+from segue.history.live_search import Browser
 from tests.support import ClaudeFile, run_json
 
 # The real indexer, except that it commits after every conversation, and pauses where the test asks.
@@ -122,23 +124,25 @@ def test_searches_are_right_while_the_indexer_is_at_work_and_the_stores_change(
 
 def test_the_indexer_gives_way_to_a_command_that_waits(files, paused_indexer):
     indexer = paused_indexer("note", 2)
-    totals = set()
+    steps = []
+    assert segue.index_state(wait=True, progress=lambda *step: steps.append(step)).pending == 0
+    assert (indexer.wait(120), steps[-1]) == (-signal.SIGKILL, (COUNT - 1, COUNT - 1))
 
-    def progress(done, total):
-        indexer.stdin.close()
-        totals.add(total)
 
-    assert segue.index_state(wait=True, progress=progress).pending == 0
-    assert (indexer.wait(120), max(totals)) == (0, COUNT - 2)
+def test_the_picker_takes_over_for_a_query_that_needs_the_whole_index(files, paused_indexer, indexers):
+    files[0].turn("潮汐")
+    paused_indexer("note", 2)
+    browser = Browser()
+    with ThreadPoolExecutor() as pool:
+        pool.submit(browser.prepare, lambda *_: None)
+        (item,) = browser.items("潮汐", None, None, lambda: False)
+    assert (item.about.id, item.is_provisional) == (files[0].id, False)
 
 
 def test_the_indexer_stops_when_the_index_is_deleted(files, paused_indexer):
     indexer = paused_indexer("commit", 2)
     shutil.rmtree(database.folder())
-    assert_every_search_is_right(files)
-    indexer.stdin.close()
-    indexer.wait(120)
-    assert segue.index_state().pending == 0
+    assert (indexer.wait(120), database.folder().exists()) == (-signal.SIGKILL, False)
     assert_every_search_is_right(files)
 
 

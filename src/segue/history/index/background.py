@@ -5,6 +5,8 @@ because on a busy machine a process with low priority could keep that command wa
 """
 
 import os
+import sys
+import time
 from contextlib import closing, suppress
 from typing import TYPE_CHECKING
 
@@ -18,10 +20,7 @@ if TYPE_CHECKING:
     from subprocess import Popen
 
 LOCK_SECONDS = 0.5  # longer than `is_running` holds the lock
-
-
-class _Stop(Exception):
-    """The indexer is no longer wanted."""
+WATCH_SECONDS = 0.05
 
 
 def can_write() -> bool:
@@ -56,23 +55,32 @@ def keep_warm() -> None:
 
 def _index_everything() -> None:
     """Bring the index up to date, unless another process is writing it."""
+    import threading
+
     busy = SegueError("busy", "Another command is building the index.", "Leave the work to that command.")
     with locks.locked(database.writer_lock(), LOCK_SECONDS, busy) as lock:
+        threading.Thread(target=_end_when_unwanted, args=(os.dup(lock),), daemon=True).start()
         from segue.history.index.catalog import Catalog
         from segue.history.index.fulltext import FullText
         from segue.history.stores import every_tool
 
-        def stop_if_unwanted(*_: int) -> None:
-            is_index_deleted = os.fstat(lock).st_nlink == 0
-            if is_index_deleted or is_held(database.queue_lock()):
-                raise _Stop
-
-        stop_if_unwanted()
         with closing(FullText(Catalog(every_tool()))) as index:
-            index.update_under_lock(stop_if_unwanted)
+            index.update_under_lock(progress=None)
+
+
+def _end_when_unwanted(lock: int) -> None:
+    """End this process and its workers once a command waits for the index, or the index has been deleted.
+
+    They end at once, since finishing even one conversation may take long at low priority. SQLite undoes the rest.
+    """
+    import signal
+
+    while os.fstat(lock).st_nlink > 0 and not is_held(database.queue_lock()):
+        time.sleep(WATCH_SECONDS)
+    if sys.platform != "win32" and os.getpgrp() == os.getpid():
+        os.killpg(os.getpid(), signal.SIGKILL)
+    os._exit(0)  # a worker ends when it next reports to this process
 
 
 if __name__ == "__main__":
-    # Nobody reads this process's errors. The next command that waits for the index meets them itself.
-    with suppress(_Stop):
-        _index_everything()
+    _index_everything()  # nobody reads its errors, but the next command that waits for the index meets them itself
