@@ -19,12 +19,12 @@ START_UP = """
 import argparse, time, segue.conversation  # a command has loaded these already
 topics = "token", "key", "auth", "URL", "tab"
 lines = [f"Fix the {topic} handling in module {n}" for n in range(10) for topic in topics]
-start = time.perf_counter()
+start = time.process_time()
 from segue.conversation.secrets import Redactor
 redactor = Redactor({"SERVICE_TOKEN": "0123456789abcdef"})
 for line in lines:
     redactor.text(line)
-print(time.perf_counter() - start)
+print(time.process_time() - start)
 """
 BEGIN, END = (f"-----{edge} PRIVATE KEY-----" for edge in ("BEGIN", "END"))
 # Each is repeated, after each lead: many starts of a match that never ends, and one start with an endless tail.

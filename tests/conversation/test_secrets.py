@@ -57,6 +57,7 @@ ORDINARY = [
     "--- PASS: TestLogin2 (0.00s)",
     "--- PASS: TestHTTPConn_GETSends401AsIs (0.00s)",
     'vault.get_secret("prod-db-2")',
+    'should_pass("test-2.txt")',
     'password = read("secret-2.txt")',
     "password:\n  type: string\n  minLength: 8",
     '"password":\n  "sha2_field": 1',
@@ -229,7 +230,7 @@ def test_ordinary_lines_compile_nothing_and_load_nothing_heavy():
     script = """
 import sys
 from segue.conversation.secrets import Redactor, compiled
-for line in ("Fix the token refresh", "Add a password reset page", "Rename parse_conversation_header"):
+for line in ("Fix the auth token refresh", "Add a password reset page", "Rename parse_conversation_header"):
     Redactor({"A_TOKEN": "0123456789abcdef"}).text(line)
 print(compiled.cache_info().currsize, {"msgspec", "dataclasses"} & set(sys.modules))
 """

@@ -25,7 +25,7 @@ _FLAGS = {
     ),
     "a": (_Flag(commands=("redis-cli",), pattern="a "),),
     "w": (_Flag(commands=("ldapsearch", "ldapadd", "ldapmodify", "ldapdelete", "ldapwhoami"), pattern="w "),),
-    "P": (_Flag(commands=("sqlcmd",), pattern="P ?"),),
+    "P": (_Flag(commands=("sqlcmd", "zip", "unzip"), pattern="P ?"),),
     "u": (_Flag(commands=("curl",), pattern="u ?"),),
     "b": (_Flag(commands=("curl",), pattern="b "),),
     "-": (_Flag(commands=("curl",), pattern="-(?:proxy-)?user[ =]"),),
@@ -54,14 +54,15 @@ class _Idiom(NamedTuple):
 
 _SHORT_ARGUMENT = r"[^\s|;&]{1,200}+"
 _PIPED_WORD = rf"(?:echo|printf)(?: -n)? (?={_SHORT_ARGUMENT} \| [^\n\v|;&]{{0,200}}--(?:password-stdin|with-token))"
+_USER_ARGUMENT = rf"\({QUOTE}[\w@.-]{{0,80}}{QUOTE}, ?(?={QUOTE})"  # the start of ("user", "password")
 _IDIOMS = (
     _Idiom(sign=b"--password-stdin", pattern=_PIPED_WORD),
     _Idiom(sign=b"--with-token", pattern=_PIPED_WORD),
     _Idiom(sign=b"convertto-securestring", pattern=rf"ConvertTo-SecureString (?:-String )?(?={QUOTE})"),
     _Idiom(sign=b"htpasswd -", pattern=rf"htpasswd -[acB]{{0,3}}b[acB]{{0,3}} {_SHORT_ARGUMENT} {_SHORT_ARGUMENT} "),
     _Idiom(sign=b"vault login ", pattern=r"vault login (?!-)"),
-    # auth=("user", "password"), BasicAuth("user", "password")
-    _Idiom(sign=b"auth", pattern=rf"(?:auth=|BasicAuth)\({QUOTE}[\w@.-]{{0,80}}{QUOTE}, ?(?={QUOTE})"),
+    _Idiom(sign=b"auth=(", pattern=f"auth={_USER_ARGUMENT}"),
+    _Idiom(sign=b"basicauth(", pattern=f"BasicAuth{_USER_ARGUMENT}"),
 )
 
 

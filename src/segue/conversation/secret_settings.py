@@ -14,8 +14,9 @@ from segue.conversation.secret_values import ANY, ODD, PASSWORD_DIRECTIVES, RAND
 # Only a name that contains one of these is looked at.
 _HINTS = b"key pass pw psk secret token auth credential cookie bearer _pat sig= -signature=".split()
 _QUERY_KEYS = ("key", "sig", "X-Amz-Signature", "X-Goog-Signature")  # these are secrets only in a URL's query
+_KEY_OWNERS = ("api ", "access ", "secret ", "license ")  # in prose, as in "API key: ..."
 _LONGEST_NAME = 80
-_LOOK_BEHIND = 6  # enough for a question mark, a space and an escaped quote
+_LOOK_BEHIND = 8  # enough for a short word, or for a question mark, a space and an escaped quote
 _LONGEST_INDENT = 40
 _SHORTEST_SPACED_VALUE = 6
 _LONGEST_PLAIN_WORD = 16
@@ -83,6 +84,8 @@ def _suggestion(text: str, name_start: int, name_end: int) -> tuple[str, int] | 
     name = text[name_start:name_end]
     before = text[max(name_start - _LOOK_BEHIND, 0) : name_start]
     if name in _QUERY_KEYS and before.endswith(("?", "&")):
+        return "secret", RANDOM
+    if name.lower() == "key" and before.lower().endswith(_KEY_OWNERS):
         return "secret", RANDOM
     suggested = classify(name)
     if not suggested or name.endswith("."):

@@ -41,6 +41,10 @@ _BINDINGS = (
     _Binding(leads=(":",), pattern=rf": ?[\w\[\]|.&<> ]{{1,40}} = (?=b?{QUOTE})", need=ANY),
     # name string = "value", name[32] = "value"
     _Binding(leads=("string =", "["), pattern=rf"(?: {{1,20}}string|\[\d{{0,6}}\]) ?= ?(?={QUOTE})", need=ANY),
+    # name As String = "value", SET PASSWORD FOR user = 'value'
+    _Binding(leads=("As ", "FOR "), pattern=rf" (?:As String|FOR \S{{1,80}}) = (?={QUOTE})", need=ANY),
+    # secret put NAME <<< value
+    _Binding(leads=("<<<",), pattern=" <<< ?", need=ODD),
     # name <- "value"
     _Binding(leads=("<-",), pattern=rf" ?<- ?(?={QUOTE})", need=ANY),
     # ${NAME:-value}
