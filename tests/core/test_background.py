@@ -2,6 +2,7 @@ import json
 import os
 
 from segue.core.background import LOWEST_PRIORITY, start_detached
+from tests.rig.windows import not_on_windows
 
 REPORTER = """
 import json, os, pathlib, sys, time
@@ -13,6 +14,7 @@ pathlib.Path("facts.json").write_text(json.dumps(facts))
 """
 
 
+@not_on_windows("POSIX sessions")
 def test_a_detached_process_has_low_priority_and_its_own_session_and_no_output(tmp_path, monkeypatch):
     (tmp_path / "reporter.py").write_text(REPORTER)
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))

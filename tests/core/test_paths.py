@@ -1,9 +1,11 @@
 import pytest
 
 from segue.core.paths import Place, workspace_key
+from tests.rig.windows import not_on_windows
 from tests.support import git
 
 
+@not_on_windows("symbolic links")
 def test_two_spellings_are_one_workspace(workspace, monkeypatch):
     (link := workspace.with_name("link")).symlink_to(workspace)
     assert workspace_key(f"{link}/") == workspace_key(str(workspace))

@@ -1,4 +1,5 @@
 import sqlite3
+import sys
 from contextlib import closing
 
 import pytest
@@ -10,7 +11,7 @@ from segue.core.sqlite import columns, read_only, transaction
 
 @pytest.fixture(params=["WAL", "DELETE"])
 def path(request, home):
-    path = home / "100% odd?#.db"
+    path = home / ("100% odd#.db" if sys.platform == "win32" else "100% odd?#.db")
     with closing(sqlite3.connect(path)) as database:
         database.executescript(f"PRAGMA journal_mode = {request.param}; CREATE TABLE notes (text, at)")
     return path

@@ -1,6 +1,5 @@
 import json
 import os
-import resource
 import signal
 import subprocess
 import sys
@@ -12,6 +11,7 @@ import segue
 from segue.core.paths import state_dir
 from segue.history import copying, lineage
 from segue.tools.registry import tool_named
+from tests.rig.windows import not_on_windows
 from tests.support import ClaudeFile, call, outline, recorded, run, run_json, snapshot, texts
 
 SECRET = "ghp_" + "aB3dE6gH9" * 4
@@ -120,10 +120,13 @@ segue.copy({source.id!r}, "codex")"""
     assert len(rollouts(home)) == 1
 
 
+@not_on_windows("a limit on file size")
 def test_a_full_disk_leaves_nothing(source, home):
     source.turn("x" * 100_000)
 
     def small_disk():
+        import resource
+
         resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, 50_000))
 
     assert run_json("copy", source.id, "--to", "codex", status=1, preexec_fn=small_disk)["code"] == "write_failed"

@@ -1,6 +1,7 @@
 """The command lines that open a conversation, with a first prompt, a mode and the person's own flags."""
 
 import os
+import sys
 
 import pytest
 
@@ -32,8 +33,12 @@ def install(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
 
     def install(name, version=""):
-        program = tmp_path / name
-        program.write_text(f"#!/bin/sh\necho {version}\n")
+        if sys.platform == "win32":
+            program = tmp_path / f"{name}.cmd"
+            program.write_text(f"@echo {version}\n")
+        else:
+            program = tmp_path / name
+            program.write_text(f"#!/bin/sh\necho {version}\n")
         program.chmod(0o755)
         return str(program)
 

@@ -1,6 +1,7 @@
 import json
 import shutil
 import sqlite3
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
@@ -260,7 +261,8 @@ def test_commands_at_once_agree(workspace):
     with ThreadPoolExecutor(5) as pool:
         results = list(pool.map(lambda _: run_json("search", "heron", "--limit", 0)["hits"], range(5)))
     assert [len(hits) for hits in results] == [30] * 5
-    assert {path.stat().st_mode & 0o777 for path in database.folder().iterdir()} == {0o600}
+    if sys.platform != "win32":  # which has no file modes
+        assert {path.stat().st_mode & 0o777 for path in database.folder().iterdir()} == {0o600}
 
 
 @pytest.mark.parametrize("words", [["list"], ["search", "herons"]])

@@ -70,6 +70,18 @@ def test_a_conversation_is_listed_searched_shown_copied_and_rolled_back(shop, ho
     assert list(home.glob(".codex/**/*.jsonl")) == []
 
 
+def test_a_copy_is_opened_in_its_workspace(shop, programs, home):
+    (home / ".qwen").mkdir()
+    (programs / "qwen.cmd").write_text("@echo %*> started.txt\n")
+    copy = segue.copy(ClaudeFile(shop).turn("Fix the total").id, to="qwen")
+    opening = (
+        "import sys; from segue.history.resuming import resume; from segue.history.stores import find; "
+        "resume(find(sys.argv[1]), sys.argv[2])"
+    )
+    subprocess.run([sys.executable, "-c", opening, copy.id, shop], cwd=home, check=True)
+    assert (shop / "started.txt").read_text().split() == ["--resume", copy.id]
+
+
 def test_the_demo_switches_tools_and_leaves_the_home_alone(home):
     steps = segue.demo()
     assert "started as: codex resume" in steps[0].output

@@ -58,6 +58,17 @@ def test_mail_arrives_a_reset_is_denied_and_the_exit_leaves_a_checkpoint(name, c
     assert not log_file().exists(), log_file().read_text()
 
 
+def test_claude_code_runs_a_hook_in_the_form_for_windows_that_needs_no_shell(cli, project, model, home, monkeypatch):
+    monkeypatch.setattr("segue.tools.claude.wiring.is_windows", lambda: True)
+    monkeypatch.setattr("segue.tools.claude.wiring.needs_quotes", lambda program: True)
+    agent = installed(cli("claude"))
+    assert '"args"' in (home / ".claude/settings.json").read_text()
+    model.script(Reply(calls=[agent.shell("git reset --hard")]), Reply("Tidied."))
+    (project / "app.py").write_text("edited")
+    agent.run("Tidy up")
+    assert "guard stopped" in sent(model)
+
+
 def test_a_killed_claude_code_is_reported_to_the_next_codex(cli, project, model, home):
     claude, codex = installed(cli("claude")), installed(cli("codex"))
     model.script(Reply("This takes a while.", calls=[claude.shell("sleep 1; touch started; sleep 60")]))

@@ -1,9 +1,17 @@
-"""The throwaway home on Windows."""
+"""What the tests need on Windows: a throwaway home, and a way to skip."""
 
 import os
+import sys
 import sysconfig
 
+import pytest
+
 SYSTEM_VARIABLES = ("SYSTEMROOT", "SYSTEMDRIVE", "WINDIR", "COMSPEC", "PATHEXT")
+
+
+def not_on_windows(need):
+    """Return a mark that skips a test on Windows. `need` is what the test itself needs, and Windows lacks."""
+    return pytest.mark.skipif(sys.platform == "win32", reason=f"the test needs {need}")
 
 
 def variables(home, scratch):

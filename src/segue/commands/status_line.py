@@ -12,6 +12,7 @@ from segue.core import jsonc
 from segue.core.coerce import as_dict, as_text
 from segue.core.errors import SegueError, cause
 from segue.core.jsonl import loads
+from segue.core.system import is_windows
 from segue.history.usage.readings import save_readings
 from segue.tools.quota import QuotaReading
 from segue.tools.registry import all_tools, tool_named
@@ -97,7 +98,10 @@ def _own_command(command: str | None) -> str | None:
 def _segue_command(own_command: str | None) -> str:
     from segue.commands.install import setup_for
 
-    words = [*setup_for(project=False).program, "statusline"]
+    program = setup_for(project=False).program
+    if is_windows():  # unquoted and with these slashes, a path suits both Git Bash and PowerShell
+        program = [word.replace("\\", "/") for word in program]
+    words = [*program, "statusline"]
     if own_command:
         words += ["--then", own_command]
     return shlex.join(words)

@@ -15,6 +15,7 @@ import segue
 from segue.history.index import database
 from segue.history.usage.prices import PriceList
 from segue.tools.meter import Request
+from tests.rig.windows import not_on_windows
 from tests.support import ClaudeFile, recorded, run, run_json
 
 SONNET = "claude-sonnet-4-5"  # $3 for a million tokens of input, and $15 for output
@@ -140,6 +141,7 @@ def test_quota_reads_codex_s_store_and_leaves_the_rest_unknown(home):
     assert [limit.tool for limit in segue.usage().limits] == ["codex"]
 
 
+@not_on_windows("a POSIX shell")
 def test_the_status_line_saves_the_quota_and_keeps_the_user_s_own(home):
     settings = home / ".claude/settings.json"
     settings.parent.mkdir()

@@ -37,7 +37,7 @@ def shell(id, output, *beside):
 def save(text, folder="project", name=f"{NAME}.jsonl"):
     path = Path.home() / ".gemini/tmp" / folder / "chats" / name
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(text)
+    path.write_text(text, encoding="utf-8", newline="")
     return path
 
 

@@ -1,6 +1,7 @@
 """Finding conversations, and putting a copy where Gemini CLI will look."""
 
 import json
+import os
 import shutil
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -84,7 +85,7 @@ def test_a_hash_is_matched_with_the_registry_or_with_a_path_in_the_conversation(
 @pytest.mark.parametrize("prompt", ["/etc/hosts", " ?why", "\u200b/x", "\u200bx", *LIKE_SUMMARIES])
 def test_a_prompt_that_would_be_dropped_is_guarded_and_reads_back_as_typed(prompt, root, workspace):
     id, path = copy(workspace, prompt)
-    assert json.loads(path.read_text().split("\n")[2])["content"][0]["text"].startswith("\u200b")
+    assert json.loads(path.read_bytes().splitlines()[2])["content"][0]["text"].startswith("\u200b")
     assert texts(segue.read(id).messages)[0] == prompt
 
 
@@ -105,7 +106,7 @@ def test_a_copy_takes_no_folder_of_another_workspace(root, workspace):
 def test_a_copy_goes_to_the_registered_folder_or_else_the_marked_one(root, workspace):
     mark(root / "tmp/marked", workspace)
     assert copy(workspace)[1].parents[1].name == "marked"
-    (root / "projects.json").write_text(json.dumps({"projects": {str(workspace): "registered"}}))
+    (root / "projects.json").write_text(json.dumps({"projects": {os.path.normcase(workspace): "registered"}}))
     assert copy(workspace)[1].parents[1].name == "registered"
 
 

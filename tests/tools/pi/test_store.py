@@ -18,7 +18,7 @@ def root(home):
 def copy(workspace):
     """A new copy, and the file that its resume command opens."""
     made = segue.copy(ClaudeFile(workspace).turn("Question").id, "pi")
-    return made, Path(shlex.split(made.resume_command)[-1])
+    return made, Path(shlex.split(made.resume_command.replace("\\", "/"))[-1])
 
 
 def listed():
