@@ -59,7 +59,7 @@ def test_a_conversation_is_listed_searched_shown_copied_and_rolled_back(shop, ho
     (home / ".codex").mkdir()
     file = ClaudeFile(shop).turn("Fix the heron total, 项目")
     assert [row["id"] for row in run_json("list")["conversations"]] == [file.id]
-    assert file.id[:8] in run("search", "heron").stdout
+    assert [hit["id"] for hit in run_json("search", "heron")["hits"]] == [file.id]
     assert "项目" in run("show", file.id).stdout
 
     copied = run("copy", file.id, "--to", "codex", cwd=home)

@@ -12,6 +12,7 @@ from typing import IO, TYPE_CHECKING
 from segue.cli import options
 from segue.cli.output import Result, can_prompt
 from segue.core.errors import SegueError, cause
+from segue.core.system import refuse_on_windows
 
 # Each action imports its own function, so that only the actions that reach a service load its libraries.
 if TYPE_CHECKING:
@@ -106,6 +107,7 @@ def _add_session_actions(actions: options.Actions) -> None:
 
 def run(args: argparse.Namespace) -> Result:
     """Run the chosen action. A brief's file stands for that brief's session."""
+    refuse_on_windows("Keeping private context")
     if getattr(args, "file", None):
         from segue.session.showing import session_show
 

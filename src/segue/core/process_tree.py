@@ -100,7 +100,7 @@ class ProcessTree:
 
     def _is_in_shared_daemon(self, process: psutil.Process) -> bool:
         """Say whether a process is a shared daemon, or descends from a shared daemon that the program started."""
-        with suppress(psutil.Error):
+        with suppress(psutil.Error, OSError):
             for ancestor in (process, *process.parents()):
                 if ancestor == self._root or ancestor.create_time() < self._root.create_time():
                     return False
@@ -122,6 +122,14 @@ def kill_group(leader: int) -> None:
                 process.kill()
 
 
+def name_of(process: psutil.Process) -> str:
+    """Return the name of a process's program, in lower case and without `.exe`. Raises psutil's errors."""
+    if sys.platform == "win32":  # the command line says the same as psutil's `name`, and Wine has it too
+        program, *_ = process.cmdline() or [""]
+        return os.path.basename(program).lower().removesuffix(".exe")
+    return process.name().lower().removesuffix(".exe")
+
+
 def open_files(pid: int) -> list[str]:
     """Return the paths of the files that a process has open. Empty if the process has ended or cannot be asked."""
     try:
@@ -139,8 +147,7 @@ def _with_descendants(root: psutil.Process) -> list[psutil.Process]:
 
 def _is_shared_program(process: psutil.Process) -> bool:
     """Say whether a process is one of `SHARED_PROGRAMS`. A headless browser is not: it serves only its starter."""
-    name = process.name().lower().removesuffix(".exe")
-    name = name.partition(":")[0]  # as in "tmux: server"
+    name = name_of(process).partition(":")[0]  # as in "tmux: server"
     if name not in SHARED_PROGRAMS:
         return False
     return not any(word.startswith(("--headless", "-headless")) for word in process.cmdline())

@@ -136,12 +136,13 @@ def _read_proc(pid: int) -> _Process | None:
 def _ask_psutil(pid: int) -> _Process | None:
     import psutil
 
+    from segue.core.process_tree import name_of
+
     try:
         process = psutil.Process(pid)
         if not is_windows() and process.status() == psutil.STATUS_ZOMBIE:
             return None
-        name = process.name().lower().removesuffix(".exe")
-        return _Process(name=name, parent=process.ppid(), started=f"{process.create_time():.2f}")
+        return _Process(name=name_of(process), parent=process.ppid(), started=f"{process.create_time():.2f}")
     except psutil.NoSuchProcess:
         return None
     except (psutil.Error, OSError) as error:

@@ -5,6 +5,7 @@ import re
 
 from segue.core.errors import SegueError, suggestion
 from segue.core.git import git
+from segue.core.system import refuse_on_windows
 from segue.core.workcopy import WorkCopy
 from segue.forge.detect import forge_of
 from segue.forge.protocol import PullRequest
@@ -29,6 +30,7 @@ def tracker_mutate(
 
     Without `apply`, only return a preview. A repeat is safe: it sends only what is missing.
     """
+    refuse_on_windows("Changing a Jira issue")
     if not claim and transition is None and comment is None:
         raise SegueError("usage", "No change was asked for.", "Give --claim, --transition or --comment.")
     settings = required_settings(WorkCopy.at(cwd))
@@ -61,6 +63,7 @@ def tracker_pr_sync(
 
     Without `pr`, use the current branch's pull request. Without `apply`, only return a preview.
     """
+    refuse_on_windows("Changing a Jira issue")
     workcopy = WorkCopy.at(cwd)
     settings = required_settings(workcopy)
     _checked(settings, key, milestone, apply)  # refuse bad arguments before the forge is contacted

@@ -11,7 +11,7 @@ import pytest
 
 import segue
 from segue.conversation.private import private
-from segue.core.paths import state_dir
+from segue.core.paths import config_dir, state_dir
 from segue.history import lineage, reading
 from segue.history.stores import find
 from segue.tools.reader import Reading
@@ -67,8 +67,8 @@ def test_a_tool_s_picker_shows_which_copy_is_newest(desk):
 @pytest.mark.parametrize("is_from_last_release", [False, True])
 def test_a_small_window_does_not_shrink_later_copies(desk, is_from_last_release, home):
     desk.start(*LONG_PROMPTS)
-    (home / ".config/segue").mkdir(parents=True)
-    (home / ".config/segue/config.toml").write_text("[tools.codex]\nwindow = 8000\n")
+    config_dir().mkdir(parents=True, exist_ok=True)
+    (config_dir() / "config.toml").write_text("[tools.codex]\nwindow = 8000\n")
     small = desk.hop("codex", "gained")
     if is_from_last_release:
         forget_hops()
