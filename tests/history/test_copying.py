@@ -33,6 +33,7 @@ def add_turn(home):
         file.write(json.dumps({"type": "response_item", "payload": said}) + "\n")
 
 
+@not_on_windows("symbolic links")
 def test_the_id_depends_on_the_real_workspace(source, workspace):
     link = workspace.with_name("link")
     link.symlink_to(workspace)

@@ -86,8 +86,10 @@ def resume(
     try:
         os.chdir(launch.folder)
         if is_windows():  # there, exec would leave two programs sharing the terminal
+            import signal
             import subprocess
 
+            signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl+C is for the tool, which `call` would kill
             sys.exit(subprocess.call(startable(command), env=launch.environment))
         os.execve(launch.program, command, launch.environment)
     except OSError as error:
