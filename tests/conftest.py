@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from segue.core.paths import XDG
 from tests.rig import windows
 from tests.support import git
 
@@ -37,6 +38,9 @@ def home(tmp_path, monkeypatch):
     monkeypatch.setenv("TMPDIR", str(scratch))
     monkeypatch.setenv("LANG", "C.UTF-8")
     monkeypatch.setenv("PATH", os.pathsep.join([str(Path(sys.executable).parent), "/usr/bin", "/bin"]))
+    if sys.platform == "darwin":  # the tests name Segue's folders as they are on Linux
+        for kind, folder in XDG.items():
+            monkeypatch.setenv(f"XDG_{kind.upper()}_HOME", str(home / folder))
     if sys.platform == "win32":
         for name, value in windows.variables(home, scratch).items():
             monkeypatch.setenv(name, value)

@@ -1,6 +1,5 @@
 import json
 import os
-import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -8,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import segue
-from segue.core.paths import state_dir
+from segue.core.paths import config_dir, state_dir
 from segue.history import copying, lineage
 from segue.tools.registry import tool_named
 from tests.rig.windows import not_on_windows
@@ -112,7 +111,7 @@ def test_a_kill_leaves_no_half_conversation_and_the_next_try_finishes(source, ho
 import os, segue, unittest.mock as mock
 mock.patch({moment!r}, lambda *_: os.kill(os.getpid(), 9)).start()
 segue.copy({source.id!r}, "codex")"""
-    assert subprocess.run([sys.executable, "-c", script]).returncode == -signal.SIGKILL
+    assert subprocess.run([sys.executable, "-c", script]).returncode == (9 if sys.platform == "win32" else -9)
     for row in segue.list_conversations().conversations:
         assert texts(segue.read(row.id).messages) == ["Count the herons", "Twelve."]
     made = segue.copy(source.id, "codex")
@@ -180,10 +179,11 @@ def test_stores_are_found_by_variable_and_by_settings(workspace, home, monkeypat
     monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(home / "a"))
     source = ClaudeFile(workspace, root=home / "a").turn("Go")
     (home / "b c").mkdir()
-    (home / ".config/segue").mkdir(parents=True)
-    (home / ".config/segue/config.toml").write_bytes(b'\xef\xbb\xbf[tools.codex]\r\nroot = "~/b c"\r\n')
+    config_dir().mkdir(parents=True)
+    (config_dir() / "config.toml").write_bytes(b'\xef\xbb\xbf[tools.codex]\r\nroot = "~/b c"\r\n')
     made = segue.copy(source.id, "codex")
-    assert made.resume_command == f"env 'CODEX_HOME={home}/b c' codex resume {made.id}"
+    setting = f"$env:CODEX_HOME = '{home}\\b c';" if sys.platform == "win32" else f"env 'CODEX_HOME={home}/b c'"
+    assert made.resume_command == f"{setting} codex resume {made.id}"
     assert len(list(home.glob("b c/sessions/*/*/*/*"))) == 1
 
 

@@ -3,10 +3,10 @@
 import json
 import re
 import shlex
-import shutil
 from pathlib import Path
 
 from segue.core.git import try_git
+from segue.core.system import find_program
 from segue.session.settings import CHECKS
 from segue.work.environment.virtualenvs import virtualenvs_in
 
@@ -121,7 +121,7 @@ def _in_environment(root: Path, command: str) -> str:
     That is through the project's package manager if the user has it, and else by its path in the project's virtualenv.
     """
     runner = _runner(root, PYTHON_RUNNERS)
-    if runner and shutil.which(runner.split()[0]):
+    if runner and find_program(runner.split()[0]):
         return runner + command
     program = command.split()[0]
     for virtualenv in virtualenvs_in(root):
