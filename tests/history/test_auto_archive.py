@@ -105,7 +105,7 @@ def test_a_remote_gets_only_approved_projects_and_always_scrubbed(project, remot
 def test_a_yes_holds_for_one_remote_and_one_origin(project, remote, home, started):
     segue.archive_auto_on(confirm=True)
     git(home, "init", "-q", "--bare", "second.git")
-    segue.archive_init(str(home / "second.git"))
+    assert "until you approve it" in run("archive", "init", home / "second.git").stderr
     assert not segue.archive_auto().covers_here
     segue.archive_init(str(remote))
     assert segue.archive_auto().covers_here

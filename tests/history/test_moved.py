@@ -43,6 +43,9 @@ def test_a_move_is_previewed_then_applied_and_changes_no_file_of_a_tool(project,
 
     resumed = segue.resume()
     assert (resumed.id, resumed.workspace) == (source.id, str(new))
+    browser = Browser()
+    (item,) = browser.items("", None, str(new), lambda: False)
+    assert browser.ready(item, "claude").workspace == str(new)
     assert snapshot(home / ".claude") == before
 
 

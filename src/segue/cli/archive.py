@@ -10,6 +10,7 @@ from segue.cli.push_report import confirmation, push_result, removal_notice
 from segue.conversation.labels import age, short_id
 from segue.core.errors import SegueError
 from segue.core.wording import counted
+from segue.history.archive.auto.trigger import is_on
 from segue.history.archive.pulling import archive_list, archive_pull
 from segue.history.archive.pushing import archive_push
 from segue.history.archive.restoring import archive_restore
@@ -78,7 +79,10 @@ def _init(args: argparse.Namespace) -> Result:
     if archive.suggested:
         lines.append(f"This repository suggests a shared one: segue archive init {shlex.quote(archive.suggested)}")
     lines.append("Next: segue archive auto on, or segue archive push --all --here")
-    return Result(archive, lines, _skip_warnings(archive.skipped))
+    warnings = _skip_warnings(archive.skipped)
+    if archive.url and is_on():
+        warnings.append("Automatic archiving now skips each project until you approve it for this remote.")
+    return Result(archive, lines, warnings)
 
 
 def _push(args: argparse.Namespace) -> Result:

@@ -174,7 +174,8 @@ class Browser:
             return ready
 
         has_moved = (about.tool, about.id) in Moves.load().relocations
-        if tool != about.tool or has_moved or isinstance(item.found.tool, Pruned):
+        needs_copy = has_moved and not item.found.tool.host.resumes_in_any_folder
+        if tool != about.tool or needs_copy or isinstance(item.found.tool, Pruned):
             return _ready(carry(tool, about.id, tool=about.tool))
 
         # A sub-agent cannot be resumed, but the conversation that it worked for can.

@@ -8,7 +8,6 @@ from pathlib import Path
 from segue.conversation.overview import Overview
 from segue.core import git
 from segue.core.errors import SegueError
-from segue.core.paths import Place
 from segue.core.workcopy import WorkCopy, is_in_task_worktree
 from segue.history.listing import list_conversations
 from segue.history.reading import messages, start_state
@@ -24,11 +23,10 @@ def move_suggestion(cwd: str | os.PathLike[str] = ".") -> str | None:
     Returns None if the project has any conversation.
     """
     root = WorkCopy.at(cwd).root
-    conversations = list_conversations(limit=0).conversations
-    place = Place(cwd)
-    if not root.is_dir() or any(place.holds(about.workspace) for about in conversations):
+    if not root.is_dir() or list_conversations(cwd=cwd, limit=1).conversations:
         return None
 
+    conversations = list_conversations(limit=0).conversations
     for about in _newest_of_missing_folders(conversations, root)[:MAX_FOLDERS_CHECKED]:
         old = _project_folder(Path(about.workspace or ""), root)
         if _has_moved(about, old, root):

@@ -40,9 +40,11 @@ def start_with_archive(id: str | None, tool: str | None, chooser: Chooser) -> St
     The person is asked first, unless `id` names an archived conversation.
     """
     links = Links.load()
-    if _may_have_news(_given_or_none(id, tool), links):
-        chooser.warnings += pull_briefly()
     given = _given_or_none(id, tool)
+    if _may_have_news(given, links):
+        chooser.warnings += pull_briefly()
+        if not given or not is_local(given):  # the fetch may have added or replaced its entry
+            given = _given_or_none(id, tool)
     view = _View(links)
 
     if not given:

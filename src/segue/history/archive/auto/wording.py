@@ -18,7 +18,7 @@ def describe(auto: AutoArchive) -> str:
     else:
         facts = ["on, but this project is not approved for the remote"]
 
-    if auto.succeeded_at:
+    if auto.succeeded_at and auto.covers_here:
         when = age(auto.succeeded_at)
         facts.append("up to date just now" if when == "now" else f"up to date {when} ago")
     if auto.waiting:
