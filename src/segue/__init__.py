@@ -8,6 +8,7 @@ them, and `__getattr__` reads them too, to import each name when it is first use
 
 TYPE_CHECKING = False  # not imported from typing, which is slow to load
 if TYPE_CHECKING:
+    from segue.board.server import serve_board
     from segue.commands.ci_workflow import CiWorkflow, init_ci
     from segue.commands.demo import DemoStep, demo
     from segue.commands.doctor import Diagnosis, doctor
@@ -308,6 +309,7 @@ __all__ = [
     "search",
     "search_team",
     "send",
+    "serve_board",
     "session_show",
     "session_start",
     "show_run",

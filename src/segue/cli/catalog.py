@@ -18,6 +18,7 @@ GROUPS = {
         "search": "search every conversation, including tool output",
         "list": "list conversations, newest first",
         "show": "print or export a conversation",
+        "board": "see threads, usage, runs and blame in a browser",
         "moved": "bring conversations along after a project's folder has moved",
         "blame": "trace a line or a commit to the conversation that wrote it",
         "archive": "keep and share conversations in a git repository",

@@ -41,6 +41,15 @@ def demo() -> list[DemoStep]:
         return [switched, listed, _run_segue(home, "show", short_id(copy_id))]
 
 
+def throwaway_environment(home: Path) -> dict[str, str]:
+    """Return the variables under which Segue knows only a temporary home."""
+    environment = dict.fromkeys(HOME_VARIABLES, str(home))
+    environment |= dict.fromkeys(("XDG_CONFIG_HOME", "LOCALAPPDATA"), str(home / "config"))
+    environment["PATH"] = str(home / "bin")  # the real tools may be installed, but they are not on this PATH
+    environment |= {name: os.environ[name] for name in KEPT_VARIABLES if name in os.environ}
+    return environment
+
+
 def _fill_home(home: Path, script: dict[str, Any]) -> None:
     """Make the workspace, the target tool's empty store, and a program for each of the two tools."""
     for folder in ("shop", "bin", script["target_store"]):
@@ -66,13 +75,10 @@ def _run_segue(home: Path, *words: str) -> DemoStep:
 
 def _run_module(home: Path, module: str, *words: str) -> str:
     """Run a Python module in the temporary home's workspace, and return its output."""
-    environment = dict.fromkeys(HOME_VARIABLES, str(home))
-    environment |= dict.fromkeys(("XDG_CONFIG_HOME", "LOCALAPPDATA"), str(home / "config"))
-    environment["PATH"] = str(home / "bin")  # the real tools may be installed, but they are not on this PATH
-    environment |= {name: os.environ[name] for name in KEPT_VARIABLES if name in os.environ}
-
     command = [*PYTHON_MODULE, module, *words]
-    process = subprocess.run(command, cwd=home / "shop", env=environment, input=b"", capture_output=True)
+    process = subprocess.run(
+        command, cwd=home / "shop", env=throwaway_environment(home), input=b"", capture_output=True
+    )
     if process.returncode:
         raise SegueError("write_failed", f"The demo failed: {process.stderr.decode(errors='replace').strip()}")
     return process.stdout.decode(errors="replace")

@@ -166,6 +166,12 @@ class Mailbox:
             rows = database.execute(SENT_TO, {"recipient": recipient, "since": since, "agent": unread_by})
             return [_letter(*row) for row in rows]
 
+    def latest(self, count: int) -> list[Letter]:
+        """Return the newest messages to anyone, newest first, without marking them."""
+        query = "SELECT id, sender, recipient, sent_at, text FROM messages ORDER BY id DESC LIMIT ?"
+        with self._opened() as database:
+            return [_letter(*row) for row in database.execute(query, (count,))]
+
     def names_in_use(self) -> list[str]:
         """Return the names under which mail has been sent or read."""
         with self._opened() as database:

@@ -171,6 +171,13 @@ def changed_error(term: str) -> SegueError:
     return SegueError("job_changed", f"The job with that alias has another {term}.", hint)
 
 
+def saved_statuses() -> list[JobStatus]:
+    """Return what was last seen of each job in the default state folder. The provider is not contacted."""
+    vault = _vault_at(None)
+    jobs = [vault.read(name, Job) for name in vault.names()]
+    return [job.status() for job in jobs if job]
+
+
 def exists(alias: str, *, state_dir: Folder = None) -> bool:
     """Say whether the alias was dispatched, or may have been. The provider is not contacted."""
     return Slot(alias, state_dir).find() is not None

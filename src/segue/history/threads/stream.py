@@ -45,6 +45,25 @@ class _Stretch(NamedTuple):
     follows_gap: bool = False
 
 
+class PlacedMessage(NamedTuple):
+    """A message, the member that stores it, and its number in that member, as `segue show --at` counts."""
+
+    member: Source
+    number: int
+    message: Message
+
+
+class _Counter:
+    """Knows the number of the message that a stream gave last."""
+
+    number = -1
+
+    def watch(self, stream: Iterable[Message]) -> Iterator[Message]:
+        for message in stream:
+            self.number += 1
+            yield message
+
+
 class Thread:
     """A conversation with all that led up to it. Other branches, and later copies, are no part of it.
 
@@ -63,10 +82,17 @@ class Thread:
 
         `last_digest` is given all of the last member's own messages.
         """
+        for placed in self.placed_messages(reading, last_digest):
+            yield placed.message
+
+    def placed_messages(self, reading: Reading, last_digest: Digest | None = None) -> Iterator[PlacedMessage]:
+        """Yield what `messages` yields, and say where each message is stored."""
         last_workspace = self._steps[0].workspace
         for number, stretch in enumerate(self._stretches):
             step = stretch.step
-            stream = messages(step.found, reading)
+            member = member_of(step.found)
+            counter = _Counter()
+            stream = counter.watch(messages(step.found, reading))
             if last_digest and step.next_copy is None:
                 stream = last_digest.watch(stream)
             stream = _within(stream, stretch)
@@ -74,7 +100,8 @@ class Thread:
                 stream = _without_notes(stream)
             if step.workspace and last_workspace and is_other_project(step.workspace, last_workspace):
                 stream = with_paths_moved(stream, step.workspace, last_workspace)
-            yield from stream
+            for message in stream:  # no step above reads ahead, so the counter is at this message
+                yield PlacedMessage(member, counter.number, message)
 
     def _walk_back(self) -> list[_Step]:
         """Return the readable members from the last to the original, and collect their privacy on the way."""

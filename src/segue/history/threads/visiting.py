@@ -67,15 +67,19 @@ def stream_thread(id: str, *, tool: str | None, raw: bool, last: int | None, at:
 
 def _thread_of(id: str, tool: str | None) -> tuple[Found, Thread, list[Source]]:
     """Return the member that the branch through `id` is now in, that branch, and the ends of the other branches."""
-    found = find_id_or_file(id, tool)
     links = Links.load()
-    others = []
-    if is_local(found):
-        state = ThreadState(member_of(found), links)
-        branch = _branch_through(member_of(found), state)
-        found = state.found[branch.current]
-        others = [each.current for each in state.branches if each != branch]
+    found, others = current_member(find_id_or_file(id, tool), links)
     return found, Thread(found, links), others
+
+
+def current_member(given: Found, links: Links) -> tuple[Found, list[Source]]:
+    """Return the member that a conversation's branch is now in, and the same member of each other branch."""
+    if not is_local(given):
+        return given, []
+    state = ThreadState(member_of(given), links)
+    branch = _branch_through(member_of(given), state)
+    others = [each.current for each in state.branches if each != branch]
+    return state.found[branch.current], others
 
 
 def resume(

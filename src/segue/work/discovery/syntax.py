@@ -78,6 +78,6 @@ def _lexer_class_of(source: Source) -> Any:
 
 @cache
 def _lexer_class_for(file_name: str) -> Any:
-    from pygments.lexers import find_lexer_class_for_filename  # type: ignore[import-untyped]
+    from pygments.lexers import find_lexer_class_for_filename
 
     return find_lexer_class_for_filename(file_name)

@@ -1,0 +1,91 @@
+"""The File page, with blame in its margin, and the list of files that leads to it."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from starlette.requests import Request
+from starlette.responses import Response
+
+from segue.board.addresses import number_parameter, project_with_key, text_parameter
+from segue.board.markup import highlighted_lines, lexer_for_file
+from segue.board.templating import render
+from segue.commands.activity import Activity
+from segue.core.paths import is_repository
+from segue.core.terminal import inert
+from segue.history.blame.lines import blame
+from segue.history.blame.repository import Repository
+from segue.history.blame.tracked import tracked_lines
+
+PAGE = 2000  # lines of a file
+MAX_ENTRIES = 500
+
+
+class Entry(NamedTuple):
+    """A row of the list. `path` is from the top of the repository."""
+
+    name: str
+    path: str
+    is_folder: bool
+
+
+def listing(request: Request) -> Response:
+    """List one folder's tracked files or, with `q`, the tracked files that have those words in their path."""
+    projects = _repositories()
+    key = request.path_params.get("project")
+    project = project_with_key(key, projects) if key else next(iter(projects), None)
+    paths = Repository(project).tracked_paths if project else []
+    folder = text_parameter(request, "folder") or ""
+    query = text_parameter(request, "q") or ""
+    entries = _matching(paths, query) if query else _in_folder(paths, folder)
+    return render(
+        request,
+        "files.html",
+        projects=projects,
+        project=project,
+        folder="" if query else folder,
+        query=query,
+        entries=entries[:MAX_ENTRIES],
+        hidden=len(entries[MAX_ENTRIES:]),
+    )
+
+
+def page(request: Request) -> Response:
+    """Show a tracked file of a known project, from the line `start` on."""
+    project = project_with_key(request.path_params["project"], _repositories())
+    path = request.path_params["path"]
+    lines = tracked_lines(Repository(project), path)
+    first = number_parameter(request, "start") or 1
+    last = min(first + PAGE - 1, len(lines))
+    blamed = blame(project / path, lines=(first, max(first, last))) if lines else None
+    shown = [inert(line) for line in lines[first - 1 : last]]
+    return render(
+        request,
+        "file.html",
+        project=project,
+        path=path,
+        blamed=blamed,
+        lines=dict(enumerate(highlighted_lines(shown, lexer_for_file(path)), first)),
+        line_count=len(lines),
+        earlier=max(first - PAGE, 1) if first > 1 else None,
+        later=last + 1 if last < len(lines) else None,
+    )
+
+
+def _repositories() -> list[Path]:
+    return [root for root in Activity().projects() if is_repository(root)]
+
+
+def _matching(paths: list[str], query: str) -> list[Entry]:
+    words = query.lower().split()
+    return [Entry(path, path, is_folder=False) for path in paths if all(word in path.lower() for word in words)]
+
+
+def _in_folder(paths: list[str], folder: str) -> list[Entry]:
+    """Return what is directly in a folder, with its folders first."""
+    prefix = f"{folder}/" if folder else ""
+    entries = set()
+    for path in paths:
+        if path.startswith(prefix):
+            name, slash, _ = path.removeprefix(prefix).partition("/")
+            entries.add(Entry(name, prefix + name, is_folder=bool(slash)))
+    return sorted(entries, key=lambda entry: (not entry.is_folder, entry.name.lower()))
