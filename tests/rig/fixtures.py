@@ -16,7 +16,7 @@ from tests.rig.terminal import Terminal
 def pytest_collection_modifyitems(items):
     """Mark each test that needs a program from scripts/install-clis as `real`."""
     for item in items:
-        if {"cli", "terminal", "coworker", "postgres"} & set(item.fixturenames):
+        if {"cli", "terminal", "coworker", "postgres", "browser"} & set(item.fixturenames):
             item.add_marker(pytest.mark.real)
 
 
@@ -69,6 +69,16 @@ def postgres(tmp_path_factory):
 
     with running_server(tmp_path_factory.mktemp("postgres")) as server:
         yield server
+
+
+@pytest.fixture(scope="module")
+def browser(tmp_path_factory):
+    """One Chromium for a module's tests."""
+    _require("chromium")
+    from tests.rig.browser import running_browser
+
+    with running_browser(tmp_path_factory.mktemp("chromium")) as running:
+        yield running
 
 
 def _require(name):

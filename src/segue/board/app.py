@@ -30,6 +30,7 @@ def make_app(is_demo: bool = False) -> Starlette:
         "/thread/{tool}/{id:path}": thread.page,
         "/messages/{tool}/{id:path}": thread.messages,
         "/outline/{tool}/{id:path}": thread.outline,
+        "/facts/{tool}/{id:path}": thread.facts,
         "/image/{tool}/{id:path}": thread.image,
         "/text/{tool}/{id:path}": thread.whole_text,
         "/usage": usage.page,

@@ -23,7 +23,12 @@ from segue.work.running.feed import FeedWriter
 from segue.work.running.state import Options, RunState, Step, TaskProgress
 
 BEAT_SECONDS = 3
-ACTIVITIES = ("Reading shop/export.py", "Editing shop/views.py", "Running pytest -q", "Editing tests/test_views.py")
+ACTIVITIES = (
+    "Reading billing/export.py",
+    "Editing billing/views.py",
+    "Running pytest -q",
+    "Editing tests/test_views.py",
+)
 EXPORT = '''\
 """Export invoices for a spreadsheet."""
 
@@ -79,12 +84,12 @@ def _running_run(shop: Path) -> RunState:
     chat = CodexChat(shop, _minutes_ago(40), CODEX_MODEL)
     chat.prompt("Write invoices as CSV")
     chat.reply("`write_csv` writes one row for each invoice.")
-    (shop / "shop/export.py").write_text(EXPORT)
+    (shop / "billing/export.py").write_text(EXPORT)
     head = commit(shop, "Write invoices as CSV", chat.at)
     git.git(shop, "switch", "-q", "main")
 
     passed = [Check("test", "pytest -q", True, 4, ""), Check("lint", "ruff check", True, 1, "")]
-    finding = Finding("low", "Name the columns as the invoice's page does.", "shop/export.py", 8)
+    finding = Finding("low", "Name the columns as the invoice's page does.", "billing/export.py", 8)
     writer = TaskProgress(Task("csv-writer", "Write invoices as CSV"), wave=1, stage="done", base=base, head=head)
     writer.steps = [
         Step("builder", "claude", _minutes_ago(46), outcome="usage_limit", seconds=312, tokens=410_000, cost=0.84),

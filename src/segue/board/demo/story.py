@@ -149,8 +149,8 @@ def _small_jobs(home: Path, now: datetime) -> None:
 def _first_version(shop: Path, at: datetime) -> None:
     chat = ClaudeChat(shop, at, CLAUDE_MODEL)
     chat.prompt("Add an invoice with lines, tax and a total")
-    chat.edit("shop/invoice.py", "", INVOICE)
-    chat.reply("`Invoice` is in `shop/invoice.py`.")
+    chat.edit("billing/invoice.py", "", INVOICE)
+    chat.reply("`Invoice` is in `billing/invoice.py`.")
     commit(shop, "Add invoices", chat.at)
 
 
@@ -170,7 +170,7 @@ def _thread_across_tools(shop: Path, now: datetime) -> None:
     question = "List every caller of Invoice.total, and say whether it needs a float."
     claude.delegate("Find the callers of total()", question, "There are two callers. Neither needs a float.")
     claude.reply(CAUSE)
-    claude.edit("shop/invoice.py", FLOAT_TOTAL, EXACT_TOTAL)
+    claude.edit("billing/invoice.py", FLOAT_TOTAL, EXACT_TOTAL)
     claude.hit_limit(now + timedelta(hours=2))
 
     copy_id = copy(claude.id, CodexChat.tool).id
@@ -178,7 +178,9 @@ def _thread_across_tools(shop: Path, now: datetime) -> None:
     codex.path = Path(find(copy_id).ref.path)
     codex.prompt("Carry on from where Claude Code stopped.")
     codex.shell("pytest -q", "NameError: name 'Decimal' is not defined\n7 failed in 0.28s")
-    codex.edit("shop/invoice.py", DATACLASS_IMPORT, f"{DATACLASS_IMPORT}from decimal import ROUND_HALF_UP, Decimal\n")
+    codex.edit(
+        "billing/invoice.py", DATACLASS_IMPORT, f"{DATACLASS_IMPORT}from decimal import ROUND_HALF_UP, Decimal\n"
+    )
     codex.shell("pytest -q", "7 passed in 0.30s")
     codex.reply(FIXED)
     commit(shop, "Round an invoice's total once", codex.at)

@@ -69,13 +69,19 @@ def messages(request: Request) -> Response:
 
 
 def outline(request: Request) -> Response:
-    """Return the side panel: the cost, the prompts and the sub-agents. The first screen does not wait for these."""
+    """Return the list of prompts and sub-agents. The first screen does not wait for this."""
+    view = _view(request)
+    return render(request, "outline.html", view=view, alone=_alone_flag(view))
+
+
+def facts(request: Request) -> Response:
+    """Return the cost and other facts. The outline does not wait for these, since prices are slow to load."""
     view = _view(request)
     try:
         cost = cost_of(view.timeline.found)
     except SegueError:  # the thread is still worth showing
         cost = ConversationCost()
-    return render(request, "outline.html", view=view, cost=cost, alone=_alone_flag(view))
+    return render(request, "thread_facts.html", view=view, cost=cost)
 
 
 def image(request: Request) -> Response:

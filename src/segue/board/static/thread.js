@@ -61,8 +61,14 @@ async function follow() {
   replaceKeepingState(last, chunk);
   await loadNearbyChunks();
   if (wasAtEnd) scrollBy(0, distanceToEnd());
-  await load(outline);
+  await loadOutline();
+}
+
+async function loadOutline() {
+  const [facts, headings] = outline.children;
+  await load(headings);
   markCurrentPrompt();
+  await load(facts);
 }
 
 function markCurrentPrompt() {
@@ -100,8 +106,7 @@ async function start() {
   addEventListener("scroll", loadNearbyChunks, { passive: true });
   addEventListener("scroll", markCurrentPrompt, { passive: true });
   repeat(FOLLOW_SECONDS, follow);
-  await load(outline);
-  markCurrentPrompt();
+  await loadOutline();
 }
 
 if (conversation) start();
