@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from segue.cli import options
 from segue.cli.move_hints import move_hints
-from segue.cli.output import Result, table
+from segue.cli.output import Result, progress, table
 from segue.conversation.labels import age, flags, project, route, short_id, thread_flags
 from segue.conversation.overview import Overview
 from segue.history.listing import list_conversations
@@ -22,7 +22,8 @@ EXAMPLES = {
 
 def configure(parser: argparse.ArgumentParser) -> None:
     """Add the arguments of `segue list`."""
-    options.add_filters(parser, limit=50)
+    options.add_filters(parser)
+    options.add_limit(parser, 50)
     parser.add_argument("--all", action="store_true", help="list every copy, not only one row for each thread")
     parser.add_argument("--subagents", action="store_true", help="include the conversations of sub-agents")
     parser.add_argument("--archived", action="store_true", help="with --json: include archived conversations")
@@ -31,15 +32,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> Result:
     """List conversations, and warn of stores that could not be read."""
     by_thread = not (args.all or args.json)
-    listing = list_conversations(
-        tool=args.tool,
-        cwd=args.cwd,
-        since=args.since,
-        limit=args.limit,
-        subagents=args.subagents,
-        threads=by_thread,
-        archived=args.archived or not args.json,
-    )
+    with progress("Reading") as advance:
+        listing = list_conversations(
+            **options.filters_in(args),
+            progress=advance,
+            limit=args.limit,
+            subagents=args.subagents,
+            threads=by_thread,
+            archived=args.archived or not args.json,
+        )
     warnings = [f"{failure.tool} could not be listed in full: {failure.message}" for failure in listing.failures]
     if not listing.conversations:
         warnings += move_hints(args.cwd)

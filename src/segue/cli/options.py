@@ -3,6 +3,7 @@
 import argparse
 import os
 from collections.abc import Callable
+from typing import Any
 
 from segue.cli.output import Result, add_json_flag
 
@@ -11,6 +12,7 @@ Handler = Callable[[argparse.Namespace], Result]
 ID_HELP = "a conversation's id, or a unique start or end of the id"
 ID_OR_FILE_HELP = "a conversation's id, a unique start or end of the id, or the path of its file"
 MAX_DIGITS = 9
+FILTERS = ("tool", "cwd", "since", "until", "branch", "file", "model", "without")
 
 
 def count(text: str) -> int:
@@ -47,6 +49,13 @@ def full_path(typed: str | None) -> str | None:
     return os.path.abspath(os.path.expanduser(typed)) if typed else typed
 
 
+def _folder(text: str) -> str:
+    """Refuse empty text, as from a shell variable that is not set, which would otherwise mean the current folder."""
+    if not text:
+        raise argparse.ArgumentTypeError("the folder's name is empty")
+    return text
+
+
 def _is_decimal(text: str) -> bool:
     return text.replace(".", "", 1).isdecimal()
 
@@ -74,19 +83,30 @@ def add_id_or_all(parser: argparse.ArgumentParser, all_help: str, id_help: str =
     which.add_argument("--all", action="store_true", help=all_help)
 
 
-def add_filters(parser: argparse.ArgumentParser, limit: int) -> None:
+def add_filters(parser: argparse.ArgumentParser) -> None:
     """Add the flags that narrow a list of conversations."""
     parser.add_argument("--tool", metavar="TOOL", help="only this tool's conversations")
     add_place(parser)
-    parser.add_argument("--since", metavar="AGE", help="only those updated since an age (12h, 2d, 3w) or a date")
-    add_limit(parser, limit)
+    since_help = "only those updated since an age (12h, 2d, 1mo) or a date (2026-04, yesterday)"
+    parser.add_argument("--since", metavar="WHEN", help=since_help)
+    parser.add_argument("--until", metavar="WHEN", help="only those last updated by this age or date")
+    parser.add_argument("--branch", metavar="BRANCH", help="only those that were on this git branch")
+    parser.add_argument("--file", metavar="PATH", help="only those that read or edited this file, or in this folder")
+    parser.add_argument("--model", metavar="MODEL", help="only those that used a model with this in its name")
+    not_help = "leave out those that contain this word (may be repeated)"
+    parser.add_argument("--not", dest="without", metavar="WORD", action="append", default=[], help=not_help)
+
+
+def filters_in(args: argparse.Namespace) -> dict[str, Any]:
+    """Return the values of the flags that `add_filters` adds, as arguments for a list or a search."""
+    return {name: getattr(args, name) for name in FILTERS}
 
 
 def add_place(parser: argparse.ArgumentParser) -> None:
     """Add --here and --cwd, which narrow a command to one workspace."""
     place = parser.add_mutually_exclusive_group()
     place.add_argument("--here", dest="cwd", action="store_const", const=".", help="only the current workspace")
-    place.add_argument("--cwd", metavar="DIR", help="only the workspace DIR")
+    place.add_argument("--cwd", metavar="DIR", type=_folder, help="only the workspace DIR")
 
 
 def add_limit(parser: argparse.ArgumentParser, default: int) -> None:

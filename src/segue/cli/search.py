@@ -26,7 +26,8 @@ MAX_FAILURES_SHOWN = 3
 def configure(parser: argparse.ArgumentParser) -> None:
     """Add the arguments of `segue search`."""
     parser.add_argument("query", metavar="QUERY", nargs="*", help="the words to look for")
-    options.add_filters(parser, limit=20)
+    options.add_filters(parser)
+    options.add_limit(parser, 20)
     parser.add_argument("--team", action="store_true", help="search your team's shared index instead of this machine")
     parser.add_argument("--wait", action="store_true", help="finish the index first, so that the ranking is final")
 
@@ -41,9 +42,7 @@ def run(args: argparse.Namespace) -> Result:
     with progress("Indexing") as advance:
         found = search(
             query,
-            tool=args.tool,
-            cwd=args.cwd,
-            since=args.since,
+            **options.filters_in(args),
             limit=args.limit,
             wait=args.wait,
             quick=not args.json,
@@ -65,7 +64,7 @@ def run(args: argparse.Namespace) -> Result:
 def _search_team(query: str, args: argparse.Namespace) -> Result:
     from segue.history.team.searching import search_team  # here, so that a local search does not wait for the import
 
-    found = search_team(query, tool=args.tool, cwd=args.cwd, since=args.since, limit=args.limit)
+    found = search_team(query, **options.filters_in(args), limit=args.limit)
     return Result(found, _lines(found.hits))
 
 

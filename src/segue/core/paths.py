@@ -85,17 +85,22 @@ def is_other_project(old: str, new: str) -> bool:
     """
     if old == new or workspace_key(old) == workspace_key(str(Path.home())):
         return False
-    return not (Place(new).holds(old) or Place(workspace_key(old)).holds(new))
+    return not (Place(new, may_be_gone=True).holds(old) or Place(workspace_key(old), may_be_gone=True).holds(new))
 
 
 class Place:
-    """The workspaces that count as "here": a folder, and those above it within its git working copy."""
+    """The workspaces that count as "here": a folder, and those above it within its git working copy.
 
-    def __init__(self, folder: str | os.PathLike[str]) -> None:
+    A folder that does not exist may be a typing error, so it stands only for itself, unless `may_be_gone` is set.
+    """
+
+    def __init__(self, folder: str | os.PathLike[str], may_be_gone: bool = False) -> None:
         start = Path(os.path.expanduser(folder)).resolve()
         upwards = [start, *start.parents]
         top = next(filter(is_repository, upwards), start)
         if top == Path.home().resolve():  # a repository of dotfiles does not make one project of the home folder
+            top = start
+        if not (may_be_gone or os.path.exists(start)):
             top = start
         up_to_top = upwards[: upwards.index(top) + 1]
 

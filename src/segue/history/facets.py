@@ -6,6 +6,9 @@ from collections.abc import Iterable, Iterator
 
 from segue.conversation.calls import Shell, actions, path_of
 from segue.conversation.model import Message, ToolCall
+from segue.history.reading import start_state
+from segue.history.stores import Found
+from segue.tools.reader import Reading
 
 FILE_KINDS = ("read", "write", "edit")
 ABSOLUTE_PATH = re.compile(r"[/~]|[A-Za-z]:/")
@@ -37,6 +40,12 @@ class Facets:
         if not ABSOLUTE_PATH.match(path):
             path = posixpath.join(self._workspace, path)
         return posixpath.normpath(path)
+
+
+def branches_of(found: Found, reading: Reading) -> list[str]:
+    """Return every git branch that is known of a conversation, once `reading` has reached the conversation's end."""
+    starts = (reading.git_at_start, start_state(found, reading))
+    return sorted(reading.branches | {start.branch for start in starts if start and start.branch})
 
 
 def _paths_in(call: ToolCall) -> list[str]:

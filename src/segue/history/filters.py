@@ -2,6 +2,7 @@
 
 import os
 import posixpath
+from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
@@ -9,6 +10,7 @@ from typing import NamedTuple
 from segue.core.errors import SegueError
 from segue.core.paths import is_repository
 from segue.core.periods import parse_since, parse_until
+from segue.history.index.tokens import Term, parse
 from segue.tools.registry import tool_named
 
 
@@ -40,6 +42,9 @@ def checked_filters(
     model: str | None = None,
 ) -> Filters:
     """Turn filters as people type them into `Filters`. Raises `usage`, or `no_adapter` for an unknown tool."""
+    for name, value in {"branch": branch, "file": file, "model": model}.items():
+        if value is not None and not os.fspath(value).strip():
+            raise SegueError("usage", f"The {name} to filter by is empty.", f"Name a {name}, or leave the filter out.")
     start = parse_since(since) if since is not None else None
     end = parse_until(until) if until is not None else None
     if start and end and end < start:
@@ -53,6 +58,12 @@ def checked_filters(
         file=_file_filter(os.fspath(file)) if file is not None else None,
         model=model.lower() if model is not None else None,
     )
+
+
+def unwanted_terms(without: Sequence[str]) -> list[Term]:
+    """Parse the words that a conversation must not have. Each is written as in a query."""
+    queries = [without] if isinstance(without, str) else without
+    return [term for query in queries for term in parse(query)]
 
 
 def _file_filter(typed: str) -> str:

@@ -2,7 +2,7 @@
 
 import os
 import sqlite3
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 from datetime import datetime
 from functools import cached_property
@@ -10,16 +10,17 @@ from typing import NamedTuple
 
 from segue.conversation.overview import Ending, Source
 from segue.conversation.secrets import Redactor
+from segue.history.filters import checked_filters, unwanted_terms
 from segue.history.index import database
 from segue.history.index.catalog import GROWTH, Catalog, Row, RowFilter, newest_first
 from segue.history.index.fulltext import FullText, Progress
-from segue.history.index.ranking import Match, rank
+from segue.history.index.ranking import Match, keys_with_any, rank
 from segue.history.index.snippets import best_text, snippet
 from segue.history.index.tokens import Term, parse
 from segue.history.listing import checked_limit
+from segue.history.narrowing import narrowed
 from segue.history.stores import Failure, every_tool
 from segue.history.threads.family import COPY_CLOCK_LEAD
-from segue.tools.registry import tool_named
 
 _Key = tuple[str, str]  # a conversation's tool and id
 
@@ -69,6 +70,11 @@ def search(
     tool: str | None = None,
     cwd: str | os.PathLike[str] | None = None,
     since: str | datetime | None = None,
+    until: str | datetime | None = None,
+    branch: str | None = None,
+    file: str | os.PathLike[str] | None = None,
+    model: str | None = None,
+    without: Sequence[str] = (),
     limit: int = 20,
     wait: bool = False,
     quick: bool = False,
@@ -76,7 +82,7 @@ def search(
 ) -> Hits:
     """Find the conversations that contain every word, "phrase" and prefix* in `query`, best first.
 
-    `tool`, `cwd`, `since` and `limit` work as in `list_conversations`.
+    The filters, from `tool` to `without`, and `limit` work as in `list_conversations`.
 
     If much is still to be indexed, only the conversations that may match are indexed before the answer. A background
     process does the rest, and the answer has `indexing` set. With `quick`, such an answer comes as soon as the newest
@@ -84,40 +90,47 @@ def search(
     `progress(done, total)` is called while a search waits for the index.
     """
     end = checked_limit(limit)
-    tool_name = tool_named(tool).name if tool is not None else None
-    searcher = Searcher(Catalog(every_tool()))
-    keep = searcher.row_filter(tool_name, cwd, since)
+    filters = checked_filters(tool=tool, cwd=cwd, since=since, until=until, branch=branch, file=file, model=model)
+    searcher = Searcher(Catalog(every_tool()), unwanted=unwanted_terms(without))
+    keep = narrowed(searcher.row_filter(filters.tool, cwd, filters.since), searcher.catalog, filters, progress)
     with closing(searcher.index) as index:
         if not index.opens_up_to_date():
             if end and not wait:
-                answer = _answer_first(searcher.catalog, query, keep, end, quick)
+                answer = _answer_first(searcher, query, keep, end, quick)
                 if answer:
                     return answer
             index.recover(rebuild=False, progress=progress)
         hits = searcher.hits(query, keep, end)
-        return Hits(hits=list(hits.values()), failures=searcher.catalog.failures + index.failures())
+        failures = dict.fromkeys(searcher.catalog.failures + index.failures())  # a filter may have met the same fault
+        return Hits(hits=list(hits.values()), failures=list(failures))
 
 
-def _answer_first(catalog: Catalog, query: str, keep: RowFilter, limit: int, quick: bool) -> Hits | None:
+def _answer_first(searcher: "Searcher", query: str, keep: RowFilter, limit: int, quick: bool) -> Hits | None:
     """Answer without the whole index, and start the background indexer. None means that the search must wait."""
     from segue.history.index import background
 
     if not background.can_write():
         return None
-    hits, failures = provisional_hits(catalog, query, keep, limit, quick)
+    hits, failures = provisional_hits(searcher.catalog, query, keep, limit, quick, unwanted=searcher.unwanted)
     if not hits:
         return None
     try:
         background.start()  # only now, so that it takes no time from the answer
     except OSError:
         return None
-    answer = Hits(hits=list(hits.values()), failures=catalog.failures + failures)
+    answer = Hits(hits=list(hits.values()), failures=searcher.catalog.failures + failures)
     answer.indexing = True
     return answer
 
 
 def provisional_hits(
-    catalog: Catalog, query: str, keep: RowFilter, limit: int, quick: bool, step: Callable[[], object] = lambda: None
+    catalog: Catalog,
+    query: str,
+    keep: RowFilter,
+    limit: int,
+    quick: bool,
+    step: Callable[[], object] = lambda: None,
+    unwanted: Sequence[Term] = (),
 ) -> tuple[dict[bytes, Hit], list[Failure]]:
     """Search an index that is far behind, by scanning the stores and indexing only the candidates, newest first.
 
@@ -133,7 +146,7 @@ def provisional_hits(
     with closing(provisional.ProvisionalIndex(catalog)) as index:
         if not (words and index.is_far_behind):
             return hits, []
-        searcher = Searcher(catalog, index)
+        searcher = Searcher(catalog, index, unwanted)
         candidates = index.candidates(words, keep, thorough=not quick, step=step)
         batches = index.growing_batches(candidates, limit) if quick else index.one_batch(candidates)
         with suppress(sqlite3.Error):  # a damaged shard, which the wait for the whole index repairs
@@ -150,9 +163,11 @@ class Searcher:
     """Answers any number of queries after one scan of the stores.
 
     A conversation and all the copies made from it are a family, which is named by its root: the first original.
+    A conversation that has any of the `unwanted` terms is never a hit.
     """
 
-    def __init__(self, catalog: Catalog, index: FullText | None = None) -> None:
+    def __init__(self, catalog: Catalog, index: FullText | None = None, unwanted: Sequence[Term] = ()) -> None:
+        self.unwanted = unwanted
         self.catalog = catalog
         self.index = index or FullText(catalog)
         self._redactor = Redactor(os.environ)
@@ -190,6 +205,8 @@ class Searcher:
     def hits_as_indexed(self, terms: list[Term], keep: RowFilter, limit: int | None) -> dict[bytes, Hit]:
         """Return one hit for each family: the member that has the match in full, with the family's best score."""
         matches = rank(self.index, terms)
+        for key in keys_with_any(self.index, self.unwanted):
+            matches.pop(key, None)
         matching_rows = newest_first(self._contenders(matches, keep, limit))  # so that the newer wins a tie
 
         families: dict[_Key, list[Row]] = {}

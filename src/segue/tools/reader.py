@@ -68,6 +68,12 @@ class Reading:
         self.skipped: Counter[str] = Counter()
         self.usage: Usage | None = None
         self.git_at_start: GitState | None = None
+        self.branches: set[str] = set()
+
+    def note_branch(self, name: object) -> None:
+        """Note a git branch that the tool recorded. Anything but a name is ignored."""
+        if name and isinstance(name, str):
+            self.branches.add(name)
 
     def spend(self, input_tokens: int, output_tokens: int, cached_tokens: int = 0) -> None:
         """Add one reply's tokens. `input_tokens` includes the cached tokens."""

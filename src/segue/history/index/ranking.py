@@ -1,7 +1,7 @@
 """Score conversations for a query: BM25 in each of three fields, weighted and summed."""
 
 import math
-from collections.abc import Container
+from collections.abc import Container, Sequence
 from typing import NamedTuple
 
 from segue.history.index.fulltext import FullText
@@ -54,6 +54,11 @@ def rank(index: FullText, terms: list[Term]) -> dict[bytes, Match]:
         _, passage, shard = to_show[key]
         matches[key] = Match(score, passage, shard)
     return matches
+
+
+def keys_with_any(index: FullText, terms: Sequence[Term]) -> set[bytes]:
+    """Return the keys of the conversations that have any of the terms, in any field."""
+    return {key for term in terms for key in rank(index, [term])}
 
 
 def _score_term(term: Term, keys: _LiveKeys) -> tuple[dict[bytes, float], dict[bytes, _Scored]]:

@@ -7,7 +7,7 @@ from typing import Any
 
 from segue.conversation.overview import Ending, Source
 from segue.conversation.secrets import Redactor
-from segue.history.filters import checked_filters
+from segue.history.filters import checked_filters, unwanted_terms
 from segue.history.index.shard import Passage
 from segue.history.index.snippets import best_text, snippet
 from segue.history.index.tokens import Term, parse
@@ -43,7 +43,7 @@ def search_team(
     end = checked_limit(limit)
     filters = checked_filters(tool=tool, cwd=cwd, since=since, until=until, branch=branch, file=file, model=model)
     terms = parse(query)
-    unwanted = [term for words in without for term in parse(words)]
+    unwanted = unwanted_terms(without)
     redactor = Redactor(os.environ)
     with reading_snapshot() as connection:
         published_remote(connection)

@@ -179,6 +179,8 @@ class _Bookkeeping:
     def _note_header(self, header: Payload) -> None:
         self._is_inherited = header.id != self.thread
         git = as_dict(header.git)
+        if not self._is_inherited:
+            self.reading.note_branch(git.get("branch"))
         if git and not self._is_inherited and not self.reading.git_at_start:
             self.reading.git_at_start = GitState(
                 commit=as_text(git.get("commit_hash")) or None,

@@ -100,6 +100,10 @@ class _Bookkeeping:
         data = as_dict(event.data)
         if event.type == "session.start":
             self._reading.git_at_start = _git_state(as_dict(data.get("context")))
+        elif event.type == "session.resume":
+            self._reading.note_branch(as_dict(data.get("context")).get("branch"))
+        elif event.type == "session.context_changed":
+            self._reading.note_branch(data.get("branch"))
         elif event.type == "session.usage_record":
             self._note_usage_record(event, as_dict(data.get("usage")))
         elif self._has_usage_records:

@@ -51,6 +51,7 @@ class QwenReader(Reader):
             record = stored if reading.legacy else commands.restored(stored)
             if not reading.git_at_start and as_text(record.git_branch):
                 reading.git_at_start = GitState(branch=as_text(record.git_branch))
+            reading.note_branch(record.git_branch)
             _count_tokens(record, reading)
             message = message_of(record, reading, self.store.root)
             if record.subtype == COMPACTION:
