@@ -4,7 +4,7 @@ import json
 
 from segue.conversation.images import to_url
 from segue.conversation.model import Image, Text, ToolCall, ToolResult
-from tests.rig import rules
+from segue.scripted import rules
 
 
 def anthropic(messages):

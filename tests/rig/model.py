@@ -1,125 +1,20 @@
-"""A model server on loopback that answers from a script and refuses what the real APIs refuse."""
+"""The scripted model, which the tests share with `segue selftest`, and an assertion about what it was sent."""
 
-import json
-import threading
-from contextlib import suppress
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import urlsplit
-
-from tests.rig.script import Call, Failure, Reply, Step, UsageLimit
-from tests.rig.seen import Item, assert_in_order
-from tests.rig.wire import anthropic, as_text, chat, gemini, responses
+from segue.scripted.model import ScriptedModel
+from segue.scripted.script import Call, Failure, Reply, UsageLimit
+from segue.scripted.seen import Item, first_missing
 
 __all__ = ["Call", "Failure", "Item", "Reply", "ScriptedModel", "UsageLimit", "assert_in_order"]
 
-ENDPOINTS = {
-    "/messages": anthropic,
-    "/responses": responses,
-    "/chat/completions": chat,
-    ":generateContent": gemini,
-    ":streamGenerateContent": gemini,
-}
+
+def assert_in_order(seen, expected):
+    """Each expected (kind, words) is in `seen`, after the one before it. Anything may lie between them."""
+    __tracebackhide__ = True
+    if missing := first_missing(seen, expected):
+        kind, words = missing
+        listing = "\n".join(f"  {item.kind:<15}{_shorten(item.text)!r}" for item in seen)
+        raise AssertionError(f"{kind} {_shorten(words)!r} is missing or out of order. The model saw:\n{listing}")
 
 
-class ScriptedModel:
-    """A main request takes the script's next step. A side request, for a title or routing, gets `side_reply`."""
-
-    def __init__(self):
-        self.requests: list[dict] = []  # every body, refused and side ones too
-        self.refusals: list[str] = []
-        self.steps: list[Step] = []  # what is left of the script
-        self.default: Step = Reply("ok")
-        self.side_reply: Step = Reply("ok")
-        self._seen: list[Item] | None = None
-        self._lock = threading.Lock()
-
-    def __enter__(self):
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
-        self._server.model = self
-        self.url = f"http://127.0.0.1:{self._server.server_port}"
-        threading.Thread(target=self._server.serve_forever, kwargs={"poll_interval": 0.02}, daemon=True).start()
-        return self
-
-    def __exit__(self, *exception):
-        self._server.shutdown()
-        self._server.server_close()
-
-    def script(self, *steps: Step) -> None:
-        with self._lock:
-            self.steps.extend(steps)
-
-    def seen(self) -> list[Item]:
-        """The last main request. Fails if any request was refused, since agents may hide that by retrying."""
-        assert not self.refusals, f"the model refused a request: {self.refusals}"
-        assert self._seen is not None, "the model has had no main request"
-        return self._seen
-
-    def answer(self, wire, body) -> Step:
-        with self._lock:
-            self.requests.append(body)
-            if reasons := wire.refusals(body):
-                self.refusals.extend(reasons)
-                return Failure(400, "; ".join(reasons))
-            if not wire.is_main(body):
-                return self.side_reply
-            self._seen = list(wire.seen(body))
-            said = "\n".join(item.text for item in self._seen if item.kind == "user_text")
-            for index, step in enumerate(self.steps):
-                if step.when in said:
-                    return self.steps.pop(index)
-            return self.default
-
-
-class _Handler(BaseHTTPRequestHandler):
-    protocol_version = "HTTP/1.1"
-
-    def handle(self):
-        with suppress(ConnectionError):  # tests kill agents in mid-request
-            super().handle()
-
-    def do_POST(self):
-        path, data = urlsplit(self.path).path, self._read()
-        wire = next((wire for ending, wire in ENDPOINTS.items() if path.endswith(ending)), None)
-        if wire is None:
-            self.do_GET()
-            return
-        body = json.loads(data)
-        match step := self.server.model.answer(wire, body):
-            case UsageLimit():
-                error, headers = wire.limit(step.resets_at)
-                self._send(429, json.dumps(error), headers | step.headers)
-            case Failure():
-                self._send(step.status, json.dumps(wire.error(step)), step.headers)
-            case Reply() if body.get("stream") or path.endswith(":streamGenerateContent"):
-                stream = "".join(map(_server_sent, wire.events(step, body)))
-                self._send(200, stream, step.headers, "text/event-stream")
-            case Reply():
-                self._send(200, json.dumps(wire.whole(step, body)), step.headers)
-
-    def do_GET(self):
-        self._send(404, '{"error": {"message": "The scripted model has no such endpoint."}}', {})
-
-    def log_message(self, *args):
-        """Keep requests out of the tests' output."""
-
-    def _read(self):
-        if self.headers["Transfer-Encoding"] != "chunked":
-            return self.rfile.read(int(self.headers["Content-Length"] or 0))
-        chunks = []
-        while size := int(self.rfile.readline(), 16):
-            chunks.append(self.rfile.read(size + 2)[:size])
-        self.rfile.readline()
-        return b"".join(chunks)
-
-    def _send(self, status, text, headers, content_type="application/json"):
-        data = text.encode()
-        self.send_response(status)
-        for name, value in (headers | {"Content-Type": content_type, "Content-Length": len(data)}).items():
-            self.send_header(name, value)
-        self.end_headers()
-        self.wfile.write(data)
-
-
-def _server_sent(event):
-    name = f"event: {event['type']}\n" if isinstance(event, dict) and "type" in event else ""
-    return f"{name}data: {as_text(event)}\n\n"
+def _shorten(text):
+    return text if len(text) <= 160 else f"{text[:100]} ... {text[-55:]}"

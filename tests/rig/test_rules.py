@@ -5,9 +5,9 @@ import struct
 
 import pytest
 
+from segue.scripted.rules import SIGNATURE, anthropic, chat, gemini, responses
+from segue.scripted.rules.images import image_faults
 from tests.rig.pictures import png
-from tests.rig.rules import SIGNATURE, anthropic, chat, gemini, responses
-from tests.rig.rules.images import image_faults
 
 
 def b64(data):

@@ -4,10 +4,10 @@ import pytest
 
 import segue
 from segue.conversation.model import Summary, Usage
+from segue.scripted.wire import INPUT_TOKENS
 from segue.tools.reader import Reading, StartOver
 from segue.tools.registry import tool_named
 from tests.rig.scenarios import SUMMARY
-from tests.rig.wire import INPUT_TOKENS
 from tests.support import PICTURE, outline, recorded, texts
 
 

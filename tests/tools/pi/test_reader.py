@@ -5,7 +5,7 @@ import pytest
 
 import segue
 from segue.conversation.model import Context, Usage
-from tests.rig.wire import INPUT_TOKENS
+from segue.scripted.wire import INPUT_TOKENS
 from tests.support import PICTURE, outline, recorded, texts
 
 AT = "2026-01-01T00:00:00.000Z"

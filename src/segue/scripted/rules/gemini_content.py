@@ -1,17 +1,19 @@
 """What the Gemini API refuses."""
 
 import re
+from collections.abc import Iterator
 from itertools import pairwise
 
-from tests.rig.rules.common import SIGNATURE, rule
-from tests.rig.rules.images import image_faults
+from segue.scripted import Json
+from segue.scripted.rules.common import SIGNATURE, rule
+from segue.scripted.rules.images import image_faults
 
 SIGNATURES = (SIGNATURE, "skip_thought_signature_validator")
-NOTHING = {"role": None, "parts": []}
+NOTHING: Json = {"role": None, "parts": []}
 
 
 @rule
-def gemini(body):
+def gemini(body: Json) -> Iterator[str]:
     turns = [{"role": "user"} | turn for turn in body["contents"]]
     if not turns:
         yield "there are no turns"
@@ -32,16 +34,16 @@ def gemini(body):
             yield from _name(declaration["name"])
 
 
-def _count(kind, turn):
+def _count(kind: str, turn: Json) -> int:
     return sum(kind in part for part in turn["parts"])
 
 
-def _name(name):
+def _name(name: str) -> Iterator[str]:
     if not re.fullmatch(r"[a-zA-Z_][a-zA-Z0-9_.:-]{0,63}", name):
         yield f"{name!r} is not a valid function name"
 
 
-def _part(part):
+def _part(part: Json) -> Iterator[str]:
     if part == {"text": ""}:
         yield "a text part is empty"
     if "functionCall" in part:
@@ -57,7 +59,7 @@ def _part(part):
         yield from image_faults(part["inlineData"]["mimeType"], part["inlineData"]["data"])
 
 
-def _signatures(turns):
+def _signatures(turns: list[Json]) -> Iterator[str]:
     """Only the steps since the user last wrote are checked, and only the first call of each."""
     for turn in reversed(turns):
         if turn["role"] == "user" and _count("text", turn) and not _count("functionResponse", turn):

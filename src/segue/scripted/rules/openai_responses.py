@@ -1,7 +1,10 @@
 """What the OpenAI Responses API refuses, with `store` off as agents use it."""
 
-from tests.rig.rules.common import SIGNATURE, is_plain, repeated, rule
-from tests.rig.rules.images import image_url_faults
+from collections.abc import Iterator
+
+from segue.scripted import Json
+from segue.scripted.rules.common import SIGNATURE, is_plain, repeated, rule
+from segue.scripted.rules.images import image_url_faults
 
 CALLS = {"function_call": "arguments", "custom_tool_call": "input"}
 OUTPUTS = {"function_call_output", "custom_tool_call_output"}
@@ -9,7 +12,7 @@ ID_PREFIXES = {"message": "msg", "function_call": "fc", "custom_tool_call": "ctc
 
 
 @rule
-def responses(body):
+def responses(body: Json) -> Iterator[str]:
     history = items(body)
     if not 1 <= len(history) <= 16_384:
         yield "input does not hold 1 to 16,384 items"
@@ -29,13 +32,13 @@ def responses(body):
     yield from _lost_reasoning(history)
 
 
-def items(body):
+def items(body: Json) -> list[Json]:
     """The input, with the API's shorthands spelled out."""
     given = [{"role": "user", "content": body["input"]}] if isinstance(body["input"], str) else body["input"]
     return [{"type": "message"} | item for item in given]
 
 
-def _pairing(history):
+def _pairing(history: list[Json]) -> Iterator[str]:
     waiting = {}
     for item in history:
         if item["type"] in CALLS:
@@ -47,7 +50,7 @@ def _pairing(history):
         yield f"call_id {call_id!r} is not unique"
 
 
-def _call(call):
+def _call(call: Json) -> Iterator[str]:
     if not 1 <= len(call["call_id"]) <= 64:
         yield "a call_id is not 1 to 64 characters"
     if not is_plain(call["name"]) or len(call["name"]) > 128:
@@ -56,13 +59,13 @@ def _call(call):
         yield f"a call's {CALLS[call['type']]} is not a string"
 
 
-def _output(output):
+def _output(output: str | list[Json]) -> Iterator[str]:
     if isinstance(output, str) and len(output) > 10_485_760:
         yield "an output is over 10,485,760 characters"
     yield from _parts(output, "input_text")
 
 
-def _parts(content, text_type):
+def _parts(content: str | list[Json], text_type: str) -> Iterator[str]:
     for part in [] if isinstance(content, str) else content:
         is_image = part["type"] == "input_image"
         if (part["type"].endswith("text") and part["type"] != text_type) or (is_image and text_type == "output_text"):
@@ -73,14 +76,14 @@ def _parts(content, text_type):
             yield from image_url_faults(part["image_url"])
 
 
-def _encrypted(item):
+def _encrypted(item: Json) -> Iterator[str]:
     if item.get("encrypted_content") != SIGNATURE:
         yield f"a {item['type']} item has no encrypted content that verifies"
     if item.get("content"):
         yield f"a {item['type']} item has a filled content array"
 
 
-def _lost_reasoning(history):
+def _lost_reasoning(history: list[Json]) -> Iterator[str]:
     """The service knows by a message's id that it came with reasoning. The scripted model says so in the id."""
     known = {item.get("id") for item in history}
     for item in history:

@@ -14,9 +14,9 @@ import secrets
 INPUT_TOKENS, OUTPUT_TOKENS = 100, 20
 
 
-def new_id(prefix):
+def new_id(prefix: str) -> str:
     return f"{prefix}_{secrets.token_hex(12)}"
 
 
-def as_text(value):
+def as_text(value: object) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

@@ -3,9 +3,10 @@
 import base64
 import re
 import struct
+from collections.abc import Iterator, Sequence
 
 
-def image_faults(media_type, encoded, longest_side=None):
+def image_faults(media_type: str, encoded: str, longest_side: int | None = None) -> Iterator[str]:
     try:
         data = base64.b64decode(encoded, validate=True)
     except ValueError:
@@ -24,14 +25,14 @@ def image_faults(media_type, encoded, longest_side=None):
         yield f"an image is over {longest_side} px a side"
 
 
-def image_url_faults(url):
+def image_url_faults(url: str) -> Iterator[str]:
     if match := re.fullmatch(r"data:([^;,]*);base64,(.*)", url, re.DOTALL):
-        yield from image_faults(*match.groups())
+        yield from image_faults(match[1], match[2])
     elif not url.startswith(("http://", "https://")):
         yield "an image URL is neither base64 data nor a web address"
 
 
-def _measure(data):
+def _measure(data: bytes) -> tuple[str, Sequence[int]]:
     if data.startswith(b"\x89PNG\r\n\x1a\n"):
         return "image/png", struct.unpack_from(">II", data, 16)
     if data.startswith((b"GIF87a", b"GIF89a")):
@@ -43,7 +44,7 @@ def _measure(data):
     raise ValueError("unknown format")
 
 
-def _jpeg_size(data):
+def _jpeg_size(data: bytes) -> Sequence[int]:
     frame_markers = set(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
     at = 2
     while (marker := data[at + 1]) not in frame_markers:
@@ -51,7 +52,7 @@ def _jpeg_size(data):
     return struct.unpack_from(">HH", data, at + 5)
 
 
-def _webp_size(data):
+def _webp_size(data: bytes) -> Sequence[int]:
     if data[12:16] == b"VP8X":
         return [1 + int.from_bytes(side, "little") for side in struct.unpack_from("3s3s", data, 24)]
     if data[12:16] == b"VP8L":

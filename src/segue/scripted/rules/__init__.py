@@ -3,10 +3,10 @@
 The rules come from the providers' documents and from public bug reports; no live service was asked.
 """
 
-from tests.rig.rules.anthropic_messages import anthropic
-from tests.rig.rules.chat_completions import chat
-from tests.rig.rules.common import SIGNATURE
-from tests.rig.rules.gemini_content import gemini
-from tests.rig.rules.openai_responses import responses
+from segue.scripted.rules.anthropic_messages import anthropic
+from segue.scripted.rules.chat_completions import chat
+from segue.scripted.rules.common import SIGNATURE
+from segue.scripted.rules.gemini_content import gemini
+from segue.scripted.rules.openai_responses import responses
 
 __all__ = ["SIGNATURE", "anthropic", "chat", "gemini", "responses"]

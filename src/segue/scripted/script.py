@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, field
 
+from segue.scripted import Json
+
 
 @dataclass(frozen=True)
 class Call:
     name: str
-    input: dict | str  # a string makes it a custom tool call, which only the Responses API has
+    input: Json | str  # a string makes it a custom tool call, which only the Responses API has
     namespace: str | None = None
 
 

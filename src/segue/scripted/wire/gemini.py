@@ -1,25 +1,26 @@
 """Gemini's generateContent."""
 
 import time
+from collections.abc import Iterator
 
-from tests.rig import rules
-from tests.rig.script import Failure
-from tests.rig.seen import Item
-from tests.rig.wire import INPUT_TOKENS, OUTPUT_TOKENS, as_text
+from segue.scripted import Json, rules
+from segue.scripted.script import Failure, Reply
+from segue.scripted.seen import Item, Kind
+from segue.scripted.wire import INPUT_TOKENS, OUTPUT_TOKENS, as_text
 
 refusals = rules.gemini
 
 
-def is_main(body):
+def is_main(body: Json) -> bool:
     return any(tool.get("functionDeclarations") for tool in body.get("tools") or [])
 
 
-def seen(body):
+def seen(body: Json) -> Iterator[Item]:
     for turn in body["contents"]:
         yield from _items(turn["parts"], "assistant_text" if turn.get("role") == "model" else "user_text")
 
 
-def _items(parts, text_kind):
+def _items(parts: list[Json], text_kind: Kind) -> Iterator[Item]:
     for part in parts:
         if "text" in part:
             yield Item("reasoning" if part.get("thought") else text_kind, part["text"])
@@ -32,7 +33,7 @@ def _items(parts, text_kind):
             yield from _items(result.get("parts") or [], "result")
 
 
-def whole(reply, body):
+def whole(reply: Reply, body: Json) -> Json:
     parts = []
     if reply.reasoning:
         parts.append({"text": reply.reasoning, "thought": True})
@@ -50,15 +51,15 @@ def whole(reply, body):
     }
 
 
-def events(reply, body):
+def events(reply: Reply, body: Json) -> Iterator[Json | str]:
     yield whole(reply, body)
 
 
-def error(failure):
+def error(failure: Failure) -> Json:
     return {"error": {"code": failure.status, "status": failure.code.upper(), "message": failure.message}}
 
 
-def limit(resets_at):
+def limit(resets_at: int) -> tuple[Json, dict[str, str]]:
     body = error(Failure(429, "You exceeded your current quota.", "RESOURCE_EXHAUSTED"))
     rpc = "type.googleapis.com/google.rpc"
     body["error"]["details"] = [

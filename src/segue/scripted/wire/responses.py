@@ -2,27 +2,29 @@
 
 import json
 import time
+from collections.abc import Iterator
 
-from tests.rig import rules
-from tests.rig.rules.openai_responses import CALLS, OUTPUTS, items
-from tests.rig.seen import Item
-from tests.rig.wire import INPUT_TOKENS, OUTPUT_TOKENS, as_text, new_id
+from segue.scripted import Json, rules
+from segue.scripted.rules.openai_responses import CALLS, OUTPUTS, items
+from segue.scripted.script import Call, Failure, Reply
+from segue.scripted.seen import Item, Kind
+from segue.scripted.wire import INPUT_TOKENS, OUTPUT_TOKENS, as_text, new_id
 
 refusals = rules.responses
 
 
-def is_main(body):
+def is_main(body: Json) -> bool:
     # Codex offers tools even when it only wants a title or a summary, but it says what a request is for.
     if purpose := json.loads(body.get("client_metadata", {}).get("x-codex-turn-metadata", "{}")):
-        return purpose["request_kind"] == "turn" and purpose.get("thread_source") != "thread_title"
+        return bool(purpose["request_kind"] == "turn") and purpose.get("thread_source") != "thread_title"
     return bool(body.get("tools"))
 
 
-def seen(body):
+def seen(body: Json) -> Iterator[Item]:
     for item in items(body):
         kind = item["type"]
         if kind == "message" and item["role"] in ("user", "assistant"):
-            yield from _items(item["content"], f"{item['role']}_text")
+            yield from _items(item["content"], "user_text" if item["role"] == "user" else "assistant_text")
         elif kind == "agent_message":
             yield from _items(item["content"], "user_text")
         elif kind == "reasoning":
@@ -33,15 +35,15 @@ def seen(body):
             yield from _items(item["output"], "result")
 
 
-def _items(content, text_kind):
+def _items(content: str | list[Json], text_kind: Kind) -> Iterator[Item]:
     for part in [{"text": content}] if isinstance(content, str) else content:
         if "image_url" in part:
             yield Item("image", part["image_url"].rpartition(",")[2])
         else:
-            yield Item(text_kind, part.get("text", part.get("encrypted_content", "")))
+            yield Item(text_kind, part.get("text") or part.get("encrypted_content") or "")
 
 
-def whole(reply, body):
+def whole(reply: Reply, body: Json) -> Json:
     output, message_id = [], new_id("msg")
     if reply.reasoning:
         summary = [{"type": "summary_text", "text": reply.reasoning}]
@@ -67,14 +69,14 @@ def whole(reply, body):
     }
 
 
-def _call(call):
+def _call(call: Call) -> Json:
     item = {"call_id": new_id("call"), "name": call.name} | ({"namespace": call.namespace} if call.namespace else {})
     if isinstance(call.input, str):
         return item | {"type": "custom_tool_call", "id": new_id("ctc"), "input": call.input}
     return item | {"type": "function_call", "id": new_id("fc"), "arguments": as_text(call.input)}
 
 
-def events(reply, body):
+def events(reply: Reply, body: Json) -> Iterator[Json | str]:
     response = whole(reply, body)
     yield {"type": "response.created", "response": response | {"status": "in_progress", "output": [], "usage": None}}
     for index, item in enumerate(response["output"]):
@@ -89,11 +91,11 @@ def events(reply, body):
     yield {"type": "response.completed", "response": response}
 
 
-def error(failure):
+def error(failure: Failure) -> Json:
     return {"error": {"type": failure.code, "code": failure.code, "message": failure.message}}
 
 
-def limit(resets_at):
+def limit(resets_at: int) -> tuple[Json, dict[str, str]]:
     reason = {"type": "usage_limit_reached", "message": "The usage limit has been reached"}
     return {"error": reason | {"plan_type": "plus", "resets_at": resets_at}}, {
         "x-codex-primary-used-percent": "100",

@@ -1,25 +1,27 @@
 """Anthropic Messages."""
 
-from tests.rig import rules
-from tests.rig.rules.anthropic_messages import blocks
-from tests.rig.script import Failure
-from tests.rig.seen import Item
-from tests.rig.wire import INPUT_TOKENS, OUTPUT_TOKENS, as_text, new_id
+from collections.abc import Iterator
+
+from segue.scripted import Json, rules
+from segue.scripted.rules.anthropic_messages import blocks
+from segue.scripted.script import Failure, Reply
+from segue.scripted.seen import Item, Kind
+from segue.scripted.wire import INPUT_TOKENS, OUTPUT_TOKENS, as_text, new_id
 
 refusals = rules.anthropic
 
 
-def is_main(body):
+def is_main(body: Json) -> bool:
     return bool(body.get("tools"))
 
 
-def seen(body):
+def seen(body: Json) -> Iterator[Item]:
     for message in body["messages"]:
         if message["role"] != "system":
-            yield from _items(message["content"], f"{message['role']}_text")
+            yield from _items(message["content"], "user_text" if message["role"] == "user" else "assistant_text")
 
 
-def _items(content, text_kind):
+def _items(content: str | list[Json], text_kind: Kind) -> Iterator[Item]:
     for block in blocks(content):
         match block["type"]:
             case "text":
@@ -34,8 +36,8 @@ def _items(content, text_kind):
                 yield from _items(block.get("content") or "", "result")
 
 
-def whole(reply, body):
-    content = []
+def whole(reply: Reply, body: Json) -> Json:
+    content: list[Json] = []
     if reply.reasoning:
         content.append({"type": "thinking", "thinking": reply.reasoning, "signature": rules.SIGNATURE})
     if reply.text:
@@ -54,7 +56,7 @@ def whole(reply, body):
     }
 
 
-def events(reply, body):
+def events(reply: Reply, body: Json) -> Iterator[Json | str]:
     message = whole(reply, body)
     yield {"type": "message_start", "message": message | {"content": [], "stop_reason": None}}
     for index, block in enumerate(message["content"]):
@@ -67,7 +69,7 @@ def events(reply, body):
     yield {"type": "message_stop"}
 
 
-def _in_deltas(block):
+def _in_deltas(block: Json) -> tuple[Json, list[Json]]:
     """The fields that start empty, and the deltas that fill them."""
     if block["type"] == "tool_use":
         return {"input": {}}, [{"type": "input_json_delta", "partial_json": as_text(block["input"])}]
@@ -75,11 +77,11 @@ def _in_deltas(block):
     return dict.fromkeys(fields, ""), [{"type": f"{name}_delta", name: block[name]} for name in fields]
 
 
-def error(failure):
+def error(failure: Failure) -> Json:
     return {"type": "error", "error": {"type": failure.code, "message": failure.message}}
 
 
-def limit(resets_at):
+def limit(resets_at: int) -> tuple[Json, dict[str, str]]:
     return error(Failure(429, "This request would exceed your account's rate limit.", "rate_limit_error")), {
         "anthropic-ratelimit-unified-status": "rejected",
         "anthropic-ratelimit-unified-reset": str(resets_at),

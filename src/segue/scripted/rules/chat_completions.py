@@ -1,11 +1,14 @@
 """What the OpenAI Chat Completions API refuses."""
 
-from tests.rig.rules.common import is_plain, repeated, rule
-from tests.rig.rules.images import image_url_faults
+from collections.abc import Iterator
+
+from segue.scripted import Json
+from segue.scripted.rules.common import is_plain, repeated, rule
+from segue.scripted.rules.images import image_url_faults
 
 
 @rule
-def chat(body):
+def chat(body: Json) -> Iterator[str]:
     messages = body["messages"]
     if not messages:
         yield "there are no messages"
@@ -15,8 +18,8 @@ def chat(body):
         yield from _calls(message.get("tool_calls"))
 
 
-def _pairing(messages):
-    waiting = []
+def _pairing(messages: list[Json]) -> Iterator[str]:
+    waiting: list[str] = []
     for message in [*messages, {"role": "end"}]:
         if message["role"] != "tool":
             yield from (f"call {call_id!r} is not followed by a tool message" for call_id in waiting)
@@ -28,7 +31,7 @@ def _pairing(messages):
             yield f"tool message {message['tool_call_id']!r} answers no call"
 
 
-def _content(message):
+def _content(message: Json) -> Iterator[str]:
     role, content = message["role"], message.get("content")
     if content is None and not message.get("tool_calls"):
         yield f"a message in the {role} role has neither content nor calls"
@@ -41,7 +44,7 @@ def _content(message):
             yield from image_url_faults(part["image_url"]["url"])
 
 
-def _calls(calls):
+def _calls(calls: list[Json] | None) -> Iterator[str]:
     if calls == []:
         yield "a tool_calls array is empty"
     for call in calls or []:

@@ -1,28 +1,30 @@
 """OpenAI Chat Completions."""
 
 import time
+from collections.abc import Iterator
 
-from tests.rig import rules
-from tests.rig.script import Failure
-from tests.rig.seen import Item
-from tests.rig.wire import INPUT_TOKENS, OUTPUT_TOKENS, as_text, new_id
+from segue.scripted import Json, rules
+from segue.scripted.script import Call, Failure, Reply
+from segue.scripted.seen import Item, Kind
+from segue.scripted.wire import INPUT_TOKENS, OUTPUT_TOKENS, as_text, new_id
 
 refusals = rules.chat
-TEXT_KINDS = {"user": "user_text", "assistant": "assistant_text", "tool": "result"}
+TEXT_KINDS: dict[str, Kind] = {"user": "user_text", "assistant": "assistant_text", "tool": "result"}
 
 
-def is_main(body):
+def is_main(body: Json) -> bool:
     return bool(body.get("tools"))
 
 
-def seen(body):
+def seen(body: Json) -> Iterator[Item]:
     for message in body["messages"]:
         if message["role"] not in TEXT_KINDS:
             continue
         if message.get("reasoning_content"):
             yield Item("reasoning", message["reasoning_content"])
         content = message.get("content") or []
-        for part in [{"text": content}] if isinstance(content, str) else content:
+        parts: list[Json] = [{"text": content}] if isinstance(content, str) else content
+        for part in parts:
             if "image_url" in part:
                 yield Item("image", part["image_url"]["url"].rpartition(",")[2])
             elif "text" in part:
@@ -32,8 +34,8 @@ def seen(body):
             yield Item("call", f"{given['name']} {given.get('arguments', given.get('input'))}")
 
 
-def whole(reply, body):
-    message = {"role": "assistant", "content": reply.text or None}
+def whole(reply: Reply, body: Json) -> Json:
+    message: Json = {"role": "assistant", "content": reply.text or None}
     if reply.reasoning:
         message["reasoning_content"] = reply.reasoning
     if reply.calls:
@@ -52,13 +54,13 @@ def whole(reply, body):
     }
 
 
-def _call(index, call):
+def _call(index: int, call: Call) -> Json:
     function = {"name": call.name, "arguments": as_text(call.input)}
     return {"index": index, "id": new_id("call"), "type": "function", "function": function}
 
 
-def events(reply, body):
-    completion = whole(reply, body) | {"object": "chat.completion.chunk"}
+def events(reply: Reply, body: Json) -> Iterator[Json | str]:
+    completion: Json = whole(reply, body) | {"object": "chat.completion.chunk"}
     (choice,) = completion["choices"]
     # One field a chunk, in the order that a model writes them: clients keep the order of arrival.
     for name in ("role", "reasoning_content", "content", "tool_calls"):
@@ -68,10 +70,10 @@ def events(reply, body):
     yield "[DONE]"
 
 
-def error(failure):
+def error(failure: Failure) -> Json:
     return {"error": {"type": failure.code, "code": failure.code, "message": failure.message}}
 
 
-def limit(resets_at):
+def limit(resets_at: int) -> tuple[Json, dict[str, str]]:
     failure = Failure(429, "You exceeded your current quota, please check your plan.", "insufficient_quota")
     return error(failure), {"x-should-retry": "false", "retry-after": str(max(0, resets_at - int(time.time())))}

@@ -1,16 +1,18 @@
 """What the Anthropic Messages API refuses."""
 
 import json
+from collections.abc import Iterator
 from itertools import groupby, pairwise
 
-from tests.rig.rules.common import SIGNATURE, is_plain, repeated, rule
-from tests.rig.rules.images import image_faults
+from segue.scripted import Json
+from segue.scripted.rules.common import SIGNATURE, is_plain, repeated, rule
+from segue.scripted.rules.images import image_faults
 
 MB = 1024 * 1024
 
 
 @rule
-def anthropic(body):
+def anthropic(body: Json) -> Iterator[str]:
     messages = [message for message in body["messages"] if message["role"] != "system"]
     if not messages or messages[0]["role"] != "user":
         yield "the first message is not the user's"
@@ -38,15 +40,15 @@ def anthropic(body):
     yield from _images(_of("image", outer + inner))
 
 
-def blocks(content):
+def blocks(content: str | list[Json]) -> list[Json]:
     return [{"type": "text", "text": content}] if isinstance(content, str) else content
 
 
-def _of(kind, turn):
+def _of(kind: str, turn: list[Json]) -> list[Json]:
     return [block for block in turn if block["type"] == kind]
 
 
-def _pairing(before, after):
+def _pairing(before: list[Json], after: list[Json]) -> Iterator[str]:
     calls = [call["id"] for call in _of("tool_use", before)]
     answers = [result["tool_use_id"] for result in _of("tool_result", after)]
     yield from (f"tool_use {id!r} has no tool_result in the next message" for id in calls if id not in answers)
@@ -54,7 +56,7 @@ def _pairing(before, after):
     yield from (f"tool_use {id!r} has several results" for id in repeated(answers))
 
 
-def _order(turn):
+def _order(turn: list[Json]) -> Iterator[str]:
     for first, second in pairwise(block["type"] for block in turn):
         if second == "tool_result" and first != "tool_result":
             yield "a tool_result comes after other content"
@@ -65,7 +67,7 @@ def _order(turn):
         yield "a server tool call and its result are apart"
 
 
-def _block(block):
+def _block(block: Json) -> Iterator[str]:
     match block["type"]:
         case "text" if not block["text"].strip():
             yield "a text block is empty or only whitespace"
@@ -83,7 +85,7 @@ def _block(block):
                 yield "a tool_result with is_error must have content, and only text"
 
 
-def _images(images):
+def _images(images: list[Json]) -> Iterator[str]:
     if len(images) > 100:
         yield "the request has over 100 images"
     for source in (image["source"] for image in images if image["source"]["type"] == "base64"):
