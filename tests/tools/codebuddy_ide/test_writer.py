@@ -107,7 +107,7 @@ def test_a_workspace_opened_through_a_link_keeps_its_folder(workspace, home):
 
 
 def test_on_windows_a_workspace_must_be_known_to_the_ide(folder, workspace, monkeypatch):
-    monkeypatch.setattr(writer, "sys", type("Windows", (), {"platform": "win32"}))
+    monkeypatch.setattr(writer, "is_windows", lambda: True)
     assert "no conversation in" in refusal(workspace)
 
 

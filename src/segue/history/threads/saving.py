@@ -5,7 +5,6 @@ the original. Nothing is redacted, and only the owner can read the file.
 """
 
 import os
-import sys
 from itertools import chain, zip_longest
 
 import msgspec
@@ -13,6 +12,7 @@ import msgspec
 from segue.conversation.overview import Overview
 from segue.core.errors import SegueError
 from segue.core.files import write_atomically
+from segue.core.system import is_windows
 from segue.core.wording import list_names
 from segue.history.reading import digest_of, messages, overview
 from segue.history.stores import Found
@@ -84,7 +84,7 @@ def _reads_the_same(first: Found, second: Found) -> bool:
 
 def _sync_folder() -> None:
     """Put the new file's name on the disk, so that a power cut cannot keep the removal and lose the saving."""
-    if sys.platform == "win32":  # a folder cannot be opened there
+    if is_windows():  # a folder cannot be opened there
         return
     descriptor = os.open(pruned_dir(), os.O_RDONLY)
     try:

@@ -7,11 +7,11 @@ Each account has a history folder, `CodeBuddyExtension/Data/<user>/<editor>/[<ac
 """
 
 import os
-import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from segue.core.system import is_macos, is_windows
 from segue.tools.store import Ref, Store, entries
 
 INDEX = "index.json"
@@ -25,9 +25,9 @@ class CodeBuddyIdeStore(Store):
     def default_root(self) -> Path:
         """Return the data folder. Windows and Linux each have two possible places, and the first that exists wins."""
         home = Path.home()
-        if sys.platform == "darwin":
+        if is_macos():
             return home / "Library/Application Support" / DATA_FOLDER
-        if sys.platform == "win32":
+        if is_windows():
             usual_base = os.environ.get("LOCALAPPDATA") or home / "AppData/Local"
             other_base = os.environ.get("APPDATA") or home / "AppData/Roaming"
         else:

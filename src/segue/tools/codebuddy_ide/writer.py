@@ -1,7 +1,6 @@
 """Write a copy for CodeBuddy IDE: a conversation's folder, and an entry in its workspace's index."""
 
 import shutil
-import sys
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -12,6 +11,7 @@ from segue.core.errors import SegueError
 from segue.core.files import private_file
 from segue.core.leftovers import cleared_after_kill
 from segue.core.paths import workspace_key
+from segue.core.system import is_windows
 from segue.core.times import iso
 from segue.tools.codebuddy_ide.layout import files_of
 from segue.tools.codebuddy_ide.sidebar import Sidebar, open_sidebar
@@ -108,7 +108,7 @@ class CodeBuddyIdeWriter(Writer):
             owner = workspace_of(folder)
             if owner and workspace_key(owner) == workspace_key(workspace):
                 return folder
-        if sys.platform == "win32":  # it is not known how the IDE spells a Windows path before hashing it
+        if is_windows():  # it is not known how the IDE spells a Windows path before hashing it
             message = f"CodeBuddy IDE might not list a copy: it has no conversation in {workspace} yet."
             hint = "Open that folder in the IDE, send one message and try again."
             raise SegueError("tool_unavailable", message, hint)

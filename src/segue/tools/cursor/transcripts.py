@@ -21,6 +21,7 @@ from segue.conversation.model import Message
 from segue.conversation.overview import Ending
 from segue.core import jsonl
 from segue.core.coerce import as_dict, as_text
+from segue.core.system import is_windows
 from segue.tools.cursor_cli.exports import TRANSCRIPTS_FOLDER
 from segue.tools.cursor_cli.records import END_OF_TURN_TYPES, Record, ending_for_error, ending_of, messages_of
 from segue.tools.reader import Glance, Reading, first_prompt
@@ -77,7 +78,7 @@ def _find_workspace(project: Path) -> str | None:
 
     slug = _slug(project.name)
     top = ""
-    if os.name == "nt":
+    if is_windows():
         drive, _, slug = slug.partition("-")
         top = f"{drive}:"
     folders = list(_matching_folders(top, slug))

@@ -8,10 +8,10 @@ They are under `~/.cursor`:
 """
 
 import os
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 
+from segue.core.system import is_windows
 from segue.tools.store import Ref, Store, files, log_of
 
 DATABASE = "store.db"
@@ -29,7 +29,7 @@ class CursorCliStore(Store):
     def default_root(self) -> Path:
         """Return `$XDG_CONFIG_HOME/cursor` if that variable is set, and otherwise `~/.cursor`."""
         config = os.environ.get("XDG_CONFIG_HOME")
-        if config and sys.platform != "win32":
+        if config and not is_windows():
             return Path(config) / "cursor"
         return Path.home() / ".cursor"
 

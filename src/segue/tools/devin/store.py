@@ -1,12 +1,12 @@
 """Find Devin CLI's databases, and list the conversations in them."""
 
 import os
-import sys
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from segue.core.system import is_macos, is_windows
 from segue.tools.store import Ref, Store
 
 if TYPE_CHECKING:
@@ -114,12 +114,12 @@ def _subagents(database: "Connection", parent: dict[str, Any]) -> Iterator[dict[
 
 def _data_folders() -> list[Path]:
     """Return the folders where Devin may keep its data on this system, the usual folder first."""
-    if sys.platform == "win32":
+    if is_windows():
         app_data = os.environ.get("APPDATA") or Path.home() / "AppData/Roaming"
         return [Path(app_data) / "devin"]
     data_home = os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share"
     folders = [Path(data_home) / "devin"]
-    if sys.platform == "darwin":  # Devin's versions differ in which folder they use here
+    if is_macos():  # Devin's versions differ in which folder they use here
         folders.append(Path.home() / "Library/Application Support/devin")
     return folders
 

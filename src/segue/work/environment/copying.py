@@ -6,17 +6,17 @@ These are real copies. A link, hard or symbolic, would let a builder or a check 
 import os
 import re
 import shutil
-import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from urllib.parse import quote
 
 from segue.core.errors import SegueError
+from segue.core.system import is_macos
 from segue.work.agents.supervising import Watch, supervise
 from segue.work.environment.layout import Layout
 
 # With this option, a file system that can share blocks between files copies at once and uses no more space.
-CLONE_OPTION = "-c" if sys.platform == "darwin" else "--reflink=auto"
+CLONE_OPTION = "-c" if is_macos() else "--reflink=auto"
 MAX_REWRITTEN_BYTES = 8 << 20
 NAME_CHARACTER = rb"[\w.~%+@\x80-\xff-]"
 
