@@ -75,7 +75,7 @@ if TYPE_CHECKING:
     from segue.history.reading import read
     from segue.history.rollback import Removed as RemovedCopy
     from segue.history.rollback import rollback
-    from segue.history.searching import Hit, Hits, search
+    from segue.history.searching import Correction, Hit, Hits, search
     from segue.history.team.publishing import archive_publish
     from segue.history.team.searching import search_team
     from segue.history.threads.prune import PrunedCopy, Pruning, prune
@@ -159,6 +159,7 @@ __all__ = [
     "ConversationListing",
     "Copy",
     "CopyBatch",
+    "Correction",
     "Credit",
     "DemoStep",
     "Diagnosis",

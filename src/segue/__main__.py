@@ -16,10 +16,8 @@ def main() -> int:
 
 
 def _run(words: list[str]) -> int:
-    if not words and sys.stdin.isatty() and sys.stdout.isatty():
-        from segue.picker.main import pick
-
-        return pick()
+    if _opens_picker(words):
+        return _pick(words)
 
     name = words[0] if words else None
     wants_help = "-h" in words or "--help" in words
@@ -38,6 +36,36 @@ def _run(words: list[str]) -> int:
     status = run_command()
     gc.freeze()  # otherwise Python searches every object for cycles once more as it exits
     return status
+
+
+def _opens_picker(words: list[str]) -> bool:
+    """Say whether this is a terminal, and the command line is empty or starts with one of the picker's flags."""
+    if words and not words[0].startswith("--"):
+        return False
+    if not (sys.stdin.isatty() and sys.stdout.isatty()):
+        return False
+    from segue.cli.picker_flags import is_picker_flag
+
+    return not words or is_picker_flag(words[0])
+
+
+def _pick(words: list[str]) -> int:
+    from segue.cli import options, output
+    from segue.cli.main import report_failure
+    from segue.cli.picker_flags import parse_picker_flags
+    from segue.core.errors import SegueError
+    from segue.history.filters import checked_filters
+    from segue.picker.main import pick
+
+    try:
+        args = parse_picker_flags(words)
+        typed_filters = options.filters_in(args)
+        without = typed_filters.pop("without")
+        filters = checked_filters(**typed_filters)
+    except SegueError as error:
+        return report_failure(error, as_json=False)
+    with output.progress("Reading") as advance:
+        return pick(filters, without, args.dates, advance)
 
 
 if __name__ == "__main__":

@@ -34,6 +34,12 @@ def test_history_and_mail_over_stdio(project, home):
             first = await call("list", limit=1)
             assert (await call("list", offset=first["next_offset"]))["conversations"][0]["title"] == "Otters"
             assert (await call("search", query="herons"))["hits"][0]["id"] == file.id
+            assert (await call("search", query="hreons"))["corrected"]["hits"][0]["id"] == file.id
+            assert (await call("search", query="herons", branch="absent"))["hits"] == []
+            without_herons = await call("list", without=["herons"], model="m", archived=True)
+            assert [row["title"] for row in without_herons["conversations"]] == ["Otters"]
+            no_team = await client.call_tool("search", {"query": "herons", "team": True})
+            assert "no_team_index" in no_team.content[0].text
             page = await call("show", id=file.id)
             assert "The end." not in page["text"]
             assert "The end." in (await call("show", id=file.id, offset=page["next_offset"]))["text"]

@@ -3,6 +3,7 @@ import asyncio
 import pytest
 
 import segue
+from segue.history.filters import checked_filters
 from segue.history.live_search import Browser
 from segue.picker import views
 from segue.picker.app import Picker
@@ -21,11 +22,14 @@ def files(workspace, home, monkeypatch):
     return heron, ClaudeFile("/elsewhere").turn("Feed the otters").turn("Again").turn("And again")
 
 
-def drive(*keys, size=(80, 24)):
+def drive(*keys, size=(80, 24), without=(), dates=False, **typed_filters):
     """Press keys, waiting each time until the screen has caught up. Returns the app."""
 
     async def session():
-        app = Picker(Browser())
+        filters = checked_filters(**typed_filters)
+        browser = Browser()
+        browser.narrow(filters, without)
+        app = Picker(browser, filters, without, dates)
         async with app.run_test(size=size) as pilot:
             for key in [None, *keys]:
                 await pilot.press(*[key] if key else [])
@@ -115,3 +119,12 @@ def test_it_asks_before_opening_another_folder(files, home, monkeypatch):
     assert drive("down", "enter", "escape").return_value is None
     assert drive("down", "enter", "enter").return_value.here is False
     assert Browser().ready(*drive("down", "enter", "down", "enter").return_value).workspace == str(home)
+
+
+def test_filters_from_the_command_line_narrow_the_list_and_the_search(files):
+    heron, otter = files
+    otter.user("More herons", gitBranch="feeding")
+    assert [item.about.id for item in drive(*"herons", branch="feeding").items] == [otter.id]
+    app = drive(without=["otters"], dates=True)
+    assert [item.about.id for item in app.items] == [heron.id]
+    assert f"{heron.at.astimezone():%Y-%m-%d}" in app.rows.get_option_at_index(0).prompt.plain

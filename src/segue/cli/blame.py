@@ -8,7 +8,8 @@ import argparse
 from collections.abc import Iterator
 
 from segue.cli import options
-from segue.cli.output import COMMIT_LENGTH, Result, fitted, progress, table
+from segue.cli.columns import fitted
+from segue.cli.output import COMMIT_LENGTH, Result, progress, table
 from segue.conversation.labels import short_id
 from segue.core.errors import SegueError
 from segue.core.serialize import to_json

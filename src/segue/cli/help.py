@@ -30,6 +30,7 @@ def overview(width: int | None = None) -> str:
     purpose = "Stop in one coding agent and continue in another, with the whole conversation."
     more = (
         "With no command, in a terminal, segue opens a picker that searches as you type. "
+        "The picker takes the filters of segue list, as in segue --here --branch main. "
         "Run segue COMMAND --help for a command's details, or segue --version for the version."
     )
     name_width = max(len(name) for group in GROUPS.values() for name in group)

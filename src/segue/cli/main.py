@@ -23,8 +23,7 @@ def main(argv: list[str] | None = None) -> int:
         output.show(result, as_json)
         return result.status
     except SegueError as error:
-        output.show_error(error, as_json)
-        return EXIT_USAGE if error.code == "usage" else EXIT_FAILURE
+        return report_failure(error, as_json)
     except KeyboardInterrupt:
         return output.EXIT_INTERRUPTED
     except BrokenPipeError:  # the reader left, as in `segue show | head`
@@ -34,6 +33,12 @@ def main(argv: list[str] | None = None) -> int:
 
         output.show_error(explain_failure(error), as_json)
         return EXIT_FAILURE
+
+
+def report_failure(error: SegueError, as_json: bool) -> int:
+    """Print an expected failure, and return its exit status."""
+    output.show_error(error, as_json)
+    return EXIT_USAGE if error.code == "usage" else EXIT_FAILURE
 
 
 def _asks_for_json(words: list[str]) -> bool:

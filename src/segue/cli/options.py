@@ -102,6 +102,11 @@ def filters_in(args: argparse.Namespace) -> dict[str, Any]:
     return {name: getattr(args, name) for name in FILTERS}
 
 
+def add_dates(parser: argparse.ArgumentParser) -> None:
+    """Add --dates, for a command that otherwise prints ages."""
+    parser.add_argument("--dates", action="store_true", help="print dates, such as 2026-04-15, in place of ages")
+
+
 def add_place(parser: argparse.ArgumentParser) -> None:
     """Add --here and --cwd, which narrow a command to one workspace."""
     place = parser.add_mutually_exclusive_group()

@@ -2,18 +2,17 @@
 
 import argparse
 import io
-import os
 import sys
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from typing import NamedTuple
 
+from segue.cli.columns import fitted, width_of
 from segue.core.errors import SegueError
 from segue.core.serialize import json_pieces, to_json
 from segue.core.terminal import inert, one_line
 
 EXIT_INTERRUPTED = 130  # what a shell reports after Ctrl-C
-DEFAULT_WIDTH = 80
 MAX_REDRAWS = 100  # of one progress bar
 COMMIT_LENGTH = 10  # characters shown of a commit's id
 
@@ -21,7 +20,8 @@ COMMIT_LENGTH = 10  # characters shown of a commit's id
 class Result(NamedTuple):
     """What a command produced: `data` for --json, `lines` and `warnings` for a person, and the exit `status`.
 
-    The output is written inside `delivery`, which so learns whether the writing succeeded.
+    The output is written inside `delivery`, which so learns whether the writing succeeded. In a terminal, the
+    lines go to the pager if `is_paged` is set.
     """
 
     data: object
@@ -29,6 +29,7 @@ class Result(NamedTuple):
     warnings: Iterable[str] = ()
     status: int = 0
     delivery: AbstractContextManager[object] = nullcontext()
+    is_paged: bool = False
 
 
 def add_json_flag(parser: argparse.ArgumentParser, default: object = False) -> None:
@@ -50,6 +51,10 @@ def show(result: Result, as_json: bool) -> None:
         if as_json:
             sys.stdout.writelines(json_pieces({"data": result.data}))
             sys.stdout.write("\n")
+        elif result.is_paged and sys.stdout.isatty():
+            from segue.cli.pager import page
+
+            page(inert(line) + "\n" for line in result.lines)
         else:
             sys.stdout.writelines(inert(line) + "\n" for line in result.lines)
         sys.stdout.flush()
@@ -88,12 +93,12 @@ def can_prompt(args: argparse.Namespace) -> bool:
 def table(rows: Sequence[Sequence[str]], right_aligned: Container[int] = ()) -> Iterator[str]:
     """Yield the rows with their columns aligned. In a terminal, a row that is too long is cut."""
     clean_rows = [[one_line(cell) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*clean_rows, strict=True)]
+    widths = [max(map(width_of, column)) for column in zip(*clean_rows, strict=True)]
     for row in clean_rows:
-        padded = [
-            cell.rjust(widths[column]) if column in right_aligned else cell.ljust(widths[column])
-            for column, cell in enumerate(row)
-        ]
+        padded = []
+        for column, cell in enumerate(row):
+            padding = " " * (widths[column] - width_of(cell))
+            padded.append(padding + cell if column in right_aligned else cell + padding)
         yield fitted("  ".join(padded).rstrip())
 
 
@@ -107,16 +112,6 @@ def bar(share: float, width: int) -> str:
 def indented(text: str, margin: str) -> list[str]:
     """Split text into lines, each beginning with `margin`."""
     return [margin + line for line in text.splitlines()]
-
-
-def fitted(line: str) -> str:
-    """Cut a line to the terminal's width. Output that goes to a pipe or a file is never cut."""
-    if not sys.stdout.isatty():
-        return line
-    width = os.get_terminal_size().columns or DEFAULT_WIDTH
-    if len(line) <= width:
-        return line
-    return line[: width - 1] + "…"
 
 
 @contextmanager
@@ -139,6 +134,7 @@ def progress(label: str) -> Iterator[Callable[[int, int], None]]:
             bar.update(bar.task_ids[0], completed=done, total=total, refresh=done % redraw_every == 0)
             if done == total:  # clear the bar now, because a question may follow
                 bar.stop()
+                bar = None  # so that a further piece of work gets a new bar
 
     try:
         yield advance

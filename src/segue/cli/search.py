@@ -8,9 +8,10 @@ import argparse
 from collections.abc import Iterator
 
 from segue.cli import options
+from segue.cli.columns import fits, fitted, wrapped
 from segue.cli.move_hints import move_hints
-from segue.cli.output import Result, fitted, progress
-from segue.conversation.labels import age, flags, project, short_id
+from segue.cli.output import Result, progress
+from segue.conversation.labels import flags, project, short_id, when
 from segue.core.errors import SegueError
 from segue.core.terminal import one_line
 from segue.history.searching import Hit, search
@@ -18,6 +19,7 @@ from segue.history.searching import Hit, search
 EXAMPLES = {
     "segue search rate limiter": "Find conversations with both words",
     "segue search '\"connection refused\"' --here --since 2w": "Find a phrase in this workspace's last two weeks",
+    "segue search timeout --file src/db.py --not flaky": "Narrow a search by a file, and leave a word out",
     "segue search --team flaky login test": "Search what your whole organization archived",
 }
 MAX_FAILURES_SHOWN = 3
@@ -28,6 +30,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("query", metavar="QUERY", nargs="*", help="the words to look for")
     options.add_filters(parser)
     options.add_limit(parser, 20)
+    options.add_dates(parser)
     parser.add_argument("--team", action="store_true", help="search your team's shared index instead of this machine")
     parser.add_argument("--wait", action="store_true", help="finish the index first, so that the ranking is final")
 
@@ -53,29 +56,38 @@ def run(args: argparse.Namespace) -> Result:
     hidden = len(found.failures) - MAX_FAILURES_SHOWN
     if hidden > 0:
         warnings.append(f"{hidden} more could not be read. Run segue index to see them.")
-    if not found.hits:
+    if not (found.hits or found.corrected):
         warnings += move_hints(args.cwd)
     if found.indexing:
         warnings.append("Still indexing, so better matches may exist. Add --wait for the final ranking.")
-    data = {"hits": found.hits, "failures": found.failures, "indexing": found.indexing}
-    return Result(data, _lines(found.hits), warnings)
+    data = {"hits": found.hits, "failures": found.failures, "indexing": found.indexing, "corrected": found.corrected}
+    if found.corrected:
+        notice = one_line(f"Nothing found for {query}. Showing the results for: {found.corrected.query}")
+        return Result(data, [*wrapped(notice), "", *_lines(found.corrected.hits, args.dates)], warnings)
+    return Result(data, _lines(found.hits, args.dates), warnings)
 
 
 def _search_team(query: str, args: argparse.Namespace) -> Result:
     from segue.history.team.searching import search_team  # here, so that a local search does not wait for the import
 
     found = search_team(query, **options.filters_in(args), limit=args.limit)
-    return Result(found, _lines(found.hits))
+    return Result(found, _lines(found.hits, args.dates))
 
 
-def _lines(hits: list[Hit]) -> Iterator[str]:
+def _lines(hits: list[Hit], dates: bool) -> Iterator[str]:
     """Yield each hit's title, its snippet and the command that shows it."""
     if not hits:
         yield "Nothing found."
     for hit in hits:
-        facts = [hit.tool, age(hit.updated_at), project(hit.workspace), f"score {hit.score:g}"]
+        facts = [hit.tool, when(hit.updated_at, dates), project(hit.workspace), f"score {hit.score:g}"]
         facts += [f"also {copy.tool} {short_id(copy.id)}" for copy in hit.copies]
         command = one_line(f"segue show {short_id(hit.id)} --at {hit.message}")
         yield fitted(one_line(flags(hit) + hit.title))
-        yield fitted(f"  {hit.snippet}")
-        yield f"  {command}  ({one_line(', '.join(facts))})\n"
+        yield from wrapped(f"  {hit.snippet}", margin="  ")
+        details = f"({one_line(', '.join(facts))})"
+        if fits(f"  {command}  {details}"):
+            yield f"  {command}  {details}"
+        else:  # the command is never broken, so that it can be copied
+            yield f"  {command}"
+            yield from wrapped(f"  {details}", margin="  ")
+        yield ""

@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from typing import NoReturn
 
 from segue.cli import options, run_report
-from segue.cli.output import Result, fitted, show, table
+from segue.cli.columns import fitted
+from segue.cli.output import Result, show, table
 from segue.commands.status import AgentState, LastCheckpoint, Status, status
 from segue.conversation.labels import age, short_id
 from segue.core.errors import SegueError

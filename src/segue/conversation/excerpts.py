@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from segue.conversation.marks import is_note
-from segue.conversation.model import Image, Message, Part, Summary, Text, ToolCall, ToolResult
+from segue.conversation.model import Image, Message, Part, Summary, Text, ToolCall, ToolResult, is_prompt
 
 LINE_LENGTH = 160
 AROUND_MATCH = 120  # characters on each side
@@ -31,6 +31,9 @@ def outline(messages: Iterable[Message], first_number: int = 0) -> list[Excerpt]
                 text = _cut(_text_of(part), 0, LINE_LENGTH)
                 excerpts.append(Excerpt(number=number, kind=_kind_of(part, message), text=text))
                 break
+        else:
+            if is_prompt(message):  # it has only an image
+                excerpts.append(Excerpt(number=number, kind="prompt", text="(image)"))
     return excerpts
 
 

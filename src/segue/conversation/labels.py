@@ -83,6 +83,16 @@ def age(time: datetime) -> str:
     return "now"
 
 
+def date(time: datetime) -> str:
+    """Write a time's day in the local zone, as in "2026-04-15"."""
+    return f"{time.astimezone():%Y-%m-%d}"
+
+
+def when(time: datetime, as_date: bool) -> str:
+    """Write a time as a date, or else as an age."""
+    return date(time) if as_date else age(time)
+
+
 def token_count(count: int) -> str:
     """Write a number of tokens for people, as in "950", "12.5k" or "1.2M"."""
     for unit, unit_tokens in TOKENS_IN.items():

@@ -65,6 +65,11 @@ def render_lines(
     return map(inert, writers[format](about.title, facts, messages))
 
 
+def message_lines(message: Message) -> Iterator[str]:
+    """Yield one message as text, in the pieces that `render_lines` would yield."""
+    return map(inert, _message_text(message))
+
+
 def blocks(message: Message) -> Iterator[Block]:
     """Yield a block for each part of a message, and for each image in a result."""
     for part in message.parts:
@@ -78,10 +83,14 @@ def _text_lines(title: str, facts: list[str], messages: Iterable[Message]) -> It
     yield title
     yield from facts
     for message in messages:
-        if heading := _heading(message):
-            yield f"\n── {heading}"
-        for block in blocks(message):
-            yield _text_block(block)
+        yield from _message_text(message)
+
+
+def _message_text(message: Message) -> Iterator[str]:
+    if heading := _heading(message):
+        yield f"\n── {heading}"
+    for block in blocks(message):
+        yield _text_block(block)
 
 
 def _text_block(block: Block) -> str:

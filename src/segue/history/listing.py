@@ -2,18 +2,16 @@
 
 import os
 from collections.abc import Callable, Sequence
-from contextlib import closing
 from datetime import datetime
 from typing import NamedTuple
 
 from segue.conversation.overview import Overview
 from segue.core.errors import SegueError
 from segue.history.archive.store import Archive
-from segue.history.filters import checked_filters, unwanted_terms
+from segue.history.filters import checked_filters
 from segue.history.index.catalog import Catalog, RowFilter
-from segue.history.index.tokens import Term
-from segue.history.narrowing import narrowed
-from segue.history.stores import Failure, chosen_tools, every_tool
+from segue.history.narrowing import narrowed, without_words
+from segue.history.stores import Failure, chosen_tools
 from segue.history.threads.rows import ThreadRows
 from segue.tools.registry import tool_named
 from segue.tools.tool import Tool
@@ -60,8 +58,7 @@ def list_conversations(
     keep = catalog.row_filter(cwd, filters.since, subagents)
     if archived and tool is not None:  # the archive has conversations of every tool
         keep = _only_tool(tool_named(tool).name, keep, catalog)
-    if unwanted := unwanted_terms(without):
-        keep = _without(unwanted, keep, progress)
+    keep = without_words(keep, without, progress)
     keep = narrowed(keep, catalog, filters, progress)
     thread_rows = ThreadRows(catalog)
     newest = thread_rows.newest_threads(keep, end) if threads else catalog.newest(keep, end)
@@ -82,17 +79,6 @@ def _tools_and_archive(name: str | None) -> list[Tool]:
 def _only_tool(name: str, keep: RowFilter, catalog: Catalog) -> RowFilter:
     """Narrow the filter `keep` to the conversations that ran in one tool."""
     return lambda rows: [row for row in keep(rows) if catalog.found[row.key].ref.tool == name]
-
-
-def _without(unwanted: list[Term], keep: RowFilter, progress: Callable[[int, int], None] | None) -> RowFilter:
-    """Narrow the filter `keep` to the conversations that have none of the terms. This waits for the search index."""
-    from segue.history.index.fulltext import FullText
-    from segue.history.index.ranking import keys_with_any
-
-    with closing(FullText(Catalog(every_tool()))) as index:
-        index.refresh(progress)
-        excluded = keys_with_any(index, unwanted)
-    return lambda rows: keep([row for row in rows if row.key not in excluded])
 
 
 def checked_limit(limit: int) -> int | None:

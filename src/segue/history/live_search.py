@@ -3,7 +3,7 @@
 import os
 import threading
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 from typing import NamedTuple
 
@@ -17,12 +17,14 @@ from segue.history.archive.store import Archive
 from segue.history.carry import carry
 from segue.history.copying import Copy, Options, copy_found, writable
 from segue.history.drafting import contents_of
+from segue.history.filters import Filters
 from segue.history.index import background
 from segue.history.index.catalog import Catalog, Row, RowFilter
 from segue.history.index.fulltext import Progress
 from segue.history.index.provisional import ProvisionalIndex
 from segue.history.index.tokens import parse
 from segue.history.moves.record import Moves
+from segue.history.narrowing import narrowed, without_words
 from segue.history.reading import messages
 from segue.history.searching import Hit, Searcher, provisional_hits
 from segue.history.stores import Found, every_tool, find
@@ -71,9 +73,16 @@ class Browser:
         self._rows = list(self._catalog.rows.values())  # loaded now, before several threads use the catalog
         self._searcher = Searcher(self._catalog)
         self._threads = ThreadRows(self._catalog)
+        self._left_out: set[bytes] = set()
         self._indexed = threading.Event()
         self._is_index_needed = threading.Event()
         self._query_lock = threading.Lock()
+
+    def narrow(self, filters: Filters, without: Sequence[str], progress: Progress | None = None) -> None:
+        """From now on, offer only the conversations that pass the filters. `items` takes the tool and the workspace."""
+        keep = without_words(self._catalog.row_filter(cwd=None, since=filters.since), without, progress)
+        keep = narrowed(keep, self._catalog, filters, progress)
+        self._left_out = set(self._catalog.rows) - {row.key for row in keep(self._rows)}
 
     def prepare(self, progress: Progress) -> None:
         """Bring the full-text index up to date. A large backlog is left to the background indexer, and watched."""
@@ -85,7 +94,11 @@ class Browser:
 
     def items(self, query: str, tool: str | None, workspace: str | None, cancelled: Callable[[], bool]) -> list[Item]:
         """Return the best matches for `query`, or the newest threads if the query has no words."""
-        keep = self._searcher.row_filter(tool, workspace, since=None)
+        keep_in_tool_and_place = self._searcher.row_filter(tool, workspace, since=None)
+
+        def keep(rows: list[Row]) -> list[Row]:
+            return keep_in_tool_and_place([row for row in rows if row.key not in self._left_out])
+
         if not parse(query):
             top_level = [row for row in keep(self._rows) if not row.parent and not self._is_pruned(row)]
             top_level.sort(key=lambda row: row.updated_at, reverse=True)

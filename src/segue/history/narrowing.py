@@ -1,9 +1,11 @@
-"""Apply the filters that a catalog's own filter does not know: `until`, `branch`, `file` and `model`."""
+"""Apply the filters that a catalog's own filter does not know: `until`, `branch`, `file`, `model` and `without`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import closing
 
-from segue.history.filters import Filters
+from segue.history.filters import Filters, unwanted_terms
 from segue.history.index.catalog import Catalog, Row, RowFilter
+from segue.history.stores import every_tool
 
 
 def narrowed(
@@ -27,6 +29,20 @@ def narrowed(
         return [row for row in rows if row.key in matching]
 
     return keep_matching
+
+
+def without_words(keep: RowFilter, words: Sequence[str], progress: Callable[[int, int], None] | None) -> RowFilter:
+    """Narrow the filter `keep` to the conversations that have none of the words. This waits for the search index."""
+    unwanted = unwanted_terms(words)
+    if not unwanted:
+        return keep
+    from segue.history.index.fulltext import FullText
+    from segue.history.index.ranking import keys_with_any
+
+    with closing(FullText(Catalog(every_tool()))) as index:
+        index.refresh(progress)
+        excluded = keys_with_any(index, unwanted)
+    return lambda rows: keep([row for row in rows if row.key not in excluded])
 
 
 def _before(end: float, keep: RowFilter) -> RowFilter:

@@ -49,6 +49,13 @@ class Hit(NamedTuple):
     author: str | None
 
 
+class Correction(NamedTuple):
+    """A query whose misspelled words were replaced by the nearest words in the index, and that query's hits."""
+
+    query: str
+    hits: list[Hit]
+
+
 class _HitsAndFailures(NamedTuple):
     hits: list[Hit]
     failures: list[Failure]
@@ -58,10 +65,12 @@ class Hits(_HitsAndFailures):
     """The hits, best first, and the stores or conversations that could not be searched.
 
     `indexing` is true if the index was still being built, so that the scores and the order are provisional.
-    It is no member of the tuple, so that `hits, failures = search(...)` works.
+    `corrected` is set if there are no hits, but the query has hits once its spelling is corrected.
+    Neither is a member of the tuple, so that `hits, failures = search(...)` works.
     """
 
     indexing: bool = False
+    corrected: Correction | None = None
 
 
 def search(
@@ -102,7 +111,24 @@ def search(
             index.recover(rebuild=False, progress=progress)
         hits = searcher.hits(query, keep, end)
         failures = dict.fromkeys(searcher.catalog.failures + index.failures())  # a filter may have met the same fault
-        return Hits(hits=list(hits.values()), failures=list(failures))
+        answer = Hits(hits=list(hits.values()), failures=list(failures))
+        if not hits:
+            answer.corrected = _correction(searcher, query, keep, end)
+        return answer
+
+
+def _correction(searcher: "Searcher", query: str, keep: RowFilter, limit: int | None) -> Correction | None:
+    """Search again with the misspelled words corrected. Returns None if that gives no hits either."""
+    from segue.history.correcting import Corrector
+
+    corrector = Corrector(searcher.index)
+    with suppress(sqlite3.Error):  # a busy or damaged index, and a correction is not worth a wait
+        if corrected := corrector.corrected(query):
+            terms = parse(corrected)
+            hits = searcher.hits_as_indexed(terms, lambda rows: corrector.showing_the_corrections(keep(rows)), limit)
+            if hits:
+                return Correction(query=corrected, hits=list(hits.values()))
+    return None
 
 
 def _answer_first(searcher: "Searcher", query: str, keep: RowFilter, limit: int, quick: bool) -> Hits | None:

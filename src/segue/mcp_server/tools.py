@@ -2,7 +2,7 @@
 
 import io
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Annotated
 
 from pydantic import Field
@@ -16,6 +16,7 @@ from segue.history.carry import carry
 from segue.history.listing import list_conversations
 from segue.history.searching import search
 from segue.history.streaming import stream
+from segue.history.team.searching import search_team
 from segue.mail.mailbox import Mailbox, send
 from segue.mail.names import agent_name
 from segue.mcp_server.wire import MailAnswer
@@ -37,6 +38,13 @@ LineNumber = Annotated[int | None, Field(ge=1)]
 ToolName = Annotated[str | None, Field(description="Look only in this tool: claude, codex, gemini, ...")]
 Folder = Annotated[str | None, Field(description="The project's folder, as a full path")]
 Since = Annotated[str | None, Field(description="Only conversations updated since an age, such as 2d, or a date")]
+Until = Annotated[str | None, Field(description="Only conversations last updated by an age or a date, such as 2026-04")]
+Branch = Annotated[str | None, Field(description="Only conversations that were on this git branch")]
+File = Annotated[str | None, Field(description="Only conversations that read or edited this path, such as src/cart.py")]
+Model = Annotated[str | None, Field(description="Only conversations with a model that has this in its name")]
+Without = Annotated[Sequence[str], Field(description="Leave out conversations that contain any of these words")]
+Archived = Annotated[bool, Field(description="Include the conversations that are only in the archive")]
+Team = Annotated[bool, Field(description="Search the team's shared index instead of this machine")]
 Sender = Annotated[str | None, Field(description="Your name. The default is your tool's name")]
 
 
@@ -47,11 +55,33 @@ class Tools:
         self._tool = tool
 
     def list(
-        self, tool: ToolName = None, cwd: Folder = None, since: Since = None, limit: Limit = 20, offset: Offset = 0
+        self,
+        tool: ToolName = None,
+        cwd: Folder = None,
+        since: Since = None,
+        limit: Limit = 20,
+        offset: Offset = 0,
+        until: Until = None,
+        branch: Branch = None,
+        file: File = None,
+        model: Model = None,
+        without: Without = (),
+        archived: Archived = False,
     ) -> object:
         """List every coding agent's conversations, newest first. With cwd, list only that workspace's."""
         end = offset + limit
-        listing = list_conversations(tool=tool, cwd=cwd, since=since, limit=end + 1)  # one more reveals a next page
+        listing = list_conversations(
+            tool=tool,
+            cwd=cwd,
+            since=since,
+            until=until,
+            branch=branch,
+            file=file,
+            model=model,
+            without=without,
+            archived=archived,
+            limit=end + 1,  # one more reveals a next page
+        )
         return {
             "conversations": listing.conversations[offset:end],
             "next_offset": _next_offset(len(listing.conversations), end),
@@ -66,16 +96,38 @@ class Tools:
         since: Since = None,
         limit: Limit = 10,
         offset: Offset = 0,
+        until: Until = None,
+        branch: Branch = None,
+        file: File = None,
+        model: Model = None,
+        without: Without = (),
+        team: Team = False,
     ) -> object:
         """Search what any agent said, ran or saw. All words must match; "phrases" and prefix* work.
 
-        To read a hit, call show with the hit's id as id, and its message as at.
+        To read a hit, call show with the hit's id as id, and its message as at. If a word seems misspelled, hits is
+        empty, and corrected has the nearest query and its hits.
         """
         end = offset + limit
-        found = search(query, tool=tool, cwd=cwd, since=since, limit=end + 1)
+        find = search_team if team else search
+        found = find(
+            query,
+            tool=tool,
+            cwd=cwd,
+            since=since,
+            until=until,
+            branch=branch,
+            file=file,
+            model=model,
+            without=without,
+            limit=end + 1,
+        )
+        corrected = found.corrected
+        all_hits = corrected.hits if corrected else found.hits
         return {
             "hits": found.hits[offset:end],
-            "next_offset": _next_offset(len(found.hits), end),
+            "corrected": corrected._replace(hits=corrected.hits[offset:end]) if corrected else None,
+            "next_offset": _next_offset(len(all_hits), end),
             "failures": found.failures[:MAX_FAILURES],
             "indexing": found.indexing,
         }

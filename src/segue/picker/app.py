@@ -1,7 +1,8 @@
 """The screen. Reading and searching run in threads, so typing never waits for them."""
 
+import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import ClassVar, NamedTuple
 
@@ -16,12 +17,14 @@ from textual.worker import get_current_worker
 from segue.conversation.labels import project, short_id
 from segue.core.errors import SegueError
 from segue.core.terminal import inert, one_line
+from segue.history.filters import Filters
 from segue.history.index.tokens import Term, parse
 from segue.history.live_search import Browser, Cancelled, Item
 from segue.picker import views
 from segue.picker.chooser import Chooser
 
 PROGRESS_SECONDS = 0.2  # between updates of the indexing count
+NO_FILTERS = Filters()
 
 
 class Choice(NamedTuple):
@@ -57,13 +60,17 @@ class Picker(App[Choice]):
     .-wide #scroll { border-top: none; border-left: solid $primary; }
     """
 
-    def __init__(self, browser: Browser) -> None:
+    def __init__(
+        self, browser: Browser, filters: Filters = NO_FILTERS, without: Sequence[str] = (), dates: bool = False
+    ) -> None:
         super().__init__()
         self.browser = browser
         self.items: list[Item] = []
         self.terms: list[Term] = []
-        self.tool = ""
-        self.workspace = ""
+        self.tool = filters.tool or ""
+        self.workspace = os.path.abspath(os.path.expanduser(filters.cwd)) if filters.cwd else ""
+        self.other_filters = views.filter_labels(filters, without)
+        self.dates = dates
         self.indexing = ""
         self.is_searching = False
         self.resumes_when_found = False
@@ -242,7 +249,7 @@ class Picker(App[Choice]):
         self.items = items
         self.terms = terms
         self.is_searching = False
-        self.rows.set_options([views.row(item.about, terms) for item in items])
+        self.rows.set_options([views.row(item.about, terms, self.dates) for item in items])
         self.rows.highlighted = 0 if items else None
         self.show_preview(Text())
         self.show_status()
@@ -264,7 +271,7 @@ class Picker(App[Choice]):
         place = project(self.workspace) if self.workspace else "all workspaces"
         is_provisional = any(item.is_provisional for item in self.items)
         more = "+" if is_provisional or len(self.items) == self.browser.LIMIT else ""
-        facts = [f"{len(self.items)}{more} found", self.tool or "all tools", place]
+        facts = [f"{len(self.items)}{more} found", self.tool or "all tools", place, *self.other_filters]
         if self.indexing:
             facts.append(self.indexing)
         if self.indexing and self.is_searching:  # the count belongs to an earlier query

@@ -1,9 +1,11 @@
 """Run the screen, then become the tool that was chosen."""
 
 import sys
+from collections.abc import Callable, Sequence
 
 from segue.commands.crash_report import explain_failure
 from segue.core.terminal import inert, wait_for_enter
+from segue.history.filters import Filters
 from segue.history.live_search import Browser
 from segue.history.resuming import resume
 from segue.picker.app import Picker
@@ -11,11 +13,15 @@ from segue.picker.app import Picker
 EXIT_INTERRUPTED = 130  # what a shell reports after Ctrl-C
 
 
-def pick() -> int:
-    """Show the picker, then replace this process with the chosen tool. Otherwise return the exit status."""
+def pick(filters: Filters, without: Sequence[str], dates: bool, progress: Callable[[int, int], None]) -> int:
+    """Show the picker, then replace this process with the chosen tool. Otherwise return the exit status.
+
+    `progress(done, total)` is called if a filter must read conversations before the picker can open.
+    """
     try:
         browser = Browser()
-        choice = Picker(browser).run()
+        browser.narrow(filters, without, progress)
+        choice = Picker(browser, filters, without, dates).run()
         if choice:
             ready = browser.ready(*choice)
             for warning in ready.warnings:

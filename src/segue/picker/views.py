@@ -10,6 +10,7 @@ from segue.conversation.model import Context, Message, Part
 from segue.conversation.overview import Overview
 from segue.conversation.render import blocks
 from segue.core.terminal import inert, one_line
+from segue.history.filters import Filters
 from segue.history.index.snippets import first_match, spans
 from segue.history.index.tokens import Term
 
@@ -20,15 +21,15 @@ MAX_LINES = 12
 MAX_CHARACTERS = 600
 
 
-def row(about: Overview, terms: list[Term]) -> Text:
-    """Return a conversation's line in the list."""
+def row(about: Overview, terms: list[Term], dates: bool = False) -> Text:
+    """Return a conversation's line in the list. With `dates`, the line has a date in place of an age."""
     size = labels.size(about.size) if about.size else ""
     project = one_line(labels.project(about.workspace))[:PROJECT_WIDTH]
     flags = labels.thread_flags(about)
     route = f"({labels.route(about.route)}) " if len(about.route) > 1 else ""
     return Text.assemble(
         (f"{about.tool:<9} ", "cyan"),
-        (f"{labels.age(about.updated_at):>4} {size:>7} ", "dim"),
+        (f"{labels.when(about.updated_at, dates):>4} {size:>7} ", "dim"),
         (f" {project:<{PROJECT_WIDTH}} ", "green"),
         (one_line(route) + " " if route else "", "cyan"),
         (one_line(flags) + " " if flags else "", "magenta"),
@@ -51,12 +52,25 @@ def preview(about: Overview, messages: list[Message], terms: list[Term], cost_fa
     return text
 
 
+def filter_labels(filters: Filters, without: Sequence[str]) -> list[str]:
+    """Describe the filters for the status line, except the tool and the workspace, which keys can change."""
+    values = {
+        "since": labels.date(filters.since) if filters.since else None,
+        "before": labels.date(filters.until) if filters.until else None,
+        "branch": filters.branch,
+        "file": filters.file,
+        "model": filters.model,
+        "not": ", ".join(without),
+    }
+    return [f"{name} {value}" for name, value in values.items() if value]
+
+
 def _heading(about: Overview) -> str:
-    """Say where a conversation is, where it came from, and whether it ended on a limit."""
+    """Say when a conversation was used, where it is, where it came from, and whether it ended on a limit."""
     folder = Path(about.workspace or "workspace unknown")
     if Path.home() in folder.parents:
         folder = "~" / folder.relative_to(Path.home())
-    facts = [f"{about.tool} {about.id}", str(folder)]
+    facts = [f"{about.tool} {about.id}", labels.date(about.updated_at), str(folder)]
     if about.copied_from:
         facts.append(f"copied from {about.copied_from.tool} {labels.short_id(about.copied_from.id)}")
     if about.ending and about.ending.kind == "usage_limit":
