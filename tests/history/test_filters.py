@@ -113,3 +113,13 @@ def test_flags(april, may):
 def test_an_empty_filter_is_refused(flag):
     done = run("list", flag, "")
     assert (done.returncode, done.stdout) == (2, "")
+
+
+def test_the_archive_keeps_every_branch_and_scrubs_it(april, home):
+    token = "ghp_" + "aB3dE6gH9" * 4
+    april.user("Once more", gitBranch=f"try/{token}")
+    segue.archive_init()
+    segue.archive_push(april.id)
+    april.path.unlink()
+    assert [hit.id for hit in segue.search("herons", branch="fix/cart").hits] == ["april"]
+    assert segue.search("herons", branch=f"try/{token}").hits == []

@@ -90,6 +90,7 @@ def test_filters(home, database):
     shop = clone_at(home / "shop")
     april = ClaudeFile(shop, at=datetime(2026, 4, 15, tzinfo=UTC)).user("needle one", gitBranch="fix/cart")
     april.assistant(call("c", "Read", file_path=f"{shop}/src/cart.py")).user([answer("c", "text")])
+    april.user("go on", gitBranch="later")
     june = ClaudeFile(clone_at(home / "blog", "git@example.com:team/blog"), at=datetime(2026, 6, 15, tzinfo=UTC))
     june.user("needle two").record("assistant", message={"role": "assistant", "model": "Opus-9", "content": "Done."})
     publish()
@@ -98,6 +99,10 @@ def test_filters(home, database):
     assert ids("needle", limit=1) == ids("needle", since="2026-05") == ids("needle", model="opus") == [june.id]
     assert ids("needle", without=["one", "absent"]) == [june.id]
     assert ids("needle", until="2026-04") == ids("needle", branch="fix/cart") == [april.id]
+    assert ids("needle", branch="later") == [april.id]
+    flags = ["--branch", "later", "--file", "src", "--until", "2026-04"]
+    assert [hit["id"] for hit in run_json("search", "--team", "needle", *flags)["hits"]] == [april.id]
+    assert run_json("search", "--team", "needle", *flags, "--not", "one")["hits"] == []
     assert ids("needle", file="src/cart.py") == ids("needle", file="src") == [april.id]
     assert ids("needle", cwd=clone_at(home / "another-clone")) == [april.id]
     assert ids("needle", file="art.py") == ids("needle", tool="codex") == ids("needle", cwd=home / "absent") == []

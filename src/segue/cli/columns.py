@@ -12,9 +12,11 @@ def width_of(text: str) -> int:
     """Return how many columns a line takes. A Chinese character or an emoji takes two."""
     if text.isascii():
         return len(text)
-    from rich.cells import cell_len
+    import unicodedata  # rich can measure too, but importing it would add a tenth to a list's time
 
-    return cell_len(text)
+    wide = sum(unicodedata.east_asian_width(character) in ("W", "F") for character in text)
+    accents = sum(unicodedata.category(character) == "Mn" for character in text)
+    return len(text) + wide - accents
 
 
 def fits(line: str) -> bool:

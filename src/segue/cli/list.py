@@ -23,6 +23,8 @@ EXAMPLES = {
     "segue list --since 2026-04 --until 2026-04 --dates": "List April's conversations, with their dates",
 }
 MIN_TITLE_WIDTH = 30
+NO_CONVERSATIONS = "No conversations. Run segue tools to see where Segue looks."
+NO_MATCH = "No conversations match."
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -50,13 +52,12 @@ def run(args: argparse.Namespace) -> Result:
     warnings = [f"{failure.tool} could not be listed in full: {failure.message}" for failure in listing.failures]
     if not listing.conversations:
         warnings += move_hints(args.cwd)
+        is_filtered = any(options.filters_in(args).values())
+        return Result(listing, [NO_MATCH if is_filtered else NO_CONVERSATIONS], warnings)
     return Result(listing, _lines(listing.conversations, by_thread, args.dates), warnings)
 
 
 def _lines(conversations: list[Overview], by_thread: bool, dates: bool) -> Iterator[str]:
-    if not conversations:
-        yield "No conversations. Run segue tools to see where Segue looks."
-        return
     rows = [("ID", "TOOL", "DATE" if dates else "AGE", "WORKSPACE", "TITLE")]
     for about in conversations:
         if by_thread:

@@ -62,6 +62,7 @@ class Header(msgspec.Struct, frozen=True, kw_only=True):
     parent: str | None = None
     copied_from: StoredSource | None = None
     git_at_start: GitState | None = None
+    other_git_branches: list[str] | msgspec.UnsetType = msgspec.UNSET  # left out if there are none
     scrubbed: bool = True
 
 

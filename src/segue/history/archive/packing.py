@@ -130,6 +130,7 @@ class Packer:
     ) -> entry.Header:
         """Build the header from plain values, so that every text in it is scrubbed and then validated."""
         source = source_of(found)
+        start = start_state(found, reading)
         fields = about._asdict() | {
             "author": author,
             "repository": location.repository,
@@ -137,9 +138,11 @@ class Packer:
             "ending": about.ending._asdict() if about.ending else None,
             "copied_from": source._asdict() if source else None,
             "usage": reading.usage,
-            "git_at_start": msgspec.to_builtins(start_state(found, reading)),
+            "git_at_start": msgspec.to_builtins(start),
             "scrubbed": self.scrub,
         }
+        if other_branches := reading.branches - {start.branch if start else None}:
+            fields["other_git_branches"] = sorted(other_branches)
         try:
             return msgspec.convert(self._scrub_fields(fields) if self.scrub else fields, entry.Header)
         except msgspec.ValidationError as error:
@@ -162,6 +165,8 @@ class Packer:
     def _scrub_fields(self, value: object) -> object:
         if isinstance(value, dict):
             return {key: self._scrub_fields(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self._scrub_fields(item) for item in value]
         return self._scrub_label(value) if isinstance(value, str) else value
 
 

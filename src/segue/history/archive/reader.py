@@ -54,6 +54,7 @@ class ArchiveReader(Reader):
         header, header_length = header_of(ref)
         reading.usage = header.usage
         reading.git_at_start = header.git_at_start
+        reading.branches.update(header.other_git_branches or ())
         for _, message in jsonl.records(ref.path, MESSAGES, reading.skipped, header_length):
             for part in message.parts:
                 if isinstance(part, ToolCall):

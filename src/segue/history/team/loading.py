@@ -73,8 +73,8 @@ class Batch:
         entry_passages = [item for item in passages(stream, reading, 0) if isinstance(item, Passage)]
         entry_passages.append(Passage(field="title", numbers=[0], texts=[about.title]))
 
-        branch = reading.git_at_start and reading.git_at_start.branch
-        self._entries.append(_entry_row(number, path, found, about, facets, [branch] if branch else []))
+        reading.note_branch(reading.git_at_start and reading.git_at_start.branch)
+        self._entries.append(_entry_row(number, path, found, about, facets, sorted(reading.branches)))
         for index, passage in enumerate(entry_passages):
             self._passages.append((number, index, passage.field, passage.numbers, passage.texts))
             self._vectors += [(number, index, passage.field, vector) for vector in vectors(passage.texts)]

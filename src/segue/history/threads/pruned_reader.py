@@ -27,6 +27,7 @@ class Header(msgspec.Struct, frozen=True):
     parent: str | None
     usage: Usage | None
     git_at_start: GitState | None
+    branches: list[str] = []
 
 
 class PrunedReader(Reader):
@@ -49,6 +50,7 @@ class PrunedReader(Reader):
         header, header_length = _header_of(ref)
         reading.usage = header.usage
         reading.git_at_start = header.git_at_start
+        reading.branches.update(header.branches)
         for _, message in jsonl.records(ref.path, MESSAGES, reading.skipped, header_length):
             yield message
 

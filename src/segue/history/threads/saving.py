@@ -74,6 +74,7 @@ def _header_for(about: Overview, reading: Reading) -> Header:
         parent=about.parent,
         usage=reading.usage,
         git_at_start=reading.git_at_start,
+        branches=sorted(reading.branches),
     )
 
 

@@ -50,7 +50,6 @@ class ClaudeReader(Reader):
             records = [tree.record(node) for node in message_nodes]
             if first is nodes[0] and (branch := as_text(records[0].git_branch)):
                 reading.git_at_start = GitState(branch=branch)
-            reading.note_branch(records[0].git_branch)
             if first.role == "assistant":
                 _count_usage(records[-1], reading)
             can_resume = first.role == "assistant" and first.can_resume
@@ -60,8 +59,6 @@ class ClaudeReader(Reader):
 
             reading.position = None
             results = [tree.record(node) for node in result_nodes]
-            if results:
-                reading.note_branch(results[-1].git_branch)
             for message in _messages(results, reading, project):
                 yield _with_mode(message, tree.modes.take_until(step_end))
 

@@ -85,6 +85,7 @@ class Tree:
             if as_text(record.type) not in KNOWN_TYPES:
                 self.reading.pass_over(record.type)
             self.modes.note(offset, record)
+            self.reading.note_branch(record.git_branch)
             if record.explicit and record.type == "last-prompt":  # pins the leaf, as after a rewind
                 self.leaf = self.nodes.get(as_text(record.leaf_uuid), self.leaf)
                 continue
