@@ -7,14 +7,16 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
+from pathlib import Path
 
 import pytest
 
 import segue
 from segue.history.team import loading, publishing
 from tests.history.test_archive import SECRET, become, clone_at, push, remote  # noqa: F401
+from tests.history.test_second_machine import work_in
 from tests.rig.postgres import free_port
-from tests.support import ClaudeFile, answer, call, git, run, run_json, texts
+from tests.support import ClaudeFile, answer, call, git, prompts, run, run_json, texts
 
 
 @pytest.fixture
@@ -244,6 +246,39 @@ def test_a_reader_with_no_clone_shows_and_restores_one_entry(home, database, pos
     assert run_json("show", "no-such-id", status=1)["code"] == "not_found"
 
 
+def test_a_reader_resumes_the_newest_turns_by_the_short_id(home, database, reader, become, monkeypatch):  # noqa: F811
+    original = ClaudeFile(clone_at(home / "shop")).turn("Find the needle")
+    push()
+    monkeypatch.chdir(clone_at(become("laptop") / "shop"))
+    (Path.home() / ".claude").mkdir()
+    (Path.home() / ".gitconfig").write_text("[user]\nname = User home\n")
+    work_in(segue.resume(original.id), "And the thimble", minutes_later=1)
+    push()
+    monkeypatch.chdir(clone_at(become("teammate") / "shop"))
+    (Path.home() / ".claude").mkdir()
+    work_in(segue.resume(original.id), "A teammate's turn", minutes_later=2)
+    publish()
+
+    monkeypatch.chdir(clone_at(reader() / "shop"))
+    short_id = run("search", "needle", "--team").stdout.split("segue show ")[1].split()[0]
+    resumed = segue.resume(short_id)
+    assert (resumed.restored, resumed.workspace) == (True, str(Path.cwd()))
+    assert prompts(segue.read(resumed.id)) == ["Find the needle", "And the thimble"]
+
+    work_in(resumed, "The reader's turn", minutes_later=3)
+    assert segue.resume(short_id).id == resumed.id
+    assert run_json("resume", "no-such-id", status=1)["code"] == "not_found"
+
+
+def test_here_finds_a_project_that_has_no_origin(home, database):
+    git(home, "init", "-q", "notes")
+    (home / "notes/drafts").mkdir()
+    chat = ClaudeFile("/home/dev/notes").turn("needle")  # scrubbed to ~/notes
+    publish()
+    assert ids("needle", cwd=home / "notes") == ids("needle", cwd=home / "notes/drafts", limit=10**30) == [chat.id]
+    assert ids("needle", cwd=home) == []
+
+
 def test_a_deleted_entry_is_not_shown_from_the_cache(workspace, database, remote, reader, become, monkeypatch):  # noqa: F811
     chat = ClaudeFile(workspace).turn("needle")
     publish()
@@ -277,6 +312,7 @@ def test_a_database_that_is_empty_newer_or_not_unicode_is_refused(workspace, dat
         ("postgresql://reader:pa@hunter2@127.0.0.1:{port}/team", "invalid_settings"),
         ("postgresql://reader:hunter2/x@127.0.0.1:{port}/team", "invalid_settings"),
         ("postgresql://reader:hunter2%zz@127.0.0.1:{port}/team", "invalid_settings"),
+        ("host=127.0.0.1 port=hunter2", "invalid_settings"),
         ("hunter2", "invalid_settings"),
     ],
 )
@@ -288,6 +324,8 @@ def test_without_a_server_the_error_is_clear_and_local_search_goes_on(workspace,
     assert "hunter2" not in json.dumps(error)
     assert [hit.id for hit in segue.search("needle").hits] == [chat.id]
     assert segue.read(chat.id).title == "needle"
+    if code == "service_unavailable":
+        assert "No conversation on this machine has the id" in run("show", "mistyped").stderr
 
 
 def test_a_repository_cannot_name_the_team_index(project):

@@ -102,10 +102,10 @@ class Place:
             top = start
         if not (may_be_gone or os.path.exists(start)):
             top = start
-        up_to_top = upwards[: upwards.index(top) + 1]
 
         self.folder = str(start)
-        self._keys = {workspace_key(str(path)) for path in up_to_top}
+        self.folders = upwards[: upwards.index(top) + 1]
+        self._keys = {workspace_key(str(path)) for path in self.folders}
         self._key_of = cache(workspace_key)  # many conversations share a workspace, and a key costs system calls
 
     def holds(self, workspace: str | None) -> bool:

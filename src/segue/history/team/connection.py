@@ -1,5 +1,6 @@
 """Connect to the team index, and turn the database's errors into Segue's. No error shows the password."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -81,7 +82,9 @@ def _parameters(address: str) -> dict[str, Any]:
 
     # A password with a bare @ or / spills into these parts, which the server's and libpq's errors would quote.
     host = str(parameters.get("host", "")).removeprefix("@")
-    if "@" in host or "@" in f"{parameters.get('port')}{parameters.get('dbname')}":
+    database = str(parameters.get("dbname", ""))
+    ports = str(parameters.get("port", ""))
+    if "@" in host or "@" in database or not re.fullmatch(r"[0-9, ]*", ports):
         raise invalid
     return parameters
 

@@ -8,7 +8,8 @@ import re
 import shutil
 import tempfile
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +25,7 @@ from segue.history.archive.setup import checked_url
 from segue.history.archive.store import current_folder
 from segue.history.archive.unpacked import Unpacked
 from segue.history.archive.unpacking import hash_name, is_intact
-from segue.history.team.connection import reading_snapshot, storable
+from segue.history.team.connection import Connection, reading_snapshot, storable
 from segue.history.team.schema import Remote, recorded_remote
 from segue.tools.store import Ref
 
@@ -32,12 +33,27 @@ KEPT_SECONDS = 24 * 3600
 BLOB_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 
 MATCHING_ENTRIES = """
-SELECT path, name, blob, tool, id, id = %(wanted)s OR name = %(wanted)s AS is_exact
+SELECT path, blob, tool, id, parent, family, author, id = %(wanted)s OR name = %(wanted)s AS is_exact
 FROM segue_entries
 WHERE (name = %(wanted)s OR starts_with(lower(id), %(part)s) OR right(lower(id), length(%(part)s)) = %(part)s)
     AND (%(tool)s::text IS NULL OR tool = %(tool)s)
 ORDER BY is_exact DESC, updated_at DESC
 LIMIT %(limit)s
+"""
+
+NEWEST_IN_THREAD = """
+WITH RECURSIVE thread (tool, id) AS (
+    SELECT %(tool)s::text, %(id)s::text
+    UNION
+    SELECT copy.tool, copy.id
+    FROM segue_entries AS copy JOIN thread ON copy.source_tool = thread.tool AND copy.source_id = thread.id
+    WHERE copy.family = %(family)s
+)
+SELECT path, blob, id
+FROM segue_entries JOIN thread USING (tool, id)
+WHERE family = %(family)s AND author = %(author)s
+ORDER BY updated_at DESC, generation DESC
+LIMIT 1
 """
 
 
@@ -47,22 +63,70 @@ def fetch_entries(wanted: str, tool: str | None = None) -> list[Ref]:
     A conversation has one entry for each workspace that it was in. The list is empty if the index has no such
     conversation. Raises `ambiguous`, `pull_failed`, and the errors of `connected`.
     """
-    part = storable(wanted.strip().lower())
-    if not part:
-        return []
-    with reading_snapshot() as connection:
+    with _looking_up(wanted) as connection:
         remote = recorded_remote(connection)
         if not remote:
             return []
-        parameters = {"wanted": storable(wanted), "part": part, "tool": tool, "limit": MAX_CANDIDATES}
-        rows = connection.execute(MATCHING_ENTRIES, parameters).fetchall()
+        rows = _matching_rows(connection, wanted, tool)
+    return _fetch_rows(rows, remote) if rows else []
 
+
+def fetch_newest_in_thread(wanted: str, tool: str | None = None) -> Ref | None:
+    """Fetch the newest of a conversation and the copies in which its author carried it on.
+
+    A sub-agent stands for the conversation that it worked for. Returns None if the index has no such conversation.
+    `fetch_entries` describes the arguments and the errors.
+    """
+    with _looking_up(wanted) as connection:
+        remote = recorded_remote(connection)
+        if not remote:
+            return None
+        rows = _matching_rows(connection, wanted, tool)
+        if not rows:
+            return None
+        start = rows[0]
+        if start.parent:
+            parents = [row for row in _select(connection, start.parent, start.tool) if row.is_exact]
+            start = parents[0] if parents else start
+        newest = connection.execute(NEWEST_IN_THREAD, start._asdict()).fetchall()
+    [ref] = _fetch_rows(newest, remote)
+    return ref
+
+
+@contextmanager
+def _looking_up(wanted: str) -> Iterator[Connection]:
+    """Open the index. If the server is down, the error says why it was asked, since the id may just be mistyped."""
+    try:
+        with reading_snapshot() as connection:
+            yield connection
+    except SegueError as error:
+        if error.code != "service_unavailable":
+            raise
+        message = f"No conversation on this machine has the id {wanted}. {error.message}"
+        raise SegueError(error.code, message, "Check the id with segue list, or check the server.") from None
+
+
+def _matching_rows(connection: Connection, wanted: str, tool: str | None) -> list[Any]:
+    """Return the rows of the only conversation that matches, newest first. Raises `ambiguous` if several match."""
+    if not wanted.strip():
+        return []
+    rows = _select(connection, wanted, tool)
     rows = [row for row in rows if row.is_exact] or rows
     names = sorted({f"{row.id} ({row.tool})" for row in rows})
     if len(names) > 1:
         message = f"In the team index, {wanted} could be {list_names(names, MAX_CANDIDATES)}."
         raise SegueError("ambiguous", message, "Give more of the id, or name the tool.")
+    return rows
 
+
+def _select(connection: Connection, wanted: str, tool: str | None) -> list[Any]:
+    part = storable(wanted.strip().lower())
+    parameters = {"wanted": storable(wanted), "part": part, "tool": tool, "limit": MAX_CANDIDATES}
+    return connection.execute(MATCHING_ENTRIES, parameters).fetchall()
+
+
+def _fetch_rows(rows: list[Any], remote: Remote) -> list[Ref]:
+    """Fetch these rows' entries into the cache folder."""
     folder = cache_dir() / "team-entries"
     try:
         make_private_dirs(folder)

@@ -5,13 +5,13 @@ a newer one. Entries are written in batches, and a publisher that is killed lose
 """
 
 import re
-import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
 from segue.core import git
 from segue.core.errors import SegueError
+from segue.core.leftovers import scratch_folder
 from segue.core.locks import announce_wait
 from segue.history.archive.entry import MAX_HEADER, parse_header
 from segue.history.archive.pulling import fetch_archive
@@ -107,8 +107,8 @@ class _Publisher:
         loaded = set()
         last_number = max((indexed.number for indexed in self.before.values()), default=0)
         batch = Batch()
-        with tempfile.TemporaryDirectory() as folder, self.repository.contents(list(blobs.values())) as contents:
-            scratch = Path(folder, "entry.jsonl")  # the archive's reader reads files
+        with scratch_folder("segue-publish-") as folder, self.repository.contents(list(blobs.values())) as contents:
+            scratch = folder / "entry.jsonl"  # the archive's reader reads files
             for done, (path, data) in enumerate(zip(blobs, contents, strict=True), 1):
                 if path in self.before:
                     batch.remove(self.before[path].number)

@@ -7,6 +7,7 @@ such join: each candidate is scored by itself, from its own vectors. `IS TRUE` k
 """
 
 import os
+from pathlib import Path
 from typing import Any
 
 from segue.core import git
@@ -18,6 +19,7 @@ from segue.history.team.connection import Connection, storable
 from segue.history.team.vectors import queries
 from segue.tools.tool import base_name
 
+LARGEST_LIMIT = 2**63 - 1
 USUAL_LENGTH = 300  # different words in a vector. BM25 takes the average, which would cost a pass over all vectors
 
 RANKING = """
@@ -48,7 +50,7 @@ candidates AS MATERIALIZED (
     SELECT number AS entry, family, generation, updated_at
     FROM with_every_term JOIN segue_entries ON number = with_every_term.entry
     WHERE (%(tool)s::text IS NULL OR tool = %(tool)s)
-        AND (%(workspace)s::text IS NULL OR workspace = %(workspace)s OR repository = %(repository)s)
+        AND (%(workspaces)s::text[] IS NULL OR workspace = ANY (%(workspaces)s) OR repository = %(repository)s)
         AND (%(since)s::timestamptz IS NULL OR updated_at >= %(since)s)
         AND (%(until)s::timestamptz IS NULL OR updated_at < %(until)s)
         AND (%(branch)s::text IS NULL OR %(branch)s = ANY (branches))
@@ -97,13 +99,13 @@ def best_entries(
     connection: Connection, terms: list[Term], unwanted: list[Term], filters: Filters, limit: int | None
 ) -> list[Any]:
     """Return a row for each family that has every term and no unwanted term, best first."""
-    folder = Place(filters.cwd).folder if filters.cwd is not None else None
+    place = Place(filters.cwd) if filters.cwd is not None else None
     parameters = {
         "terms": [query for term in terms for query in queries(term)],
         "unwanted": [" & ".join(queries(term)) for term in unwanted],
         "tool": filters.tool and base_name(filters.tool),  # an entry names the tool, never one of its profiles
-        "workspace": _sendable(folder),
-        "repository": git.repository_of(folder) if folder and os.path.isdir(folder) else None,
+        "workspaces": _workspaces_of(place) if place else None,
+        "repository": git.repository_of(place.folder) if place and os.path.isdir(place.folder) else None,
         "since": filters.since,
         "until": filters.until,
         "branch": _sendable(filters.branch),
@@ -114,9 +116,17 @@ def best_entries(
         "ceiling": CEILING,
         "fields": list(WEIGHTS),
         "weights": list(WEIGHTS.values()),
-        "limit": limit,
+        "limit": limit and min(limit, LARGEST_LIMIT),
     }
     return connection.execute(RANKING, parameters).fetchall()
+
+
+def _workspaces_of(place: Place) -> list[str]:
+    """Return each way in which an entry may name this place's folders. Scrubbing writes the home folder as ~."""
+    home = Path.home().resolve()
+    names = [str(folder) for folder in place.folders]
+    names += [str("~" / folder.relative_to(home)) for folder in place.folders if folder.is_relative_to(home)]
+    return [storable(name) for name in names]
 
 
 def _sendable(text: str | None) -> str | None:

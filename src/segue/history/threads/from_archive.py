@@ -65,6 +65,14 @@ def start_with_archive(id: str | None, tool: str | None, chooser: Chooser) -> St
     return _local_or_newer(given, unrelated, view, chooser)
 
 
+def restore_entry(entry: Found, chooser: Chooser) -> Start:
+    """Copy an archived conversation into its own tool, unless an up-to-date copy is already there."""
+    copy = copy_found(entry, own_tool(entry), Options(refresh=True))
+    if copy.needs_attention:
+        chooser.warnings += copy.warnings
+    return Start(find(copy.id, copy.tool), restored=not copy.reused)
+
+
 def _local_or_newer(given: Found, entries_here: list[Overview], view: "_View", chooser: Chooser) -> Start:
     """Choose between a conversation on this machine and the archived conversations that may be newer."""
     local = view.about[member_of(given)]
@@ -170,11 +178,7 @@ class _View:
 
     def restore(self, entry: Overview, chooser: Chooser) -> Start:
         """Copy an entry into its own tool."""
-        source = self._found[_key(entry)]
-        copy = copy_found(source, own_tool(source), Options(refresh=True))
-        if copy.needs_attention:
-            chooser.warnings += copy.warnings
-        return Start(find(copy.id, copy.tool), restored=not copy.reused)
+        return restore_entry(self._found[_key(entry)], chooser)
 
     def _local_member_from(self, copy: Source) -> Found | None:
         """Return a copy, or else a copy that descends from it, that is still on this machine."""

@@ -22,6 +22,7 @@ from segue.history.threads import hops
 from segue.history.threads.branches import Branch
 from segue.history.threads.family import Links
 from segue.history.threads.from_archive import Start, given_conversation, start_with_archive
+from segue.history.threads.from_team import start_from_team
 from segue.history.threads.members import is_local, member_of
 from segue.history.threads.state import ThreadState
 from segue.history.threads.stream import Thread
@@ -96,11 +97,12 @@ def resume(
     `id` is any member of the thread. Without `id`, use this workspace's newest thread. `carry` describes the rest.
 
     Newer turns in the archive are restored if `id` names an archived conversation, or if `choose` picks them.
-    With `restore=False`, the archive is neither fetched nor used.
+    An id that is not on this machine is looked up in the team index, if the user has one.
+    With `restore=False`, neither the archive nor the team index is used.
     """
     chooser = Chooser(choose)
-    if restore and has_archive():
-        given, restored = start_with_archive(id, tool, chooser)
+    if restore:
+        given, restored = _start_anywhere(id, tool, chooser)
     else:
         given, restored = Start(given_conversation(id, tool))
     if not is_local(given):
@@ -132,6 +134,21 @@ def resume(
         warnings=chooser.warnings + host_warnings,
         restored=restored,
     )
+
+
+def _start_anywhere(id: str | None, tool: str | None, chooser: Chooser) -> Start:
+    """Return the conversation to resume from: in a tool's store, in the archive, or else in the team index."""
+    try:
+        if has_archive():
+            return start_with_archive(id, tool, chooser)
+        return Start(given_conversation(id, tool))
+    except SegueError as error:
+        if id is None or error.code != "not_found":
+            raise
+        start = start_from_team(id, tool, chooser)
+        if not start:
+            raise
+        return start
 
 
 def _branch_through(member: Source, state: ThreadState) -> Branch:
