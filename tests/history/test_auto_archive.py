@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import time
 from datetime import UTC, datetime, timedelta
 
@@ -10,6 +11,10 @@ import pytest
 import segue
 from segue.core import background
 from segue.history.archive.auto import trigger, worker
+from segue.history.archive.pushing import PastPushes, push
+from segue.history.archive.repository import Repository
+from segue.history.archive.setup import current
+from segue.history.stores import find
 from segue.hooks.dispatch import handle
 from tests.rig.machine import end_processes, wait_until
 from tests.support import ClaudeFile, git, run, run_json
@@ -89,6 +94,11 @@ def test_a_remote_gets_only_approved_projects_and_always_scrubbed(project, remot
     git(home, "init", "-q", "other")
     for folder in (project / "src", home / "feature", project / ".claude/worktrees/removed"):
         ClaudeFile(folder).turn(f"Approved {SECRET}")
+    git(project, "worktree", "add", "-q", home / "reused")
+    shutil.rmtree(home / "reused")  # git still lists it, when another project takes its path
+    git(home, "init", "-q", "reused")
+    ClaudeFile(home / "reused").turn("Private")
+    ClaudeFile(project / "gone/.claude/worktrees/removed").turn("Private")
     for folder in (project / "nested", project / "gone", home / "other", home):
         ClaudeFile(folder).turn("Private")
 
@@ -100,6 +110,34 @@ def test_a_remote_gets_only_approved_projects_and_always_scrubbed(project, remot
     assert segue.archive_auto_on(confirm=lambda preview: len(preview.entries) == 3).covers_here
     assert len(segue.archive_auto_run().entries) == 3
     assert [text in sent(remote) for text in ("Approved", "Private", SECRET)] == [True, False, False]
+
+
+def test_a_yes_that_is_withdrawn_just_before_the_commit_stops_the_push(project, remote, started, monkeypatch):
+    ClaudeFile(project).turn("Private")
+    segue.archive_auto_on(confirm=True)
+    locked = Repository.locked
+
+    def withdraw_first(repository):
+        monkeypatch.setattr(Repository, "locked", locked)
+        segue.archive_auto_off(here=True)
+        return locked(repository)
+
+    def push_with_a_race(*arguments):
+        monkeypatch.setattr(Repository, "locked", withdraw_first)
+        return push(*arguments)
+
+    monkeypatch.setattr("segue.history.archive.auto.attempt.push", push_with_a_race)
+    with pytest.raises(segue.SegueError, match="withdrawn"):
+        segue.archive_auto_run()
+    assert (sent(remote), segue.archive_auto().waiting) == ("", 0)
+
+
+def test_pushes_that_overlap_both_remember_what_they_pushed(project, remote):
+    slow = ClaudeFile(project).turn("Count the herons")
+    quick = ClaudeFile(project).turn("Count the otters")
+    segue.archive_push(slow.id, confirm=lambda preview: bool(segue.archive_push(quick.id, confirm=True)))
+    past = PastPushes(current())
+    assert [past.is_archived(find(each.id)) for each in (slow, quick)] == [True, True]
 
 
 def test_a_yes_holds_for_one_remote_and_one_origin(project, remote, home, started):

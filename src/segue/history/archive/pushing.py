@@ -67,7 +67,8 @@ class Push(msgspec.Struct):
 class PushOptions(msgspec.Struct, frozen=True):
     """How to push. `archive_push` describes most fields.
 
-    `check_waiting` runs under the archive's lock just before the commit is sent, and raises to keep the commit back.
+    Two checks run under the archive's lock, and raise to stop the push: `check_packed` before anything is committed,
+    and `check_waiting` before the commit is sent.
     """
 
     scrub: bool = True
@@ -75,6 +76,7 @@ class PushOptions(msgspec.Struct, frozen=True):
     confirm: Callable[[Push], bool] | bool = False
     progress: Progress | None = None
     may_prompt: bool = False
+    check_packed: Callable[[Repository], None] | None = None
     check_waiting: Callable[[Repository], None] | None = None
 
 
@@ -172,8 +174,10 @@ def push(
             if sends_something and callable(options.confirm) and not options.confirm(result):
                 raise SegueError("cancelled", "Nothing was pushed.")
             with repository.locked():
+                if options.check_packed:
+                    options.check_packed(repository)
                 _commit(repository, spool, packing.blobs)
-                write_atomically(repository.folder / MEMO_FILE, [msgspec.json.encode(packing.memo)])
+                _add_to_memo(repository, packing.packed_as)
                 _send(repository, result, options)
     except OSError as error:
         hint = "Nothing was committed. Check the disk's space and permissions."
@@ -223,7 +227,8 @@ class _Packing:
         self._hash_name = repository.run("rev-parse", "--show-object-format").decode().strip()
         self._packer = Packer(repository.author, options.scrub, list(self._archived))
         self._secrets: Counter[str] = Counter()
-        self.memo = _load_memo(repository)
+        self._memo = _load_memo(repository)
+        self.packed_as: _Memo = {}
         self.blobs: dict[str, str] = {}
 
     def pack_all(self, sources: list[Found]) -> None:
@@ -239,7 +244,7 @@ class _Packing:
     def _pack(self, found: Found) -> None:
         ref = found.ref
         key = _memo_key(found)
-        if self._is_up_to_date(self.memo.get(key), ref.stamp):
+        if self._is_up_to_date(self._memo.get(key), ref.stamp):
             self._result.unchanged += 1
             return
         try:
@@ -250,7 +255,7 @@ class _Packing:
             self._result.failures.append(Failure(tool=ref.tool, id=ref.id, code=error.code, message=error.message))
             return
 
-        self.memo[key] = _PackedAs(stamp=ref.stamp, scrub=self._options.scrub, path=packed.path, blob=blob)
+        self.packed_as[key] = _PackedAs(stamp=ref.stamp, scrub=self._options.scrub, path=packed.path, blob=blob)
         if self._archived.get(packed.path) == blob:
             self._result.unchanged += 1
         else:
@@ -307,6 +312,12 @@ def _load_memo(repository: Repository) -> _Memo:
         return msgspec.json.decode((repository.folder / MEMO_FILE).read_bytes(), type=_Memo)
     except (OSError, ValueError):
         return {}
+
+
+def _add_to_memo(repository: Repository, packed_as: _Memo) -> None:
+    """Add to the memo as it is now, since another push may have changed it. The caller must hold the archive's lock."""
+    memo = _load_memo(repository) | packed_as
+    write_atomically(repository.folder / MEMO_FILE, [msgspec.json.encode(memo)])
 
 
 def _commit(repository: Repository, spool: IO[bytes], blobs: dict[str, str]) -> None:

@@ -77,11 +77,15 @@ def _push(repository: Repository) -> Push:
         with suppress(SegueError):  # offline, the entries are still committed on this machine
             archive_pull()
 
-    def is_still_wanted(_: Push) -> bool:
-        """Check the answers again after packing, which may take minutes."""
-        return is_on() and coverage.consent.projects.keys() <= consent.load(repository).projects.keys()
+    def check_still_wanted(_: Repository) -> None:
+        """Check the answers again, since packing and the wait for the archive's lock may take minutes."""
+        withdrawn = coverage.consent.projects.keys() - consent.load(repository).projects.keys()
+        if withdrawn or not is_on():
+            raise SegueError("cancelled", "Nothing was pushed, because a yes was withdrawn meanwhile.")
 
-    options = PushOptions(scrub=True, confirm=is_still_wanted, check_waiting=_check_waiting if repository.url else None)
+    options = PushOptions(scrub=True)
+    if repository.url:
+        options = PushOptions(scrub=True, confirm=True, check_packed=check_still_wanted, check_waiting=_check_waiting)
     catalog = Catalog(chosen_tools(None))
     return push(repository, unarchived(repository, catalog, coverage.covers), options, catalog.failures)
 

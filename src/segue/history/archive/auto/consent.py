@@ -61,8 +61,7 @@ class Coverage:
 
     def _is_approved(self, workspace: Path) -> bool:
         # Tools remove their worktrees when a conversation ends. Any other missing folder may have been another project.
-        is_removed_worktree = workspace.parent.name == "worktrees" and workspace.parent.parent.name.startswith(".")
-        if not (os.path.isdir(workspace) or is_removed_worktree):
+        if not (os.path.isdir(workspace) or _is_removed_worktree(workspace)):
             return False
         return workspace_key(str(project_at(workspace).root)) in self._roots
 
@@ -122,9 +121,22 @@ def _save(repository: Repository, consent: Consent) -> None:
     write_atomically(repository.folder / FILE, [msgspec.json.encode(consent)])
 
 
+def _is_removed_worktree(workspace: Path) -> bool:
+    """Say whether a missing folder is `PROJECT/.TOOL/worktrees/NAME`, in a project that is still there."""
+    tool_folder = workspace.parent.parent
+    is_tools_worktree = workspace.parent.name == "worktrees" and tool_folder.name.startswith(".")
+    return is_tools_worktree and os.path.isdir(tool_folder.parent)
+
+
 def _worktrees_of(folder: str) -> list[str]:
-    """Return the worktrees that a repository itself lists. Another folder's claim to be its worktree is not enough."""
+    """Return the worktrees that a repository lists, and that name that repository in turn.
+
+    Any folder can claim to be a worktree. And git goes on listing a deleted worktree, whose path another project may
+    have taken. So neither side's word is enough.
+    """
     if not project_at(folder).is_git and not os.path.isfile(os.path.join(folder, "HEAD")):  # nor a bare repository
         return []
     listing = git.try_git(folder, "worktree", "list", "--porcelain") or ""
-    return [line.removeprefix("worktree ") for line in listing.splitlines() if line.startswith("worktree ")]
+    listed = [line.removeprefix("worktree ") for line in listing.splitlines() if line.startswith("worktree ")]
+    project = workspace_key(folder)
+    return [worktree for worktree in listed if workspace_key(str(WorkCopy.at(worktree).main)) == project]
