@@ -156,3 +156,35 @@ def test_to_prefers_this_worktree_and_ignores_other_repositories(project, worktr
     own = ClaudeFile(worktree).turn("Here")
     ClaudeFile(project, at=own.at).turn("Newer, in the main worktree")
     assert segue.carry("codex").source.id == own.id
+
+
+@pytest.mark.parametrize("is_deleted_first", [True, False])
+def test_a_conversation_that_only_the_archive_has_follows_a_move(is_deleted_first, home, monkeypatch):
+    source = ClaudeFile("/home/dev/notes").turn("Count the herons")  # scrubbed to ~/notes
+    segue.archive_init()
+    segue.archive_push()
+    source.path.unlink()
+    original = ClaudeFile(home / "notes", id=source.id).turn("Count the herons").path
+    new = home / "journal"
+    new.mkdir()
+    monkeypatch.chdir(new)
+
+    if is_deleted_first:
+        original.unlink()
+    assert [row.id for row in segue.moved(home / "notes", apply=True).conversations] == [source.id]
+    original.unlink(missing_ok=True)
+    assert [row.id for row in segue.list_conversations(cwd=".", archived=True).conversations] == [source.id]
+    assert segue.resume(source.id).workspace == str(new)
+
+
+def test_the_preview_warns_that_moved_conversations_will_be_pushed(project, rename, home, monkeypatch):
+    monkeypatch.setattr("segue.core.background.start_detached", lambda *_, **__: None)
+    ClaudeFile(project).turn("Count the herons")
+    rename("store")
+    git(home, "init", "-q", "--bare", "remote.git")
+    segue.archive_init(str(home / "remote.git"))
+    segue.archive_auto_on()
+    assert segue.moved(project).warnings == []
+    segue.archive_auto_on(confirm=True)
+    [warning] = segue.moved(project).warnings
+    assert "will be pushed" in warning

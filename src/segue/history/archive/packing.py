@@ -85,7 +85,7 @@ class Packer:
         path = self._paths.get((author_folder, file_name))
         earlier = self._unpacked.get(entry.short_name(path)) if path else None
 
-        header = self._header(found, about, reading, author, self._location(about, earlier))
+        header = self._header(found, about, reading, author, self._location(found, about, earlier))
         if not path:
             repository_folder = entry.folder_name(header.repository or "no-repository")
             path = f"{entry.FOLDER}/{repository_folder}/{author_folder}/{file_name}"
@@ -116,9 +116,9 @@ class Packer:
             _check_size(found, size)
         return _Body(lines=lines, secrets=redactor.found, images=images)
 
-    def _location(self, about: Overview, earlier: Ref | None) -> _Location:
+    def _location(self, found: Found, about: Overview, earlier: Ref | None) -> _Location:
+        workspace = self._moves.workspace_of(found.ref.key, about.workspace)
         # Only an imported conversation has an author, and its workspace is on another machine.
-        workspace = self._moves.applied_to(about).workspace
         location = _Location(about.repository) if about.author else self._locate(workspace)
         if earlier and not location.repository:  # the workspace may have been deleted since the last push
             header, _ = header_of(earlier)

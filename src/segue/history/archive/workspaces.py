@@ -10,6 +10,7 @@ from segue.core.paths import real_workspace
 from segue.history.archive.entry import Header
 from segue.history.archive.reader import header_of
 from segue.history.listing import list_conversations
+from segue.history.moves.record import Moves
 from segue.tools.reader import Move
 from segue.tools.store import Ref
 
@@ -21,7 +22,7 @@ def choose_move(ref: Ref, cwd: str | None) -> Move:
     paths under the recorded workspace move.
     """
     header, _ = header_of(ref)
-    workspace = cwd or _local_workspace(header)
+    workspace = cwd or _local_workspace(header, Moves.load().workspace_of(ref.key, header.workspace))
     recorded = header.workspace or ""
 
     top = git.top_level(workspace)
@@ -33,9 +34,12 @@ def choose_move(ref: Ref, cwd: str | None) -> Move:
     return Move(workspace=workspace, old=recorded, new=workspace)
 
 
-def _local_workspace(header: Header) -> str:
-    """Find the entry's subfolder in a clone of its repository. Without a repository, use the recorded folder."""
-    recorded = os.path.expanduser(header.workspace or "")
+def _local_workspace(header: Header, last_known: str | None) -> str:
+    """Find the entry's subfolder in a clone of its repository. Without a repository, use the `last_known` folder.
+
+    That is the folder which the entry records, unless `segue moved` has named another.
+    """
+    recorded = os.path.expanduser(last_known or "")
     if header.repository:
         for folder in _folders_to_try(recorded):
             if git.repository_of(folder) != header.repository:
@@ -46,7 +50,7 @@ def _local_workspace(header: Header) -> str:
     elif _is_local_folder(recorded):
         return real_workspace(recorded)
     else:
-        missing = f"folder {header.workspace}"
+        missing = f"folder {last_known}"
 
     hint = "Run this in a clone of its repository, or name a folder with --cwd."
     raise SegueError("invalid_workspace", f"Cannot restore {header.id}: no {missing} was found here.", hint)

@@ -7,6 +7,8 @@ from typing import NamedTuple
 from segue.conversation.overview import Overview
 from segue.core.errors import SegueError
 from segue.core.paths import real_workspace, workspace_key
+from segue.history.archive.auto.control import archive_auto
+from segue.history.archive.store import Archive
 from segue.history.index.catalog import Catalog
 from segue.history.moves import record
 from segue.history.moves.record import Moves, Relocation
@@ -40,12 +42,16 @@ def moved(
         message = f"{old_path} is this folder, so its conversations already belong here."
         raise SegueError("usage", message, "Run this in the project's new folder, and give its old path.")
 
-    catalog = Catalog([*chosen_tools(None), Pruned()])
+    catalog = Catalog([*chosen_tools(None), Pruned(), Archive()])
     earlier = Moves.load()
     relocations = []
     conversations = []
     for row in sorted(catalog.select(None, since=None), key=lambda row: row.updated_at, reverse=True):
         about = catalog.overview(row)
+        if about.archived:
+            if about.repository:  # this entry already belongs to every clone of its repository
+                continue
+            about = about._replace(workspace=about.workspace and os.path.expanduser(about.workspace))
         if relocation := _relocation(about, old, new, earlier):
             relocations.append(relocation)
             conversations.append(about._replace(workspace=relocation.workspace))
@@ -53,11 +59,21 @@ def moved(
     warnings = []
     if relocations and os.path.isdir(old):
         warnings.append(f"{old} still exists. Its conversations will no longer be listed there.")
+    if relocations:
+        warnings += _push_warnings(new)
     if apply and relocations:
         record.save(relocations)
     return ProjectMove(
         old=old, new=new, applied=apply, conversations=conversations, warnings=warnings, failures=catalog.failures
     )
+
+
+def _push_warnings(folder: str) -> list[str]:
+    """Warn if the conversations that move to `folder` will then be sent to a remote without a question."""
+    auto = archive_auto(cwd=folder)
+    if not (auto.url and auto.covers_here):
+        return []
+    return [f"This project is archived automatically, so the moved conversations will be pushed to {auto.url} too."]
 
 
 def _relocation(about: Overview, old: str, new: str, earlier: Moves) -> Relocation | None:

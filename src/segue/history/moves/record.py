@@ -52,9 +52,14 @@ class Moves:
             return cls(map(Relocation._make, database.execute("SELECT * FROM moves")))
 
     def of(self, key: tuple[str, str], recorded: str | None) -> Relocation | None:
-        """Return a conversation's move. Returns None if the tool itself has given it another workspace since."""
+        """Return a conversation's move. Returns None if the tool itself has given it another workspace since.
+
+        `recorded` may start with ~, as it does in a scrubbed archive entry.
+        """
         relocation = self.relocations.get(key)
-        return relocation if relocation and relocation.recorded == recorded else None
+        if relocation and recorded and relocation.recorded == os.path.expanduser(recorded):
+            return relocation
+        return None
 
     def workspace_of(self, key: tuple[str, str], recorded: str | None) -> str | None:
         """Return where a conversation belongs now, given the workspace in the tool's file."""
