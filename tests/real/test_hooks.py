@@ -15,7 +15,8 @@ from tests.rig.model import Call, Reply, assert_in_order
 from tests.support import ClaudeFile
 
 pytestmark = pytest.mark.real
-NO_END_WHEN_HEADLESS = ("qwen", "codebuddy")
+NO_END_WHEN_HEADLESS = ("qwen", "codebuddy", "kimi")
+NO_MAIL_MID_TURN = ("kimi",)
 
 
 def installed(agent):
@@ -43,9 +44,8 @@ def test_mail_arrives_a_reset_is_denied_and_the_exit_leaves_a_checkpoint(name, c
     model.script(Reply(calls=[agent.shell(mid_turn)]), Reply(calls=[agent.shell("git reset --hard")]), Reply("Tidied."))
     id = agent.run("Tidy up")
 
-    assert [
-        words for words in ("Mind the herons", "Mind the otters", "guard stopped") if words not in sent(model)
-    ] == []
+    missing = [words for words in ("Mind the herons", "Mind the otters", "guard stopped") if words not in sent(model)]
+    assert missing == (["Mind the otters"] if name in NO_MAIL_MID_TURN else [])
     assert (project / "app.py").read_text() == "edited"
     if name not in NO_END_WHEN_HEADLESS:
         (letter,) = segue.inbox("devin", wait=30)

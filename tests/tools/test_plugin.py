@@ -78,7 +78,7 @@ def test_the_source_means_the_same_to_every_tool(path):
 def test_what_install_says_to_type_is_there(name, workspace):
     files, wiring = rendered(name, workspace), plain_tool(name).wiring
     for typed, command in zip(wiring.to_type(), COMMANDS, strict=True):
-        word, body = typed.split()[0][1:], parsed(PLUGIN / f"skills/{command}/SKILL.md")[1]
+        word, body = typed.split()[0].removeprefix(wiring.forms.sigil), parsed(PLUGIN / f"skills/{command}/SKILL.md")[1]
         (skill,) = (text for path, text in files.items() if path.endswith(f"skills/{word}/SKILL.md"))
         assert skill.startswith(f"---\nname: {word}\n")
         assert skill.endswith(body)

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TypeVar
 
+from segue.commands import config_toml_hooks
 from segue.commands.config_toml import set_in_toml, unset_in_toml
 from segue.commands.server_entry import is_from_segue, updated_entry
 from segue.core import jsonc
@@ -48,7 +49,7 @@ class Editor:
         if isinstance(edit, Member) and not edit.is_default and not self._claim_entry(edit, text):
             return text
         if edit.path.suffix == ".toml":
-            return set_in_toml(text or "", edit)
+            return self._set_toml_hook(text or "", edit) if isinstance(edit, Hook) else set_in_toml(text or "", edit)
 
         if not text or not text.strip():
             text = "{}\n"
@@ -66,7 +67,7 @@ class Editor:
         elif isinstance(edit, Member) and _place(edit.path, edit.keys) + USERS_MARK in self.made:
             return text
         elif edit.path.suffix == ".toml":
-            text = unset_in_toml(text, edit)
+            text = config_toml_hooks.remove_hook(text, edit) if isinstance(edit, Hook) else unset_in_toml(text, edit)
         elif text.strip():
             text = self._unset_in_json(text, edit)
         is_empty = text.strip() in ("", "{}")
@@ -125,6 +126,16 @@ class Editor:
         is_as_segue_wrote_it = existing.value in edit.replaces or _digest(existing.value) in self.made
         if existing.value != edit.value and is_as_segue_wrote_it:
             return jsonc.replace(text, existing, edit.value)  # in place, because a tool may trust hooks by position
+        return text
+
+    def _set_toml_hook(self, text: str, edit: Hook) -> str:
+        """Add a hook to a TOML file, or replace an older version of it. A hook that the user edited is kept."""
+        existing = config_toml_hooks.existing_hook(text, edit)
+        self.made.add(_digest(edit.value))
+        if existing is None:
+            return config_toml_hooks.add_hook(text, edit)
+        if existing != edit.value and _digest(existing) in self.made:
+            return config_toml_hooks.add_hook(config_toml_hooks.remove_hook(text, edit), edit)
         return text
 
     def _unset_in_json(self, text: str, edit: Member | Hook) -> str:

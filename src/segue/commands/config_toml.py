@@ -8,10 +8,10 @@ from typing import Any
 import tomlkit
 
 from segue.commands.server_entry import updated_entry
-from segue.tools.edits import Hook, Member
+from segue.tools.edits import Member
 
 
-def set_in_toml(text: str, edit: Member | Hook) -> str:
+def set_in_toml(text: str, edit: Member) -> str:
     """Add the edit's table to `text`, or bring the existing table up to date."""
     section, name = edit.keys
     document: Any = tomlkit.parse(text)
@@ -48,7 +48,7 @@ def set_in_toml(text: str, edit: Member | Hook) -> str:
     return tomlkit.dumps(document)
 
 
-def unset_in_toml(text: str, edit: Member | Hook) -> str:
+def unset_in_toml(text: str, edit: Member) -> str:
     """Remove the edit's table from `text`."""
     section, name = edit.keys
     document: Any = tomlkit.parse(text)

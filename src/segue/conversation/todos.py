@@ -7,7 +7,7 @@ from segue.conversation.model import ToolCall
 from segue.core.coerce import as_text, dicts
 
 LIST_KEYS = ("todos", "plan")
-TEXT_KEYS = ("content", "step", "description", "subject")
+TEXT_KEYS = ("content", "step", "description", "subject", "title")
 PENDING = "pending"
 COMPLETED = "completed"
 CANCELLED = "cancelled"
@@ -37,7 +37,8 @@ def whole_list(call: ToolCall) -> list[Todo] | None:
 def _todo(item: dict[str, object]) -> Todo:
     texts = [as_text(item.get(key)) for key in TEXT_KEYS]
     text = next(filter(None, texts), "")
-    return Todo(text=text, status=as_text(item.get("status")) or PENDING)
+    status = as_text(item.get("status")) or PENDING
+    return Todo(text=text, status=COMPLETED if status == "done" else status)
 
 
 def _checklist(markdown: str) -> list[Todo]:

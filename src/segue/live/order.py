@@ -66,7 +66,7 @@ def why_not_openable(tool: Tool) -> str | None:
     """Say why a conversation cannot be carried on in a tool's screen, or return None if it can."""
     if tool.writing == "none":
         return f"Segue cannot write {tool.label}'s conversations."
-    if not tool.is_headless:
+    if not tool.program or tool.host.launch_arguments(None) is None:
         return f"{tool.label} does not run in a terminal."
     if not tool.program_path():
         return f"The {tool.program} program is not on the PATH."

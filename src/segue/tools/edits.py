@@ -26,7 +26,7 @@ class Member(NamedTuple):
 
 
 class Hook(NamedTuple):
-    """An item to append to the list under `keys` in the user's JSON file.
+    """An item to append to the list under `keys` in the user's JSON or TOML file.
 
     `replaces` has the item as earlier versions of Segue wrote it, perhaps on a teammate's machine.
     """

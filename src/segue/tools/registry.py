@@ -77,6 +77,14 @@ ENTRIES = (
         is_headless=True,
     ),
     Entry(
+        name="kimi",
+        label="Kimi Code",
+        program="kimi",
+        writing="verified",
+        aliases=("kimi-code",),
+        tested=("2.1.0",),
+    ),
+    Entry(
         name="cursor",
         label="Cursor",
         program="cursor",
