@@ -1,13 +1,10 @@
 """A real Chromium under Playwright, and `segue board` as a process."""
 
 import json
-import os
 import subprocess
 import sys
 from contextlib import contextmanager
 from typing import NamedTuple
-
-from playwright.sync_api import sync_playwright
 
 from tests.rig.machine import bin_folder
 
@@ -25,6 +22,8 @@ class Board(NamedTuple):
 @contextmanager
 def running_browser(home):
     """Start Chromium with a home folder of its own."""
+    from playwright.sync_api import sync_playwright  # here, since tests over plain HTTP do not need it
+
     environment = {"HOME": str(home), "PATH": "/usr/bin:/bin", "LANG": "C.UTF-8"}
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=bin_folder("chromium") / "chromium", env=environment)
@@ -36,7 +35,6 @@ def running_browser(home):
 def running_board(home, *flags, cwd=None, variables=None):
     """Start the board of a home folder on a free port. Its output after the first line is left in its pipes."""
     environment = {"HOME": str(home), "PATH": "/usr/bin:/bin", "LANG": "C.UTF-8", **(variables or {})}
-    environment["TMPDIR"] = os.environ.get("TMPDIR", "/tmp")
     command = [sys.executable, "-m", "segue", "board", "--json", "--port", "0", *flags]
     pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     with subprocess.Popen(command, env=environment, cwd=cwd or home, text=True, **pipes) as process:

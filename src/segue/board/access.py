@@ -32,7 +32,6 @@ POLICY = (
 )
 HEADERS = {
     "Content-Security-Policy": "; ".join(POLICY),
-    "Cache-Control": "no-store",  # private history stays out of the browser's disk cache
     "Cross-Origin-Opener-Policy": "same-origin",
     "Cross-Origin-Resource-Policy": "same-origin",
     "Referrer-Policy": "no-referrer",
@@ -103,6 +102,7 @@ class Access:
             if message["type"] == "http.response.start":
                 headers = MutableHeaders(scope=message)
                 headers.update(HEADERS)
+                headers.setdefault("Cache-Control", "no-store")  # private history stays out of the disk cache
                 if has_token:
                     cookie = f"{self._cookie_name}={self._cookie_value}; HttpOnly; Path=/; SameSite=Strict"
                     headers.append("Set-Cookie", cookie)

@@ -19,6 +19,7 @@ Page = Callable[[Request], Response]
 STATIC = Path(__file__).with_name("static")
 # Listed here because Windows takes media types from its registry, where a script may be plain text.
 MEDIA_TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
+STATIC_HEADERS = {"Cache-Control": "private, max-age=60"}  # brief, so that an upgrade shows at once
 STATUS_OF_ERROR = {"not_found": 404, "no_adapter": 404, "usage": 400, "ambiguous": 400, "too_large": 413}
 
 
@@ -68,7 +69,7 @@ def _with_error_page(page: Page) -> Page:
 def _static_file(request: Request) -> Response:
     for file in STATIC.iterdir():
         if file.name == request.path_params["name"]:
-            return Response(file.read_bytes(), media_type=MEDIA_TYPES.get(file.suffix))
+            return Response(file.read_bytes(), headers=STATIC_HEADERS, media_type=MEDIA_TYPES.get(file.suffix))
     return _no_such_page(request)
 
 

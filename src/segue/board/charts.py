@@ -11,7 +11,7 @@ from segue.history.usage.report import UsageRow, grouped, local_day
 MAX_DAYS = 366
 MAX_DAY_LABELS = 6
 GRID_LINES = 4
-ROUND_STEPS = (1, 2, 2.5, 5, 10)
+ROUND_STEPS = (1, 1.5, 2, 2.5, 3, 4, 5, 6, 8, 10)
 
 Measure = Callable[[UsageRow], float]
 

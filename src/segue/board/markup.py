@@ -111,7 +111,13 @@ def _cell_open(renderer: Any, tokens: Sequence[Token], index: int, *_: Any) -> s
     return f'<{token.tag} class="number">' if is_right_aligned else f"<{token.tag}>"
 
 
-_PARSER = MarkdownIt("commonmark", {"html": False, "breaks": True}).enable(["table", "strikethrough"])
+class _Parser(MarkdownIt):
+    def validateLink(self, url: str) -> bool:
+        """Say whether to parse a link as one. A placeholder such as <REDACTED:key> looks like a link, and stays text."""
+        return not url.startswith("REDACTED:") and super().validateLink(url)
+
+
+_PARSER = _Parser("commonmark", {"html": False, "breaks": True}).enable(["table", "strikethrough"])
 _PARSER.add_render_rule("fence", _fence)
 _PARSER.add_render_rule("link_open", _link_open)
 _PARSER.add_render_rule("image", _image)

@@ -1,6 +1,7 @@
 """Fill the templates. Every text that a template prints is redacted, made inert and escaped, with no step to forget."""
 
 import os
+import re
 from datetime import UTC, datetime
 from functools import lru_cache
 from pathlib import Path
@@ -63,6 +64,7 @@ def make_templates(is_demo: bool) -> Environment:
         short_id=labels.short_id,
         tokens=labels.token_count,
         tool_label=tool_label,
+        without_tags=without_tags,
     )
     return templates
 
@@ -86,6 +88,11 @@ def hue(tool_name: str) -> str:
     names = list(LABELS)
     name = base_name(tool_name)
     return f"hue-{names.index(name) % HUES}" if name in names else "hue-none"
+
+
+def without_tags(text: str) -> str:
+    """Remove the tags that tools put around injected text, for a preview. A text of only tags is kept."""
+    return re.sub(r"</?[a-z][a-z_-]*>", " ", text).strip() or text
 
 
 def ago(time: datetime) -> str:

@@ -15,6 +15,7 @@ from segue.core.terminal import inert
 from segue.history.blame.lines import blame
 from segue.history.blame.repository import Repository
 from segue.history.blame.tracked import tracked_lines
+from segue.history.listing import list_conversations
 
 PAGE = 2000  # lines of a file
 MAX_ENTRIES = 500
@@ -64,6 +65,7 @@ def page(request: Request) -> Response:
         project=project,
         path=path,
         blamed=blamed,
+        titles={(row.tool, row.id): row.title for row in list_conversations(limit=0, subagents=True).conversations},
         lines=dict(enumerate(highlighted_lines(shown, lexer_for_file(path)), first)),
         line_count=len(lines),
         earlier=max(first - PAGE, 1) if first > 1 else None,

@@ -57,7 +57,8 @@ def page(request: Request) -> Response:
         error=error,
         limit=limit,
         next_limit=limit + PAGE,
-        marked=lambda snippet: marked(snippet, terms),
+        marked=lambda text: marked(text, terms),
+        first_match=lambda text: next((text[start:end] for start, end in spans(text, terms)), None),
     )
 
 

@@ -12,6 +12,7 @@ const outlineButton = document.getElementById("outline-button");
 let isLoading = false;
 
 const chunks = () => [...conversation.querySelectorAll(".chunk")];
+const positionOf = (messageId) => Number(messageId.slice(1));
 const distanceToEnd = () => document.documentElement.scrollHeight - scrollY - innerHeight;
 
 // Returns the chunk at an address, or null. After an error, the page says why and stops asking.
@@ -72,9 +73,11 @@ async function loadOutline() {
 }
 
 function markCurrentPrompt() {
-  const prompts = [...conversation.querySelectorAll(".prompt")];
-  const current = prompts.findLast((prompt) => prompt.getBoundingClientRect().top < innerHeight / 3) ?? prompts[0];
-  const link = current && outline.querySelector(`.prompt-heading[data-message="${current.id}"]`);
+  const messages = [...conversation.querySelectorAll(".message")];
+  const readingLine = distanceToEnd() < NEAR_END && scrollY > 0 ? innerHeight : innerHeight / 3;
+  const current = messages.findLast((message) => message.getBoundingClientRect().top < readingLine);
+  const links = [...outline.querySelectorAll(".prompt-heading")];
+  const link = links.findLast((each) => positionOf(each.dataset.message) <= positionOf(current?.id ?? "m0")) ?? links[0];
   if (!link || link.ariaCurrent) return;
   outline.querySelector("[aria-current]")?.removeAttribute("aria-current");
   link.ariaCurrent = "true";
@@ -95,6 +98,30 @@ function goToMessage(event) {
   if (outline.contains(link)) message.scrollIntoView();
 }
 
+// Highlights the word that a search found in a message, and brings it into view.
+function showFoundWord(message) {
+  const word = new URLSearchParams(location.search).get("find")?.toLowerCase();
+  if (!word || !CSS.highlights) return;
+  const ranges = [];
+  const texts = document.createTreeWalker(message, NodeFilter.SHOW_TEXT);
+  while (texts.nextNode()) {
+    const text = texts.currentNode;
+    const start = text.data.toLowerCase().indexOf(word);
+    if (start < 0 || start + word.length > text.length) continue;
+    const range = new Range();
+    range.setStart(text, start);
+    range.setEnd(text, start + word.length);
+    ranges.push(range);
+  }
+  CSS.highlights.set("found", new Highlight(...ranges));
+  if (!ranges.length) return;
+
+  const wordTop = () => ranges[0].getBoundingClientRect().top;
+  const box = ranges[0].startContainer.parentElement.closest("pre, .prose");
+  if (box) box.scrollTop += wordTop() - box.getBoundingClientRect().top - box.clientHeight / 2;
+  if (wordTop() > innerHeight * 0.8) scrollBy(0, wordTop() - innerHeight / 2);
+}
+
 async function start() {
   document.addEventListener("click", goToMessage);
   outlineButton.addEventListener("click", () => (outlineButton.ariaExpanded = outlineButton.ariaExpanded !== "true"));
@@ -102,6 +129,7 @@ async function start() {
   target?.scrollIntoView();
   await loadNearbyChunks();
   target?.scrollIntoView(); // a message at a chunk's end can reach the top only once the next chunk is there
+  if (target) showFoundWord(target);
 
   addEventListener("scroll", loadNearbyChunks, { passive: true });
   addEventListener("scroll", markCurrentPrompt, { passive: true });

@@ -12,7 +12,7 @@ from segue.conversation.secrets import Redactor
 from segue.history.reading import conversation_from, messages, overview
 from segue.history.stores import Found, find
 from segue.history.threads.family import Links
-from segue.history.threads.members import member_of
+from segue.history.threads.members import Members, member_of
 from segue.history.threads.stream import PlacedMessage, Thread
 from segue.history.threads.visiting import current_member
 from segue.tools.reader import Reading
@@ -62,6 +62,12 @@ class Timeline:
         """Return the position of a member's message, or None if the thread does not include that message."""
         wanted = Place(member, number)
         return self.places.index(wanted) if wanted in self.places else None
+
+    def ended_at_limit(self, member: Source) -> bool:
+        """Say whether a member's last turn ended at a usage limit."""
+        found = Members().anywhere(member)
+        ending = overview(found, None).ending if found else None
+        return ending is not None and ending.kind == "usage_limit"
 
     def is_current(self) -> bool:
         """Say whether the thread is still as it was read. No message is read for this."""
