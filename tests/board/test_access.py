@@ -188,6 +188,24 @@ def test_a_bad_address_gets_a_page_that_names_the_cause(planted, get, path, stat
     assert words in response.text.partition("<main")[2]
 
 
+@pytest.mark.parametrize(
+    ("filters", "is_found"),
+    [
+        ("q=deploy&project={key}&tool=claude&since=1d&model=m&file=key.pem&without=absent", True),
+        ("file=key.pem", True),
+        ("q=deplooy+", True),
+        ("q=deploy&until=1d", False),
+        ("q=deploy&branch=other", False),
+        ("q=deploy&file=other.py", False),
+        ("q=deploy&model=other", False),
+        ("q=deploy&without=absent+padding", False),
+    ],
+)
+def test_search_has_every_filter(planted, get, filters, is_found):
+    text = get(f"/search?{filters.format(key=planted.key)}").text
+    assert (planted.secrets.id in text, "Nothing found" in text) == (is_found, not is_found)
+
+
 def test_the_browser_gets_an_address_that_works_once_and_nothing_is_logged(home):
     opened = home / "opened"
     browser = home / "browser"

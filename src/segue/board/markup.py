@@ -113,7 +113,7 @@ def _cell_open(renderer: Any, tokens: Sequence[Token], index: int, *_: Any) -> s
 
 class _Parser(MarkdownIt):
     def validateLink(self, url: str) -> bool:
-        """Say whether to parse a link as one. A placeholder such as <REDACTED:key> looks like a link, and stays text."""
+        """Say whether to parse a link. A placeholder such as <REDACTED:key> looks like a link, and stays text."""
         return not url.startswith("REDACTED:") and super().validateLink(url)
 
 

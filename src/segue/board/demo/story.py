@@ -84,7 +84,7 @@ The total rounds **each line** before adding, so the errors pile up:
 | | Line 1 | Line 2 | Line 3 | Total |
 |---|--:|--:|--:|--:|
 | Rounded first | 10.10 | 10.10 | 10.09 | 30.29 |
-| Exact | 10.104 | 10.104 | 10.094 | **30.30** |
+| Exact | 10.104 | 10.104 | 10.092 | **30.30** |
 
 I'll add the lines up with `Decimal`, and round once."""
 FIXED = """\

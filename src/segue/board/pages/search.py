@@ -14,11 +14,11 @@ from segue.core.errors import SegueError
 from segue.history.index.snippets import spans
 from segue.history.index.tokens import Term, parse
 from segue.history.listing import list_conversations
-from segue.history.searching import search
+from segue.history.searching import Hits, search
 from segue.tools.registry import tools_and_profiles
 
 PAGE = 30  # results
-TEXT_FILTERS = ("tool", "since")
+TEXT_FILTERS = ("tool", "since", "until", "branch", "file", "model")
 MIN_PREFIX = 2  # characters. A shorter prefix matches nearly everything
 
 _searching = threading.Lock()  # each key starts a request, and searches side by side would only slow each other
@@ -30,6 +30,7 @@ def page(request: Request) -> Response:
     limit = number_parameter(request, "limit") or PAGE
     projects = Activity().projects()
     filters: dict[str, Any] = {name: text_parameter(request, name) for name in TEXT_FILTERS}
+    filters["without"] = request.query_params.get("without", "").split()
     query = _with_last_word_open(typed)
     terms = parse(query)
 
@@ -45,7 +46,12 @@ def page(request: Request) -> Response:
     except SegueError as raised:  # shown under the form, since a half-typed date is no reason to leave the page
         error = raised
 
-    form = {name: request.query_params.get(name, "") for name in ("q", "project", *TEXT_FILTERS)}
+    corrected = hits.corrected if hits else None
+    if hits and corrected:
+        hits = Hits(corrected.hits, hits.failures)
+        terms = parse(corrected.query)
+
+    form = {name: request.query_params.get(name, "") for name in ("q", "project", "without", *TEXT_FILTERS)}
     return render(
         request,
         "search.html",
@@ -53,6 +59,7 @@ def page(request: Request) -> Response:
         tools=[name for name, tool in tools_and_profiles().items() if tool.is_installed() or name == form["tool"]],
         projects=projects,
         hits=hits,
+        corrected=corrected,
         listing=listing,
         error=error,
         limit=limit,
