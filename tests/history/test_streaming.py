@@ -28,6 +28,9 @@ class Counter:
         for text in texts:
             self.write(text)
 
+    def isatty(self):
+        return False
+
     def flush(self):
         pass
 

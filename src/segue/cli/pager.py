@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import signal
 import subprocess
 import sys
 from collections.abc import Iterable
@@ -20,6 +21,8 @@ def page(texts: Iterable[str]) -> None:
     if not (pager and pager.stdin):
         sys.stdout.writelines(texts)
         return
+    # Ctrl+C is for the pager, where it cancels a search. It must not cut the text short.
+    usual_handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
     try:
         for text in texts:
             try:
@@ -27,11 +30,10 @@ def page(texts: Iterable[str]) -> None:
             except OSError:  # the person has left the pager. On Windows, that is no BrokenPipeError
                 break
     finally:
-        with suppress(OSError, KeyboardInterrupt):
+        with suppress(OSError):
             pager.stdin.close()
-        while pager.returncode is None:
-            with suppress(KeyboardInterrupt):  # Ctrl+C is for the pager, which still has the terminal
-                pager.wait()
+        pager.wait()
+        signal.signal(signal.SIGINT, usual_handler)
 
 
 def _start_pager() -> "subprocess.Popen[str] | None":
