@@ -15,7 +15,7 @@ from tests.rig.model import Call, Reply, assert_in_order
 from tests.support import ClaudeFile
 
 pytestmark = pytest.mark.real
-NO_END_WHEN_HEADLESS = ("qwen", "codebuddy", "kimi")
+NO_END_WHEN_HEADLESS = ("qwen", "codebuddy", "kimi", "cline")
 NO_MAIL_MID_TURN = ("kimi",)
 
 

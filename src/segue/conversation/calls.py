@@ -39,9 +39,9 @@ PATH_KEYS = (
     "Path",
     "notebook_path",
 )
-CONTENT_KEYS = ("content", "contents", "file_text", "CodeContent", "Content")
-OLD_KEYS = ("old_string", "oldString", "oldText", "old_str", "TargetContent", "Target")
-NEW_KEYS = ("new_string", "newString", "newText", "new_str", "ReplacementContent", "Replacement")
+CONTENT_KEYS = ("content", "contents", "file_text", "CodeContent", "Content", "new_text")
+OLD_KEYS = ("old_string", "oldString", "oldText", "old_str", "TargetContent", "Target", "old_text")
+NEW_KEYS = ("new_string", "newString", "newText", "new_str", "ReplacementContent", "Replacement", "new_text")
 
 PATCH_START = "*** Begin Patch"
 ADD_FILE = "*** Add"

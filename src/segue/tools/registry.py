@@ -85,6 +85,13 @@ ENTRIES = (
         tested=("2.1.0",),
     ),
     Entry(
+        name="cline",
+        label="Cline",
+        program="cline",
+        writing="verified",
+        tested=("3.0.76",),
+    ),
+    Entry(
         name="cursor",
         label="Cursor",
         program="cursor",
