@@ -71,18 +71,18 @@ def picture(data=PICTURE):
     return {"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": data}}
 
 
-def rich_conversation(workspace):
+def rich_conversation(workspace, pictures=(PICTURE, OTHER_PICTURE)):
     """One of everything, with the traps: a prompt that begins with a slash, U+2028, a call that never finished."""
     return (
         ClaudeFile(workspace)
-        .user([{"type": "text", "text": "Fix the heron total, café 项目"}, picture()])
+        .user([{"type": "text", "text": "Fix the heron total, café 项目"}, picture(pictures[0])])
         .assistant(
             {"type": "thinking", "thinking": "Private musing.", "signature": "x"},
             "Looking at both.",
             call("toolu_1", "Bash", command="pytest -q otter"),
             call("toolu_2", "Read", file_path=f"{workspace}/plot.png"),
         )
-        .user([answer("toolu_1", "FAILED test_otter", is_error=True), answer("toolu_2", [picture(OTHER_PICTURE)])])
+        .user([answer("toolu_1", "FAILED test_otter", is_error=True), answer("toolu_2", [picture(pictures[1])])])
         .assistant(call("toolu_3", "Edit", file_path=f"{workspace}/total.py", old_string="lynx", new_string="puma"))
         .user([answer("toolu_3", "total.py was updated")])
         .assistant(call("call:4|odd", "lookup.ticket", key="VOLE-7"))

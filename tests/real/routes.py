@@ -15,7 +15,9 @@ DRIVERS = sorted(path.stem for path in Path(__file__).parents[1].glob("rig/clis/
 RUNNABLE = [name for name in DRIVERS if not name[-1].isdigit()]  # a driver with a digit is an older major version
 OLDER = [route for name in DRIVERS if name not in RUNNABLE for route in ((name, "claude"), ("claude", name))]
 EVERY = [(source, target) for source in RUNNABLE for target in RUNNABLE if source != target] + OLDER
-RING = list(zip(RUNNABLE, RUNNABLE[1:] + RUNNABLE[:1], strict=True)) + OLDER
+SLOW = [name for name in RUNNABLE if driver(name).is_slow]
+QUICK = [name for name in RUNNABLE if name not in SLOW]
+RING = list(zip(QUICK, QUICK[1:] + QUICK[:1], strict=True)) + OLDER
 EXPECTED = [
     ("user_text", "Count the herons"),
     ("assistant_text", "I will count them."),
@@ -74,24 +76,32 @@ def _from_source(name, targets):
             end_processes(home)
 
 
-def main():
+def main(chosen):
+    """Try every route, or with `chosen` drivers only the routes to and from those."""
+    if unknown := set(chosen) - set(DRIVERS):
+        sys.exit(f"There is no driver called {', '.join(sorted(unknown))}. Choose from {', '.join(DRIVERS)}.")
+    routes = [route for route in EVERY if not chosen or set(route) & set(chosen)]
     if reason := next(filter(None, map(why_unable, DRIVERS)), None):
         sys.exit(reason)
     os.chdir(tempfile.gettempdir())
     print("from \\ to".ljust(11), *(name.ljust(10) for name in DRIVERS), sep="")
     passed = set()
     for source in DRIVERS:
-        targets = [target for each, target in EVERY if each == source]
-        results = dict(_from_source(source, [each for each in targets if each in RUNNABLE]))
+        targets = [target for each, target in routes if each == source]
+        results = {}
+        if newest := [each for each in targets if each in RUNNABLE]:
+            results |= _from_source(source, newest)
         if older := [each for each in targets if each not in RUNNABLE]:
             results |= _from_source(source, older)
         passed |= {(source, target) for target, ok in results.items() if ok}
         cells = ({True: "ok", False: "FAILED", None: "-"}[results.get(target)].ljust(10) for target in DRIVERS)
         print(source.ljust(11), *cells, sep="", flush=True)
-    older = len(passed & set(OLDER))
-    print(f"{len(passed) - older} of {len(EVERY) - len(OLDER)} routes, and {older} of {len(OLDER)} for older versions")
-    sys.exit(len(passed) < len(EVERY))
+    older_routes = set(routes) & set(OLDER)
+    newest_routes = set(routes) - older_routes
+    print(f"{len(passed & newest_routes)} of {len(newest_routes)} routes,", end=" ")
+    print(f"and {len(passed & older_routes)} of {len(older_routes)} for older versions")
+    sys.exit(len(passed) < len(routes))
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1:])

@@ -234,7 +234,7 @@ def test_when_all_are_limited_it_waits_for_the_first_reset(cli, segue_open, mode
     assert "This thread went claude > codex > claude." in screen.screen()
 
 
-@pytest.mark.parametrize("name", ["pi", "opencode", "opencode1", "copilot", "qwen", "gemini"])
+@pytest.mark.parametrize("name", ["pi", "opencode", "opencode1", "copilot", "qwen", "gemini", "kilo", "grok"])
 def test_a_tool_takes_over_and_hands_on_at_its_own_limit(cli, segue_open, model, home, name):
     for each in ("claude", name, "codex"):
         cli(each)
@@ -246,7 +246,7 @@ def test_a_tool_takes_over_and_hands_on_at_its_own_limit(cli, segue_open, model,
     model.script(UsageLimit(), THROTTLED, Reply("Retried well"), *limit, Reply("Codex has it"))
 
     screen = segue_open("claude", "Fix the heron", "--then", f"{name.removesuffix('1')},codex")
-    if name in ("gemini", "opencode1"):
+    if name in ("gemini", "opencode1", "kilo"):
         screen.wait_for("cannot safely take a first prompt")
         wait_until(lambda: "Fix the heron" in screen.visible().rpartition("first prompt")[2], screen.screen)
         if name == "gemini":

@@ -6,14 +6,15 @@ import time
 import pytest
 
 from segue.guard.scope import Bounds
-from segue.tools.registry import tool_named
+from segue.tools.registry import plain_tool, tool_named
 from segue.work.agents.supervising import Watch
 from segue.work.agents.turns import new_turn, take_turn
+from tests.real.routes import DRIVERS
 from tests.rig.model import Failure, Reply, UsageLimit
 from tests.support import git
 
 pytestmark = pytest.mark.real
-NAMES = ["claude", "codex", "gemini", "qwen", "copilot", "codebuddy", "opencode", "opencode1", "pi"]
+NAMES = [name for name in DRIVERS if plain_tool(name.rstrip("1")).is_headless]
 
 
 @pytest.fixture(params=NAMES)

@@ -12,6 +12,10 @@ from tests.rig.model import ScriptedModel
 from tests.rig.terminal import Terminal
 
 
+def pytest_addoption(parser):
+    parser.addoption("--slow-clis", action="store_true", help="run every test on the CLIs that are slow to start")
+
+
 @pytest.hookimpl(tryfirst=True)  # before -m selects tests
 def pytest_collection_modifyitems(items):
     """Mark each test that needs a program from scripts/install-clis as `real`."""
@@ -34,12 +38,15 @@ def _clean_up(home):
 
 
 @pytest.fixture
-def cli(home, workspace, model, monkeypatch, _clean_up):
+def cli(request, home, workspace, model, monkeypatch, _clean_up):
     """`cli("codex")` sets the tool up and returns its driver. From then on os.environ is fit to run it."""
     drivers = {}
+    takes_slow_clis = request.config.getoption("--slow-clis") or request.node.get_closest_marker("every_cli")
 
     def set_up(name):
         if name not in drivers:
+            if driver(name).is_slow and not takes_slow_clis:
+                pytest.skip(f"{name} is slow to start: add --slow-clis")
             _require(name)
             drivers[name] = driver(name)(home, workspace, model)
             for variable, value in merged_env(*drivers.values()).items():

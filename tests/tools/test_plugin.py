@@ -12,6 +12,7 @@ import pytest
 
 from segue.cli.main import parser_of
 from segue.mcp_server.server import build
+from segue.tools.codex.manifest import missing_variables
 from segue.tools.plugin import AGENTS, COMMANDS, PLUGIN, parsed
 from segue.tools.registry import ENTRIES, plain_tool
 from segue.tools.wiring import STEP_TIMEOUT, Setup
@@ -111,6 +112,10 @@ def test_the_manifests_agree_with_install():
     server = json.loads((PLUGIN / ".codex-plugin/mcp.json").read_text())["mcpServers"]["segue"]
     assert server == list(plain_tool("codex").wiring.edits(Setup(["segue"])))[-1].value
     assert server["tool_timeout_sec"] == STEP_TIMEOUT
+
+
+def test_codex_s_plugin_lists_every_tool_s_variables():
+    assert missing_variables() == [], "run scripts/reference"
 
 
 def test_codex_s_server_is_given_what_every_agent_needs(home, workspace):

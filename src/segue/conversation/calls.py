@@ -10,7 +10,7 @@ from segue.core.jsonl import loads
 # The names that the tools give each kind of call, in lower case.
 NAMES: dict[CallKind, str] = {
     "shell": "bash shell exec_command shell_command local_shell run_shell_command run_terminal_cmd"
-    " run_terminal_command_v2 execute_command run_command powershell",
+    " run_terminal_command run_terminal_command_v2 execute_command run_command powershell",
     "read": "read read_file read_file_v2 view view_file view_image read_many_files",
     "write": "write write_file create write_to_file",
     "edit": "edit multiedit multi_edit edit_file edit_file_v2 replace strreplace search_replace apply_patch patch"
@@ -18,7 +18,7 @@ NAMES: dict[CallKind, str] = {
     "search": "grep glob ls find rg grep_search list_directory list_dir search_file_content search_content"
     " codebase_search glob_file_search ripgrep_raw_search find_by_name find_file_by_name",
     "web": "webfetch websearch web_fetch web_search google_web_search search_web read_url_content",
-    "agent": "agent task subagent spawn_agent invoke_agent invoke_subagent run_subagent",
+    "agent": "agent task subagent spawn_agent invoke_agent invoke_subagent run_subagent spawn_subagent",
     "plan": "todowrite todo_write write_todos update_plan update_todo taskcreate taskupdate",
 }
 KINDS = {name: kind for kind, names in NAMES.items() for name in names.split()}

@@ -10,7 +10,10 @@ from segue.tools.tool import Tool
 
 def callers() -> list[Tool]:
     """Return the tools whose variables are set. There may be several, since agents inherit each other's variables."""
-    return [tool for tool in all_tools().values() if tool.host.is_caller(os.environ)]
+    candidates = [tool for tool in all_tools().values() if tool.host.is_caller(os.environ)]
+    borrowed = {name for tool in candidates for name in tool.host.borrowed_variables}
+    environment = {name: value for name, value in os.environ.items() if name not in borrowed}
+    return [tool for tool in candidates if tool.host.is_caller(environment)]
 
 
 def calling_conversation(tools: list[Tool]) -> Found | None:

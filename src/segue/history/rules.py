@@ -35,6 +35,9 @@ class _Source(NamedTuple):
 
 def missing_rules(sources: Iterable[Tool], target: Tool | None, workspace: str) -> tuple[Rule, ...]:
     """Return the files that any of `sources` loads in `workspace` and `target` does not, with secrets redacted."""
+    if target and not target.instructions.loads_on_resume:  # so its own files are missing too
+        return missing_rules([*sources, target], None, workspace)
+
     files: dict[Path, Rule] = {}
     for source in sources:
         files |= _loaded_by(source.instructions, Path(workspace))

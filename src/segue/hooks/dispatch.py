@@ -13,7 +13,7 @@ from segue.hooks.bounds import reply_to_call
 from segue.hooks.faults import logged
 from segue.hooks.session_brief import brief_again
 from segue.hooks.snapshots import snapshot_soon
-from segue.tools.registry import plain_tool
+from segue.tools.registry import ENTRIES, plain_tool
 from segue.tools.tool import Tool
 from segue.tools.wiring import Event
 
@@ -35,7 +35,7 @@ def handle(
     text = payload.decode(errors="replace").lstrip("\ufeff")  # on Windows, each shell on the way may add a mark
     fields = json.loads(text)
     event = tool.wiring.parse(event_name, fields)
-    if not event:
+    if not event or _is_from_another_tool(tool, fields):
         return None
 
     bounds = Bounds.current()
@@ -63,6 +63,16 @@ def handle(
         _on_start(tool, event, workcopy)
     context = _gather_context(tool, event, workcopy, deliveries)
     return tool.wiring.context(event_name, context) if context else None
+
+
+def _is_from_another_tool(tool: Tool, fields: dict[str, Any]) -> bool:
+    """Say whether another tool is running this tool's hook. That agent must not take this tool's mail."""
+    for entry in ENTRIES:
+        if entry.foreign_hook_variable and entry.name != tool.name:
+            other_id = os.environ.get(entry.foreign_hook_variable)
+            if other_id and other_id in fields.values():
+                return True
+    return False
 
 
 def _guard(event: Event, workcopy: WorkCopy) -> str | None:

@@ -22,6 +22,12 @@ class Host(ABC):
     other_variables: ClassVar[tuple[str, ...]] = ()
     """The other variables that the agent sets. Another agent must not inherit them."""
 
+    borrowed_variables: ClassVar[tuple[str, ...]] = ()
+    """The variables of another tool that the agent also sets, as a fork does. They do not identify that tool."""
+
+    settings_variables: ClassVar[tuple[str, ...]] = ()
+    """The variables with which a user sets the program up. `scripts/reference` has Codex pass them to Segue."""
+
     marks_open_conversations: ClassVar[bool] = False
     """Whether the tool leaves a mark on each conversation that it has open, even an idle conversation."""
 
@@ -114,7 +120,7 @@ class Host(ABC):
 
     def variables(self) -> list[str]:
         """Return the names of all the variables that the agent sets."""
-        names = (self.id_variable, self.marker, *self.other_variables)
+        names = (self.id_variable, self.marker, *self.other_variables, *self.borrowed_variables)
         return [name for name in names if name]
 
 

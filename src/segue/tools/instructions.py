@@ -24,6 +24,9 @@ class Instructions:
     reads_above_repository: ClassVar[bool] = False
     """Whether `project_files` are also tried in the folders above the repository."""
 
+    loads_on_resume: ClassVar[bool] = True
+    """Whether the files are also loaded into a resumed copy. If not, the handover note carries them."""
+
     def __init__(self, store: Store) -> None:
         self.store = store
 

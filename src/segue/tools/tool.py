@@ -31,6 +31,8 @@ class Entry(NamedTuple):
     tested: tuple[str, ...] = ()  # the versions of its program that the tests run
     hooks_of: str | None = None  # a tool whose hooks it runs, and whose mail it therefore gets
     is_headless: bool = False  # whether it has a runner
+    # Set if it also runs the hooks in other tools' settings: the variable that gives a hook the conversation's id.
+    foreign_hook_variable: str | None = None
 
 
 def base_name(tool_name: str) -> str:

@@ -88,6 +88,9 @@ class Wiring:
     project_folder: ClassVar[str] = ""
     """The tool's folder inside a project, such as `.claude`."""
 
+    root_settings: ClassVar[tuple[str, ...]] = ()
+    """The settings files that the tool reads at a project's root, other than hidden files."""
+
     shares_project_servers: ClassVar[bool] = False
     """Whether other tools read the same file for a project's MCP servers."""
 

@@ -23,6 +23,9 @@ class Cli(ABC):
     counts_tokens = True
     tells_the_reset = True
 
+    # A CLI that takes seconds to start runs only the tests that are marked `every_cli`, unless `--slow-clis` is given.
+    is_slow = False
+
     def __init__(self, home: Path, workspace: Path, model: ScriptedModel):
         self.name = type(self).__module__.rpartition(".")[2]
         self.home, self.workspace, self.model = home, workspace, model

@@ -15,6 +15,7 @@ MODEL = {
 
 class Driver(Cli):
     tells_the_reset = False  # not to the second: it passes on the wait that the provider asks for
+    program = "opencode"
     shell_name = "shell"
     path_name = "path"
     private = ("--standalone",)  # or a background service does the work, and outlives the command
@@ -23,10 +24,11 @@ class Driver(Cli):
         options = {"baseURL": f"{self.model.url}/v1", "apiKey": "scripted"}
         provider = {"npm": "@ai-sdk/openai-compatible", "options": options, "models": {"demo": MODEL}}
         config = {"model": "scripted/demo", "enabled_providers": ["scripted"], "provider": {"scripted": provider}}
+        prefix = self.program.upper()
         return {
-            "OPENCODE_CONFIG_CONTENT": json.dumps(config),
-            "OPENCODE_DISABLE_AUTOUPDATE": "1",
-            "OPENCODE_DISABLE_MODELS_FETCH": "1",
+            f"{prefix}_CONFIG_CONTENT": json.dumps(config),
+            f"{prefix}_DISABLE_AUTOUPDATE": "1",
+            f"{prefix}_DISABLE_MODELS_FETCH": "1",
         }
 
     def shell(self, command):
@@ -40,15 +42,15 @@ class Driver(Cli):
 
     def resume(self, id, prompt):
         if self.turn(prompt, "--session", id) != id:
-            raise CliError(f"opencode started a new conversation in place of resuming {id}")
+            raise CliError(f"{self.program} started a new conversation in place of resuming {id}")
 
     def turn(self, prompt, *options):
         """One headless turn with any further options. Returns the conversation's id."""
-        events = self.execute("opencode", "run", *self.private, "--format", "json", "--auto", *options, stdin=prompt)
+        events = self.execute(self.program, "run", *self.private, "--format", "json", "--auto", *options, stdin=prompt)
         return json.loads(events.partition("\n")[0])["sessionID"]
 
     def resume_argv(self, id):
-        return ["opencode", *self.private, "--session", id]
+        return [self.program, *self.private, "--session", id]
 
     def picker_argv(self):
-        return ["opencode", "session", "list", *self.private]
+        return [self.program, "session", "list", *self.private]

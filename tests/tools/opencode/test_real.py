@@ -6,10 +6,11 @@ from tests.support import rich_conversation
 pytestmark = pytest.mark.real
 
 
-@pytest.mark.parametrize("name", ["opencode", "opencode1"])
+@pytest.mark.parametrize("name", ["opencode", "opencode1", "kilo"])
 def test_a_copy_is_listed_drawn_and_rolled_back(name, cli, terminal, workspace):
     agent = cli(name)
-    made = segue.copy(rich_conversation(workspace).id, "opencode")
+    tool = name.removesuffix("1")
+    made = segue.copy(rich_conversation(workspace).id, tool)
     assert not made.warnings
     assert "Fix the heron total" in agent.execute(*agent.picker_argv())
 
@@ -18,4 +19,4 @@ def test_a_copy_is_listed_drawn_and_rolled_back(name, cli, terminal, workspace):
             screen.wait_for(words)
 
     segue.rollback(made.id)
-    assert not segue.list_conversations(tool="opencode").conversations
+    assert not segue.list_conversations(tool=tool).conversations

@@ -13,7 +13,8 @@ TEXT_KINDS: dict[str, Kind] = {"user": "user_text", "assistant": "assistant_text
 
 
 def is_main(body: Json) -> bool:
-    return bool(body.get("tools"))
+    is_forced_call = isinstance(body.get("tool_choice"), dict)  # Grok Build asks for a title in this way
+    return bool(body.get("tools")) and not is_forced_call
 
 
 def seen(body: Json) -> Iterator[Item]:

@@ -43,15 +43,16 @@ class OpenCodeHost(Host):
 
     @cached_property
     def _is_version_1(self) -> bool:
-        """Whether the program on the PATH is version 1. A missing program counts as the newer version."""
+        """Whether the program on the PATH is version 1. A missing program counts as the newest version."""
         from segue.tools.opencode.program import Program
         from segue.tools.opencode.store import OpenCodeStore
         from segue.tools.registry import tool_named
 
         path = tool_named(self.store.tool).program_path()
-        if not path or not isinstance(self.store, OpenCodeStore):
-            return False
-        return Program(path, self.store.database).is_version_1
+        assert isinstance(self.store, OpenCodeStore)
+        if not path:
+            return not self.store.product.has_version_2
+        return Program(path, self.store).is_version_1
 
 
 HOST = OpenCodeHost

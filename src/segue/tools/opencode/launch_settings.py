@@ -8,17 +8,24 @@ from typing import Any
 from segue.core import jsonc
 from segue.core.coerce import as_dict, as_list
 from segue.core.errors import SegueError
+from segue.tools.opencode.product import Product
 
-SETTINGS_VARIABLE = "OPENCODE_CONFIG_CONTENT"
+SETTINGS_VARIABLE = "CONFIG_CONTENT"  # after the product's name
 
 
-def inherited_settings() -> dict[str, Any]:
+def inherited_settings(product: Product) -> dict[str, Any]:
     """Return the settings that the user put in the environment. Raises `usage` if they are not JSON."""
-    text = os.environ.get(SETTINGS_VARIABLE) or "{}"
+    variable = product.variable(SETTINGS_VARIABLE)
+    text = os.environ.get(variable) or "{}"
     try:
         return as_dict(jsonc.parse(text).value)
     except ValueError as error:
-        raise SegueError("usage", f"{SETTINGS_VARIABLE} is not JSON: {error}", "Correct it, or unset it.") from None
+        raise SegueError("usage", f"{variable} is not JSON: {error}", "Correct it, or unset it.") from None
+
+
+def launch_variables(product: Product, settings: dict[str, Any]) -> dict[str, str]:
+    """Return the variables that give one launch these settings."""
+    return {**product.launch_variables, product.variable(SETTINGS_VARIABLE): json.dumps(settings)}
 
 
 def add_plugin(settings: dict[str, Any], name: str, script: Path, folder: Path) -> None:

@@ -10,6 +10,7 @@ from segue.core.coerce import as_dict, as_text
 from segue.core.errors import SegueError, cause
 from segue.core.jsonl import loads
 from segue.core.system import is_windows, startable
+from segue.tools.opencode.store import OpenCodeStore
 
 TIMEOUT = 120  # seconds; version 2 may first take over all of version 1's conversations
 COLOURS = re.compile(r"\x1b\[[0-9;]*m")
@@ -17,15 +18,18 @@ MAX_ERROR_LENGTH = 300
 
 
 class Program:
-    """The `opencode` program at `path`, working on `database`."""
+    """The `opencode` program at `path`, or a fork's program, working on the database of `store`."""
 
-    def __init__(self, path: str, database: Path) -> None:
+    def __init__(self, path: str, store: OpenCodeStore) -> None:
         self.path = os.path.abspath(path)
-        self.database = database
+        self.database = store.database
+        self.product = store.product
 
     @cached_property
     def is_version_1(self) -> bool:
         """Whether the program is version 1. Raises `tool_unavailable` if it prints no version."""
+        if not self.product.has_version_2:
+            return True
         version = re.search(r"(?P<major>\d+)\.\d+\.\d+", self._run("--version"))
         if not version:
             message = f"Cannot tell OpenCode's version from what {self.path} --version prints."
@@ -40,7 +44,7 @@ class Program:
             arguments = ["session", "import", "--standalone", str(file), "--directory", workspace]
         output = self._run(*arguments, folder=workspace)
         if "Imported session" not in output:  # some refusals exit with 0
-            raise _failure("it did not import the copy")
+            raise self._failure("it did not import the copy")
 
     def delete(self, session_id: str) -> None:
         """Delete a conversation from this version's tables."""
@@ -62,9 +66,11 @@ class Program:
         """Run the program in `folder` or the home folder, and return its output. Any failure is a SegueError."""
         folder = folder or str(Path.home())
         environment = os.environ | {
-            "OPENCODE_DB": str(self.database),
-            "OPENCODE_DISABLE_AUTOUPDATE": "1",
-            "OPENCODE_DISABLE_MODELS_FETCH": "1",
+            **self.product.launch_variables,
+            **self.product.import_variables,
+            self.product.variable("DB"): str(self.database),
+            self.product.variable("DISABLE_AUTOUPDATE"): "1",
+            self.product.variable("DISABLE_MODELS_FETCH"): "1",
             "PWD": folder,  # OpenCode trusts this over the real folder
         }
         try:
@@ -78,22 +84,22 @@ class Program:
                 umask=-1 if is_windows() else 0o077,  # keeps a new database private
             )
         except subprocess.TimeoutExpired:
-            raise _failure(f"it did not finish in {TIMEOUT} seconds") from None
+            raise self._failure(f"it did not finish in {TIMEOUT} seconds") from None
         except OSError as error:
-            message = f"Cannot start OpenCode: {cause(error)}"
+            message = f"Cannot start {self.product.label}: {cause(error)}"
             raise SegueError("tool_unavailable", message, "Install it again.") from None
         if finished.returncode:
             reason = _one_line(finished.stderr or finished.stdout)
-            raise _failure(reason or f"it exited with {finished.returncode}")
+            raise self._failure(reason or f"it exited with {finished.returncode}")
         return finished.stdout.decode(errors="replace")
+
+    def _failure(self, reason: str) -> SegueError:
+        name = self.product.name
+        hint = f"Check that {name} itself starts. An agent's sandbox may forbid it: run this in your own terminal."
+        return SegueError("write_failed", f"The {name} program failed: {reason.rstrip('.')}.", hint)
 
 
 def _one_line(output: bytes) -> str:
     """Shorten the program's output to one line without colours."""
     plain = COLOURS.sub("", output.decode(errors="replace"))
     return " ".join(plain.split())[:MAX_ERROR_LENGTH]
-
-
-def _failure(reason: str) -> SegueError:
-    hint = "Check that opencode itself starts. An agent's sandbox may forbid it: run this in your own terminal."
-    return SegueError("write_failed", f"The opencode program failed: {reason.rstrip('.')}.", hint)

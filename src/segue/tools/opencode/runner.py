@@ -4,7 +4,6 @@ Both versions print the same events and take the same settings, but their errors
 plugin are passed as JSON in an environment variable, so that no settings file changes.
 """
 
-import json
 import signal
 from pathlib import Path
 from typing import Any
@@ -12,7 +11,7 @@ from typing import Any
 from segue.core.coerce import as_dict, as_int, as_text
 from segue.core.times import parse_time
 from segue.tools.opencode.ending import error_details, reset_time
-from segue.tools.opencode.launch_settings import SETTINGS_VARIABLE, add_plugin, inherited_settings
+from segue.tools.opencode.launch_settings import add_plugin, inherited_settings, launch_variables
 from segue.tools.opencode.program import Program
 from segue.tools.opencode.store import OpenCodeStore, session_id
 from segue.tools.runner import Launch, Outcome, Report, Runner, Turn
@@ -59,10 +58,9 @@ class OpenCodeRunner(Runner):
             arguments.append(f"--model={turn.model}")
         if turn.bypass and not turn.is_read_only:
             arguments.append("--auto")
-        variables = {
-            SETTINGS_VARIABLE: json.dumps(self._settings(turn, agent)),
-            "OPENCODE_DISABLE_AUTOUPDATE": "1",
-        }
+        product = self._store.product
+        variables = launch_variables(product, self._settings(turn, agent))
+        variables[product.variable("DISABLE_AUTOUPDATE")] = "1"
         return Launch(arguments, variables)
 
     def observe(self, event: dict[str, Any], report: Report) -> None:
@@ -92,14 +90,18 @@ class OpenCodeRunner(Runner):
         has_recovered = status == 1 and report.outcome == "finished" and report.detail
         super().conclude(report, 0 if has_recovered else status, errors)
 
-    def _program(self) -> Program:
+    @property
+    def _store(self) -> OpenCodeStore:
         store = self.tool.store
         assert isinstance(store, OpenCodeStore)
-        return Program(self.tool.program_path() or self.tool.name, store.database)
+        return store
+
+    def _program(self) -> Program:
+        return Program(self.tool.program_path() or self.tool.name, self._store)
 
     def _settings(self, turn: Turn, agent: str) -> dict[str, Any]:
         """Add the turn's permissions and plugin to any settings that are already in the environment."""
-        settings = inherited_settings()
+        settings = inherited_settings(self._store.product)
         agents = as_dict(settings.get("agent"))
         agents[agent] = {**as_dict(agents.get(agent)), "mode": "primary", "permission": _permissions(turn)}
         settings["agent"] = agents

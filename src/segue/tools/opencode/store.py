@@ -7,15 +7,15 @@ import os
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
+from segue.tools.opencode.product import OPENCODE, Product
 from segue.tools.store import Ref, Store, entries
 
 if TYPE_CHECKING:
     from sqlite3 import Connection
 
 ID_LENGTH = 26
-MAIN_DATABASE = "opencode.db"
 
 # For each version's table: a subquery whose text changes with the newest message of the conversation `s`.
 # The stamp needs it, because a conversation's own time stands still during a step. Indexes make it cheap.
@@ -38,12 +38,13 @@ class Listed(NamedTuple):
 class OpenCodeStore(Store):
     """OpenCode's data folder, which is `~/.local/share/opencode` by default."""
 
+    product: ClassVar[Product] = OPENCODE
     other_variables = ("OPENCODE_DB",)
 
     def default_root(self) -> Path:
-        """Return `opencode` in the XDG data folder."""
+        """Return the product's folder in the XDG data folder."""
         data_home = os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share"
-        return Path(data_home).absolute() / "opencode"
+        return Path(data_home).absolute() / self.product.name
 
     @property
     def database(self) -> Path:
@@ -55,14 +56,14 @@ class OpenCodeStore(Store):
 
         `OPENCODE_DB` names the only database, by its full path or within the root.
         """
-        named = os.environ.get("OPENCODE_DB")
+        named = os.environ.get(self.product.variable("DB"))
         if named and not self.is_profile:
             return [self.root / named]
         found = [entry for entry in entries(self.root, problems) if entry.name.endswith(".db") and entry.is_file()]
-        channels = [entry for entry in found if entry.name.startswith("opencode-")]
+        channels = [entry for entry in found if entry.name.startswith(f"{self.product.name}-")]
         channels.sort(key=lambda entry: entry.stat().st_mtime, reverse=True)
         paths = [Path(entry.path) for entry in channels]
-        main = self.root / MAIN_DATABASE
+        main = self.root / f"{self.product.name}.db"
         return [main, *paths] if not paths or main.exists() else paths
 
     def exists(self) -> bool:
@@ -71,12 +72,12 @@ class OpenCodeStore(Store):
 
     def environment(self) -> dict[str, str]:
         """Return the variable that makes OpenCode use this database."""
-        return {"OPENCODE_DB": str(self.database)} if self._configured else {}
+        return {self.product.variable("DB"): str(self.database)} if self._configured else {}
 
     def environment_for(self, ref: Ref | None) -> dict[str, str]:
         """Name the conversation's database if there are several, since a build of OpenCode opens only its own."""
         if ref and ref.path and len(self.databases([])) > 1:
-            return {"OPENCODE_DB": ref.path}
+            return {self.product.variable("DB"): ref.path}
         return self.environment()
 
     def scan(self, problems: list[str]) -> Iterator[Ref]:
@@ -131,7 +132,7 @@ def listed(database: "Connection", problems: list[str], only: str | None = None)
                     stamp = f"{table}:{updated}:{zlib.crc32(state.encode())}"
                     found[conversation_id] = Listed(table, updated, stamp)
         except database.DatabaseError as error:
-            problems.append(f"OpenCode's table {table} cannot be read: {error}")
+            problems.append(f"The table {table} cannot be read: {error}")
     return found
 
 

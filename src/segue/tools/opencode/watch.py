@@ -1,6 +1,5 @@
 """Watch OpenCode's screen for a usage limit."""
 
-import json
 import signal
 from collections import Counter
 from collections.abc import Sequence
@@ -10,7 +9,7 @@ from pathlib import Path
 from segue.core.coerce import as_dict
 from segue.core.sqlite import read_only
 from segue.core.times import parse_time
-from segue.tools.opencode.launch_settings import SETTINGS_VARIABLE, add_plugin, inherited_settings
+from segue.tools.opencode.launch_settings import add_plugin, inherited_settings, launch_variables
 from segue.tools.opencode.program import Program
 from segue.tools.opencode.session import opened
 from segue.tools.opencode.store import OpenCodeStore, listed
@@ -39,10 +38,10 @@ class OpenCodeWatch(Watch):
         if has_flag(flags, "--pure"):
             return Additions(blind_because="--pure turns its plugins off")
 
-        settings = inherited_settings()
+        settings = inherited_settings(self._store.product)
         add_plugin(settings, "segue-open", Path(__file__).with_name("watch.js"), self.scratch)
-        variables = [(SETTINGS_VARIABLE, json.dumps(settings))]
-        program = Program(self.tool.program_path() or self.tool.name, self._database())
+        variables = list(launch_variables(self._store.product, settings).items())
+        program = Program(self.tool.program_path() or self.tool.name, self._store)
         if has_flag(flags, STANDALONE) or program.is_version_1:
             return Additions(variables=variables)
         return Additions(flags=[STANDALONE], variables=variables)
@@ -52,7 +51,7 @@ class OpenCodeWatch(Watch):
         conversation_ids = list(process_record(self.scratch, pids))
         if not conversation_ids:
             return []
-        path = str(self._database())
+        path = str(self._store.database)
         refs = []
         with read_only(path) as database:
             for conversation_id in conversation_ids:
@@ -84,10 +83,11 @@ class OpenCodeWatch(Watch):
                     return Sighting(ref, waits[ref.id])
         return super().find_limit(pids)
 
-    def _database(self) -> Path:
+    @property
+    def _store(self) -> OpenCodeStore:
         store = self.tool.store
         assert isinstance(store, OpenCodeStore)
-        return store.database
+        return store
 
 
 def _is_far_away(retry_at: datetime | None) -> bool:

@@ -18,14 +18,13 @@ from segue.core.times import milliseconds
 from segue.tools.opencode import documents
 from segue.tools.opencode.program import Program
 from segue.tools.opencode.session import Version1, Version2
-from segue.tools.opencode.settings import settings_folder
 from segue.tools.opencode.store import OpenCodeStore, session_id
 from segue.tools.store import Ref
 from segue.tools.windows import read_settings, setting_at
 from segue.tools.writer import Draft, Writer
 
 NO_MODEL = f"{documents.PROVIDER}/unknown"
-NO_MODEL_WARNING = "OpenCode has no model chosen yet, so `opencode run` needs --model to resume the copy."
+NO_MODEL_WARNING = "{label} has no model chosen yet, so `{name} run` needs --model to resume the copy."
 
 
 class OpenCodeWriter(Writer):
@@ -39,8 +38,9 @@ class OpenCodeWriter(Writer):
 
     def stated_window(self) -> int | None:
         """Return the window of the chosen model, if the user's settings describe that model."""
-        folder = settings_folder()
-        settings = read_settings(folder / "opencode.json") | read_settings(folder / "opencode.jsonc")
+        product = self.store.product
+        plain, commented = product.settings_files(product.settings_folder())
+        settings = read_settings(plain) | read_settings(commented)
         provider, _, model = as_text(settings.get("model")).partition("/")
         providers = settings.get("provider") or settings.get("providers")
         return as_int(setting_at(providers, provider, "models", model, "limit", "context")) or None
@@ -61,7 +61,7 @@ class OpenCodeWriter(Writer):
         if self._program.is_version_1:
             model = self._program.configured_model(draft.workspace) or self._last_model()
             if not model:
-                warnings.append(NO_MODEL_WARNING)
+                warnings.append(NO_MODEL_WARNING.format(label=self.store.product.label, name=self.store.product.name))
             document = documents.version_1(draft, now, model or NO_MODEL)
         else:
             document = documents.version_2(draft, now)
@@ -88,9 +88,10 @@ class OpenCodeWriter(Writer):
     def _program(self) -> Program:
         path = self.tool.program_path()
         if not path:
-            message = "The opencode program is not on the PATH, and only it may write OpenCode's database."
-            raise SegueError("tool_unavailable", message, "Install OpenCode, or add its folder to the PATH.")
-        return Program(path, self.store.database)
+            product = self.store.product
+            message = f"The {product.name} program is not on the PATH, and only it may write its database."
+            raise SegueError("tool_unavailable", message, f"Install {product.label}, or add its folder to the PATH.")
+        return Program(path, self.store)
 
     def _is_known_to_program(self, ref: Ref) -> bool:
         """Say whether the installed version can see the conversation. Each version sees only its own tables."""

@@ -26,6 +26,7 @@ from segue.tools.tool import Tool
 from segue.work.agents.crew import Crew
 from segue.work.agents.packet_access import packet_for, refusal
 from segue.work.agents.turns import new_turn, take_turn
+from segue.work.checking.agent_settings import agent_settings_pattern
 from segue.work.checking.span import span_of
 from segue.work.checking.verdicts import FORM, Answer, Verdict, question, read_answer
 from segue.work.settings import run_settings
@@ -33,9 +34,6 @@ from segue.work.worktree import Worktree, require_writable_git
 
 TRAILER = "Built-by"
 MAX_PURPOSE = 20_000
-
-# Where tools keep a project's hooks, servers and instructions.
-AGENT_SETTINGS = r"(^|/)(\.|(AGENTS|CLAUDE|GEMINI|QWEN|CODEBUDDY)[\w.]*\.md$|opencode\.jsonc?$|segue\.toml$)"
 
 TakeTurn = Callable[[Tool, Turn], Report]
 
@@ -108,7 +106,8 @@ def review_in_worktree(
         worktree.create(subject.commit)
         if subject.settings_from:
             changed = worktree.changed(subject.settings_from, subject.commit)
-            changed_settings = [path for path in changed if re.search(AGENT_SETTINGS, path, re.IGNORECASE)]
+            agent_settings = agent_settings_pattern()
+            changed_settings = [path for path in changed if agent_settings.search(path)]
             worktree.undo(changed_settings, subject.settings_from)
         review = Review(
             crew=crew, worktree=worktree, take=take, writers=subject.writers, may_advise=True, evidence=evidence

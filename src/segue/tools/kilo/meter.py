@@ -1,0 +1,5 @@
+"""Read Kilo's requests, which are counted like OpenCode's."""
+
+from segue.tools.opencode.meter import OpenCodeMeter
+
+METER = OpenCodeMeter
