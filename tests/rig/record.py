@@ -10,6 +10,7 @@ import sys
 import tempfile
 from contextlib import closing
 from pathlib import Path
+from urllib.parse import quote
 
 from tests.rig.clis import driver
 from tests.rig.machine import ROOT, end_processes, why_unable
@@ -75,6 +76,7 @@ def _unstage(text, stage):
     # Some tools keep an underscore, and some drop the dash in front.
     dashed = re.sub("[^a-zA-Z0-9]", "[-_]", stage.lstrip("/"))
     text = re.sub(f"-{dashed}|{dashed}-", "", text)
+    text = text.replace(quote(stage, safe=""), "")
     for private, public in [(stage, ""), (f"{ROOT}/", "/opt/segue/"), (platform.release(), "6.0.0")]:
         text = text.replace(private, public)
     return text
