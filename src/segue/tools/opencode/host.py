@@ -2,6 +2,7 @@
 
 import sqlite3
 from functools import cached_property
+from typing import ClassVar
 
 from segue.core.sqlite import read_only
 from segue.tools.host import Host
@@ -13,7 +14,7 @@ class OpenCodeHost(Host):
 
     id_variable = "OPENCODE_SESSION_ID"  # version 2 only
     marker = "OPENCODE"
-    other_variables = ("OPENCODE_PID", "AGENT", "AI_AGENT")
+    other_variables: ClassVar[tuple[str, ...]] = ("OPENCODE_PID", "AGENT", "AI_AGENT")
     plan_flags = ("--agent", "plan")
     prompt_flag = "--prompt"
 

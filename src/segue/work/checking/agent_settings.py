@@ -8,7 +8,7 @@ from segue.tools.registry import all_tools
 def agent_settings_pattern() -> re.Pattern[str]:
     """Return a pattern for those files' paths in a repository. Every hidden file and folder counts too."""
     settings_files = {"segue.toml"}
-    instruction_names = set()
+    instruction_names: set[str] = set()
     for tool in all_tools().values():
         settings_files.update(tool.wiring.root_settings)
         for alternatives in tool.instructions.project_files:
