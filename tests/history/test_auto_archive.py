@@ -167,6 +167,7 @@ def test_a_yes_in_a_repository_of_dotfiles_does_not_cover_the_whole_home(remote,
         True,
         False,
     )
+    assert not segue.archive_auto(cwd=home / ".cursor/worktrees/removed").covers_here
 
 
 def test_offline_the_error_is_shown_and_the_worker_tries_again(project, remote, started, monkeypatch):
@@ -217,6 +218,24 @@ def test_an_entry_that_was_removed_from_the_remote_is_not_pushed_again(project, 
     git(home / "clone", "push", "-q")
     conversation.turn("And the otters")
     assert segue.archive_auto_run().commit is None
+    assert "1 conversation removed from the remote" in history_checks()[0].detail
+
+
+def test_odd_conversations_do_not_stop_the_rest(project, remote, started):
+    worktrees = project / ".claude/worktrees"
+    worktrees.mkdir(parents=True)
+    (worktrees / "loop").symlink_to("loop")
+    for name in ("loop", "nul\0", "x" * 300):
+        ClaudeFile(project).user("In an odd folder", cwd=f"{worktrees}/{name}").assistant("Done.")
+    huge_header = ClaudeFile(project).user("On an odd branch", gitBranch="b" * 70_000).assistant("Done.")
+    ClaudeFile(project).turn("Count the herons")
+    segue.archive_auto_on(confirm=True)
+
+    result = segue.archive_auto_run()
+    assert "herons" in sent(remote)
+    assert (huge_header.id, "too_large") in [(failure.id, failure.code) for failure in result.failures]
+    assert len(segue.archive_list()) == len(result.entries)
+    assert segue.moved(worktrees).conversations
 
 
 @pytest.mark.parametrize(

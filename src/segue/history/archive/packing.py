@@ -86,12 +86,15 @@ class Packer:
         earlier = self._unpacked.get(entry.short_name(path)) if path else None
 
         header = self._header(found, about, reading, author, self._location(found, about, earlier))
+        header_line = msgspec.json.encode(header) + b"\n"
+        if len(header_line) > entry.MAX_HEADER:  # no reader would accept the entry
+            raise SegueError("too_large", f"{about.id} has a header over the limit of {entry.MAX_HEADER} bytes.")
         if not path:
             repository_folder = entry.folder_name(header.repository or "no-repository")
             path = f"{entry.FOLDER}/{repository_folder}/{author_folder}/{file_name}"
         return Packed(
             path=path,
-            data=b"".join([msgspec.json.encode(header), b"\n", *body.lines]),
+            data=b"".join([header_line, *body.lines]),
             title=self._scrub_label(about.title),
             secrets=body.secrets,
             images=body.images,

@@ -95,7 +95,7 @@ def _relocation(about: Overview, old: str, new: str, earlier: Moves) -> Relocati
 
 def _path_inside(workspace: str, folder: str) -> str | None:
     """Return a workspace's path inside `folder`: "" for the folder itself, and None if the workspace is outside."""
-    if not os.path.isabs(workspace):
+    if not os.path.isabs(workspace) or "\0" in workspace:  # no real path has a NUL, but a damaged record may
         return None
     folder_key = Path(workspace_key(folder))
     if not Path(workspace_key(workspace)).is_relative_to(folder_key):

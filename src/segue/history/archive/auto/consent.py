@@ -60,9 +60,12 @@ class Coverage:
         return self._answers[workspace]
 
     def _is_approved(self, workspace: Path) -> bool:
-        # Tools remove their worktrees when a conversation ends. Any other missing folder may have been another project.
-        if not (os.path.isdir(workspace) or _is_removed_worktree(workspace)):
-            return False
+        if not os.path.isdir(workspace):
+            # Tools remove their worktrees at the end. Any other missing folder may have been another project.
+            owner = _owner_of_removed_worktree(workspace)
+            if not owner:
+                return False
+            workspace = owner
         return workspace_key(str(project_at(workspace).root)) in self._roots
 
 
@@ -121,11 +124,17 @@ def _save(repository: Repository, consent: Consent) -> None:
     write_atomically(repository.folder / FILE, [msgspec.json.encode(consent)])
 
 
-def _is_removed_worktree(workspace: Path) -> bool:
-    """Say whether a missing folder is `PROJECT/.TOOL/worktrees/NAME`, in a project that is still there."""
+def _owner_of_removed_worktree(workspace: Path) -> Path | None:
+    """Return PROJECT if a missing folder is `PROJECT/.TOOL/worktrees/NAME`, and that repository is still there.
+
+    A tool's worktrees in the home folder may be of any project, so they have no owner.
+    """
     tool_folder = workspace.parent.parent
     is_tools_worktree = workspace.parent.name == "worktrees" and tool_folder.name.startswith(".")
-    return is_tools_worktree and os.path.isdir(tool_folder.parent)
+    project = tool_folder.parent
+    if is_tools_worktree and os.path.isdir(project) and project_at(project).is_git:
+        return project
+    return None
 
 
 def _worktrees_of(folder: str) -> list[str]:
@@ -138,5 +147,6 @@ def _worktrees_of(folder: str) -> list[str]:
         return []
     listing = git.try_git(folder, "worktree", "list", "--porcelain") or ""
     listed = [line.removeprefix("worktree ") for line in listing.splitlines() if line.startswith("worktree ")]
+    existing = filter(os.path.isdir, listed)
     project = workspace_key(folder)
-    return [worktree for worktree in listed if workspace_key(str(WorkCopy.at(worktree).main)) == project]
+    return [worktree for worktree in existing if workspace_key(str(WorkCopy.at(worktree).main)) == project]

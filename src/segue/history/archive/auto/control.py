@@ -29,6 +29,7 @@ class AutoArchive(NamedTuple):
     - `waiting` counts the entries that are committed on this machine but not yet sent.
     - `tried_at` is the time of the latest push, and `error` says what went wrong in it.
     - `succeeded_at` is the time of the latest push that had no error.
+    - `left_out` counts the conversations that are not pushed again, because their entries were removed from `url`.
     """
 
     enabled: bool
@@ -39,6 +40,7 @@ class AutoArchive(NamedTuple):
     tried_at: datetime | None = None
     succeeded_at: datetime | None = None
     error: str | None = None
+    left_out: int = 0
 
 
 def archive_auto(*, cwd: Folder = None) -> AutoArchive:
@@ -58,6 +60,7 @@ def archive_auto(*, cwd: Folder = None) -> AutoArchive:
             tried_at=outcome.tried_at,
             succeeded_at=outcome.succeeded_at,
             error=outcome.error,
+            left_out=outcome.left_out,
         )
     except SegueError as error:
         return AutoArchive(enabled=True, error=error.message)
@@ -122,4 +125,5 @@ def _preview(repository: Repository, folder: str) -> Push:
     """Return what the first automatic push of the project around `folder` would send."""
     coverage = Coverage(repository, also=project_at(folder).main)
     catalog = Catalog(chosen_tools(None))
-    return push(repository, unarchived(repository, catalog, coverage.covers), PushOptions(dry_run=True))
+    backlog = unarchived(repository, catalog, coverage.covers)
+    return push(repository, backlog.to_push, PushOptions(dry_run=True))

@@ -23,4 +23,6 @@ def describe(auto: AutoArchive) -> str:
         facts.append("up to date just now" if when == "now" else f"up to date {when} ago")
     if auto.waiting:
         facts.append(f"{counted(auto.waiting, 'entry', 'entries')} waiting to be sent")
+    if auto.left_out:
+        facts.append(f"{counted(auto.left_out, 'conversation')} removed from the remote, and not pushed again")
     return "; ".join(facts)
