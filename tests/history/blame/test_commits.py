@@ -125,3 +125,33 @@ def test_the_users_git_settings_change_nothing(repository, monkeypatch):
         git(repository, "config", name, value)
     monkeypatch.chdir(repository / "src")
     assert (runs(), behind()) == ([(1, 7, agent.id, "edit")], [(agent.id, 7, "edit")])
+
+
+def test_a_list_of_commits_to_ignore_that_this_repository_lacks(repository):
+    agent = Agent(repository).write("cart.py", TOTAL)
+    commit(repository, files={"cart.py": TOTAL})
+    git(repository, "config", "blame.ignoreRevsFile", ".git-blame-ignore-revs")  # people set this for all repositories
+    assert runs() == [(1, 3, agent.id, "edit")]
+
+
+def test_a_commit_with_the_same_subject_in_another_project_is_not_this_commit(repository):
+    other = repository.parent / "other"
+    git(repository.parent, "init", "-q", other)
+    commit(other)
+    agent = Agent(other).shell("git commit -qm 'wip'", "")
+    assert behind(commit(repository, "wip", at=agent.at)) == []
+
+
+def test_a_shallow_clone_does_not_give_old_lines_to_its_first_commit(repository, monkeypatch):
+    writer = Agent(repository).write("cart.py", TOTAL)
+    commit(repository, files={"cart.py": TOTAL + "TYPED_BY_HAND = 'in an editor'\n"}, hours_ago=3)
+    commit_id = commit(repository, "Fix a typo", {"README.md": "The shop\n"})
+    Agent(repository).shell("git commit -m 'Fix a typo'", f"[main {commit_id[:7]}] Fix a typo")
+    clone = repository.parent / "clone"
+    git(repository.parent, "clone", "-q", "--depth=1", repository.as_uri(), clone)
+    monkeypatch.chdir(clone)
+
+    assert runs() == [(1, 3, writer.id, "edit"), (4, 4, None, None)]
+    assert "--unshallow" in segue.blame("cart.py").failures[0].message
+    with pytest.raises(segue.SegueError, match="shallow clone"):
+        behind()

@@ -263,3 +263,12 @@ def test_a_teammates_archived_conversation(repository, home, tmp_path):
     commit(repository, files={"cart.py": TOTAL})
     credit = segue.blame("cart.py").runs[0].conversation
     assert (credit.tool, credit.id, credit.rule, credit.prompt) == ("claude", agent.id, "edit", "Add the total")
+
+
+def test_an_old_edit_with_one_matching_line_gets_no_credit_before_the_commit_or_after(repository):
+    line = "from decimal import Decimal\n"
+    Agent(repository, hours_ago=1000).write("cart.py", line + SHIPPING)
+    (repository / "cart.py").write_text(line)
+    assert runs() == [(1, 1, None, None)]
+    commit(repository)
+    assert runs() == [(1, 1, None, None)]

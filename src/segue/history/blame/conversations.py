@@ -79,6 +79,10 @@ class Conversations:
         change = sighting.event.change
         if not change or not change.depth or change.path[: len(self._root)] == self._root:
             return False
+        return self.ran_elsewhere(sighting)
+
+    def ran_elsewhere(self, sighting: Sighting) -> bool:
+        """Say whether the workspace of a call's conversation is another repository on this machine."""
         workspace = self.about(sighting.found).workspace
         return workspace is not None and self._is_other_repository(workspace)
 

@@ -2,6 +2,7 @@
 
 import math
 import posixpath
+import time
 from collections.abc import Iterable
 from functools import cache
 from typing import Literal, NamedTuple
@@ -112,7 +113,7 @@ class Evidence:
         for sighting in reversed(self._with([by_subject])):
             moment = sighting.event.moment
             was_running = moment.at - CLOCK_SLACK <= commit.authored_at <= moment.finished_at + COMMIT_SLACK
-            if was_running and not sighting.event.change:
+            if was_running and not sighting.event.change and not self.conversations.ran_elsewhere(sighting):
                 return self._finding(sighting, "commit-message")
         return None
 
@@ -120,7 +121,8 @@ class Evidence:
         """Keep the edits that can have added a line, and put the likeliest first."""
         commit = origin.commit
         linked = {link.id for link in self.links.in_trailers(commit)}
-        recent_from = commit.authored_at - RECENT if commit else 0
+        authored_at = commit.authored_at if commit else time.time()  # so that committing changes no answer
+        recent_from = authored_at - RECENT
         ranks = []
         for match in candidates:
             sighting = match.sighting

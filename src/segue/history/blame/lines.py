@@ -12,7 +12,7 @@ from segue.core.wording import counted
 from segue.history.blame.cache import Progress
 from segue.history.blame.credits import Credit, Credits
 from segue.history.blame.evidence import Evidence, Finding
-from segue.history.blame.repository import Commit, FileDiff, Line, Repository
+from segue.history.blame.repository import UNSHALLOW_HINT, Commit, FileDiff, Line, Repository
 from segue.history.stores import Failure
 
 MAX_NEIGHBOURS = 200  # lines on each side of a range that are matched too, since a run may reach past the range
@@ -35,7 +35,8 @@ class Blame(NamedTuple):
     """The runs of a file's lines, in order. `path` is relative to `repository`, the top of the working copy.
 
     `commit` is the commit whose version of the file the line numbers refer to, or None if the file has uncommitted
-    changes. `failures` lists the stores and conversations that could not be read.
+    changes. `failures` lists the stores and conversations that could not be read, and a shallow clone's
+    missing history.
     """
 
     repository: str
@@ -70,6 +71,11 @@ def blame(
     file = FileDiff(path=relative_path, old_path=relative_path, lines=file_lines, removed=[])
     commits = {origin.commit for origin in origins.values() if origin.commit}
     evidence = Evidence(repository, [file], commits, links, progress)
+    cut_off = set(filter(repository.is_cut_off, commits))
+    failures = evidence.conversations.failures
+    if cut_off:
+        message = f"This is a shallow clone, so some lines may be older than the commit shown. {UNSHALLOW_HINT}"
+        failures.append(Failure(tool="git", id=None, code="unreadable", message=message))
 
     if revision:
         shown_commit: str | None = revision.id
@@ -79,18 +85,21 @@ def blame(
         repository=str(repository.root),
         path=relative_path,
         commit=shown_commit,
-        runs=_runs(file, evidence),
-        failures=evidence.conversations.failures,
+        runs=_runs(file, evidence, cut_off),
+        failures=failures,
     )
 
 
-def _runs(file: FileDiff, evidence: Evidence) -> list[BlameRun]:
-    """Join the neighbouring lines that have the same commit and the same finding."""
+def _runs(file: FileDiff, evidence: Evidence, cut_off: set[Commit]) -> list[BlameRun]:
+    """Join the neighbouring lines that have the same commit and the same finding.
+
+    The commits in `cut_off` may not have added their lines, so the conversations that made them are not credited.
+    """
     written = evidence.written(file)
 
     def answer_for(line: Line) -> tuple[Commit | None, Finding | None]:
         commit = line.origin.commit if line.origin else None
-        if line.number in written or not commit:
+        if line.number in written or not commit or commit in cut_off:
             return commit, written.get(line.number)
         behind_commit = [*evidence.trailers(commit), evidence.committer(commit)]
         return commit, behind_commit[0]

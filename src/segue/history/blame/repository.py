@@ -14,6 +14,7 @@ from segue.core.safe_git import QuietGit
 
 MAX_FILE_BYTES = 5_000_000
 CONTEXT_LINES = 3
+UNSHALLOW_HINT = "Run git fetch --unshallow."
 
 BLAME_HEADER = re.compile(r"(?P<commit>[0-9a-f]{40,64}) (?P<old>\d+) (?P<new>\d+)")
 HUNK_HEADER = re.compile(r"@@ -\S+ \+(?P<start>\d+)")
@@ -105,6 +106,13 @@ class Repository:
             )
         return commits
 
+    def is_cut_off(self, commit: Commit) -> bool:
+        """Say whether a shallow clone lacks a commit's parents. Git then gives every older line to that commit."""
+        if commit.parents:
+            return False
+        header, _, _ = git.git(self.root, "cat-file", "commit", commit.id).partition(b"\n\n")
+        return b"\nparent " in header
+
     def objects(self, names: list[str]) -> list[bytes | None]:
         """Return the content of each named object, such as `HEAD:README.md`, or None if there is no such object."""
         if not names:
@@ -145,7 +153,7 @@ class Repository:
         places = {}
         paths: dict[str, str] = {}  # git names a commit's file once, and again only if the commit has several
         header = None
-        for row in self.git("blame", *options, *revision, "--", path).split("\n"):
+        for row in self._blame(*options, *revision, "--", path).split("\n"):
             if header is None:
                 header = BLAME_HEADER.match(row)
             elif row.startswith("filename "):
@@ -167,10 +175,20 @@ class Repository:
 
     def diff(self, commit: Commit) -> list[FileDiff]:
         """Return what a commit changed in each text file. A merge is compared with its first parent."""
+        if self.is_cut_off(commit):
+            message = f"This shallow clone lacks the parent of {commit.id[:10]}, so that commit's changes are unknown."
+            raise SegueError("not_found", message, UNSHALLOW_HINT)
         sides = [commit.parents[0], commit.id] if commit.parents else ["--root", commit.id]
         patch = self.git("diff-tree", "-r", "--no-commit-id", *DIFF_OPTIONS, *sides)
         diffs = [_file_diff(section, commit) for section in f"\n{patch}".split("\ndiff --git ")[1:]]
         return [diff for diff in diffs if diff.path]
+
+    def _blame(self, *arguments: str) -> str:
+        """Run `git blame`, even if the file that the setting `blame.ignoreRevsFile` names is missing."""
+        try:
+            return self.git("blame", *arguments)
+        except git.GitError:
+            return self.git("blame", "--no-ignore-revs-file", *arguments)
 
     def _has_history(self, path: str) -> bool:
         """Say whether a file is in the index or the last commit. `git blame` refuses any other file."""
