@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from segue.commands.init import init
     from segue.commands.install import Installation, install, uninstall
     from segue.commands.next_step import NextStep, next_step
+    from segue.commands.self_test.outcome import ToolTest
+    from segue.commands.self_test.run import SelfTest, selftest
     from segue.commands.starting import session_start
     from segue.commands.status import Status as ProjectStatus
     from segue.commands.status import status
@@ -204,6 +206,7 @@ __all__ = [
     "Run",
     "RunSummary",
     "SegueError",
+    "SelfTest",
     "Snapshot",
     "Source",
     "Stats",
@@ -214,6 +217,7 @@ __all__ = [
     "TaskClaim",
     "TaskResult",
     "ToolInfo",
+    "ToolTest",
     "TrackerQueue",
     "TrackerUpdate",
     "TranscriptEntry",
@@ -309,6 +313,7 @@ __all__ = [
     "save_status",
     "search",
     "search_team",
+    "selftest",
     "send",
     "serve_board",
     "session_show",

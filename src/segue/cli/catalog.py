@@ -64,6 +64,7 @@ GROUPS = {
         "install": "add Segue's hooks, skills and MCP server to your tools",
         "uninstall": "remove what install added",
         "doctor": "check the setup, and say how to fix it",
+        "selftest": "test the installed tools' versions, without spending tokens",
         "tools": "list the supported tools and their stores",
         "index": "show or rebuild the search index",
         "completion": "print a completion script for bash, zsh or fish",

@@ -1,14 +1,14 @@
 """What `doctor` checks of a tool: its program, its store, its hooks and its MCP server."""
 
-import re
 import subprocess
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from segue.commands.config_editor import is_applied
 from segue.commands.install import setup_for
+from segue.commands.self_test.passes import has_passed, version_in
 from segue.core.errors import cause
-from segue.core.system import find_program, startable
+from segue.core.system import find_program, is_windows, startable
 from segue.core.wording import counted
 from segue.history.stores import Failure, scan
 from segue.tools.edits import Edit, Member
@@ -50,12 +50,15 @@ def _program(tool: Tool) -> Check:
         )
     except (OSError, subprocess.SubprocessError):
         return Check(tool.name, "program", "fail", f"{tool.program} --version fails", f"Install {tool.label} again.")
-    match = re.search(r"\d+\.\d+(\.\d+)?", process.stdout.decode(errors="replace"))
-    version = match[0] if match else "unknown"
+    version = version_in(process.stdout.decode(errors="replace")) or "unknown"
     if version in tool.tested:
         return Check(tool.name, "program", "ok", f"{version}, as tested")
+    if has_passed(tool.base_name, version):
+        return Check(tool.name, "program", "ok", f"{version}, which passed the self-test")
     tested = " and ".join(tool.tested) or "no version"
     fix = "It will probably work. Check the first copy that you resume in it."
+    if tool.has_driver() and not is_windows():
+        fix = f"segue selftest {tool.base_name}"
     return Check(tool.name, "program", "warn", f"{version}; Segue was tested with {tested}", fix)
 
 

@@ -49,6 +49,10 @@ class ScriptedModel:
         with self._lock:
             self.steps.extend(steps)
 
+    def has_seen_a_turn(self) -> bool:
+        """Say whether the model has accepted any main request."""
+        return self._seen is not None
+
     def seen(self) -> list[Item]:
         """The last main request. Fails if any request was refused, since agents may hide that by retrying."""
         assert not self.refusals, f"the model refused a request: {self.refusals}"

@@ -9,6 +9,7 @@ from segue.core.errors import SegueError
 from segue.core.system import find_program
 
 if TYPE_CHECKING:
+    from segue.tools.driver import Driver
     from segue.tools.host import Host
     from segue.tools.instructions import Instructions
     from segue.tools.meter import Meter
@@ -156,6 +157,18 @@ class Tool:
                 raise
             return NoWatch
         return watch_class
+
+    @cached_property
+    def driver_class(self) -> "type[Driver]":
+        """The part that runs the tool against the scripted model. It exists only if `has_driver` says so."""
+        driver_class: type[Driver] = self._part_class("driver")
+        return driver_class
+
+    def has_driver(self) -> bool:
+        """Say whether `segue selftest` can test the tool. This does not import the driver."""
+        from importlib.util import find_spec
+
+        return find_spec(self._module_name("driver")) is not None
 
     def program_path(self) -> str | None:
         """Return the path of the tool's program, if it is on the PATH."""
