@@ -151,6 +151,19 @@ ENTRIES = (
         writing="none",
         is_headless=True,
     ),
+    Entry(
+        name="vscode",
+        label="VS Code Copilot Chat",
+        program=None,
+        writing="none",
+        aliases=("copilot-chat",),
+    ),
+    Entry(
+        name="goose",
+        label="Goose",
+        program="goose",
+        writing="none",
+    ),
 )
 DEFAULT_PARTICIPANTS = ("claude", "codex")
 MIN_WINDOW = 8000  # tokens
