@@ -68,11 +68,22 @@ def test_the_team_search_gives_the_hits_of_the_local_search(workspace, database)
     ClaudeFile(workspace).turn("Hello").turn("The limiter again, in C++ and Café code").shell("make", "rate: it's ok")
     ClaudeFile(workspace).turn("数据库连接超时了", "データベースの接続を確認します。 연결 시간")
     ClaudeFile(workspace).turn("Read the log").shell("cat log", "limiter\0 tripped \\ 'quoted' & | ! :*")
+    ClaudeFile(workspace).turn("ᏣᎳᎩ")
     publish()
 
     found_something = ["limiter", "rate limiter", '"token bucket"', "limit*", '"token buck"*', "api/limits.py", "c++"]
-    found_something += ["cafe", "连接", "接続", "연결", "LIMITER tripped", "it's", "'quoted' & | ! :*"]
-    found_nothing = ['"bucket token"', "limit", "接连", "limiter absent", "", "!!!", "'); DROP TABLE segue_entries; --"]
+    found_something += ["cafe", "连接", "接続", "연결", "LIMITER tripped", "it's", "ᏣᎳᎩ", "'quoted' & | ! :*"]
+    found_nothing = [
+        '"bucket token"',
+        "limit",
+        "接连",
+        "limiter absent",
+        "0end",
+        "¶",
+        "",
+        "!!!",
+        "'); DROP TABLE segue_entries; --",
+    ]
     for query in found_something + found_nothing:
         team, local = segue.search_team(query).hits, segue.search(query).hits
         assert bool(team) == (query in found_something), query

@@ -14,7 +14,7 @@ from segue.cli.output import Result, progress
 from segue.conversation.labels import flags, project, short_id, when
 from segue.core.errors import SegueError
 from segue.core.terminal import one_line
-from segue.history.searching import Hit, search
+from segue.history.searching import Hit, Hits, search
 
 EXAMPLES = {
     "segue search rate limiter": "Find conversations with both words",
@@ -60,7 +60,7 @@ def run(args: argparse.Namespace) -> Result:
         warnings += move_hints(args.cwd)
     if found.indexing:
         warnings.append("Still indexing, so better matches may exist. Add --wait for the final ranking.")
-    data = {"hits": found.hits, "failures": found.failures, "indexing": found.indexing, "corrected": found.corrected}
+    data = _as_data(found)
     if found.corrected:
         notice = one_line(f"Nothing found for {query}. Showing the results for: {found.corrected.query}")
         return Result(data, [*wrapped(notice), "", *_lines(found.corrected.hits, args.dates)], warnings)
@@ -71,7 +71,11 @@ def _search_team(query: str, args: argparse.Namespace) -> Result:
     from segue.history.team.searching import search_team  # here, so that a local search does not wait for the import
 
     found = search_team(query, **options.filters_in(args), limit=args.limit)
-    return Result(found, _lines(found.hits, args.dates))
+    return Result(_as_data(found), _lines(found.hits, args.dates))
+
+
+def _as_data(found: Hits) -> dict[str, object]:
+    return {"hits": found.hits, "failures": found.failures, "indexing": found.indexing, "corrected": found.corrected}
 
 
 def _lines(hits: list[Hit], dates: bool) -> Iterator[str]:

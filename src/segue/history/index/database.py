@@ -13,7 +13,7 @@ from segue.core.system import is_windows
 if TYPE_CHECKING:  # a hook imports this module, and needs no store
     from segue.history.stores import Found
 
-VERSION = 4
+VERSION = 5
 """Raise this when the schema, the tokens or any reader's results change: every index then rebuilds itself."""
 
 STAMP = VERSION * 1000 + sys.version_info.minor  # each Python folds letters by its own Unicode tables

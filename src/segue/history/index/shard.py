@@ -166,4 +166,5 @@ class Shard:
 
 def _words(passage: Passage) -> bytes:
     """Return a passage as it is indexed. A token between the texts keeps a phrase from spanning two messages."""
-    return " 0end ".join(map(fold, passage.texts)).encode(errors="replace")
+    between_texts = " ¶ ".encode()  # folding removes this sign, so no query can match it
+    return between_texts.join(fold(text).encode(errors="replace") for text in passage.texts)

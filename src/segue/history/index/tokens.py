@@ -19,7 +19,7 @@ UNSPACED = (
 )
 # Letters that Unicode does not split into a base letter and an accent.
 WITHOUT_MARKS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
-INVENTED_TOKENS = ("0plusplus", "0sharp", "0end")  # the last stands between two messages
+INVENTED_TOKENS = ("0plusplus", "0sharp")
 LETTER_CATEGORIES = "LNM"  # Unicode's letters, numbers and marks
 
 _COLOUR_CODE = r"\x1b\[[0-9;?]*[A-Za-z]"
@@ -123,7 +123,7 @@ def _fold_run(run: str) -> str:
     import unicodedata
 
     decomposed = unicodedata.normalize("NFKD", run)
-    lower_case = unicodedata.normalize("NFKD", decomposed.casefold())
+    lower_case = unicodedata.normalize("NFKD", decomposed.casefold().lower())  # Cherokee folds to upper case
     unaccented = "".join(char for char in lower_case if not _is_accent_or_variant(char))
     letters = unicodedata.normalize("NFC", unaccented).translate(WITHOUT_MARKS)
 
