@@ -137,6 +137,26 @@ def test_one_id_in_two_workspaces_is_two_entries(become, workspace):
     assert segue.archive_restore(entries[0].entry, "codex", cwd=workspace).title == entries[0].title
 
 
+@pytest.mark.parametrize(("cwd", "titles"), [(None, ["In /one", "In /two"]), ("/one", ["In /one"])])
+def test_pushing_everything_keeps_one_id_in_two_workspaces(become, cwd, titles):
+    become("a")
+    for folder in ("/one", "/two"):
+        ClaudeFile(folder, id="same").turn(f"In {folder}")
+    segue.archive_push(cwd=cwd, confirm=True)
+    assert sorted(archived.title for archived in segue.archive_list()) == titles
+
+
+def test_pushing_everything_skips_the_older_of_two_files_in_one_workspace(become):
+    become("a")
+    source = ClaudeFile("/one", id="same").turn("Herons")
+    backup = source.path.parent.with_name("backup")
+    shutil.copytree(source.path.parent, backup)
+    source.turn("Otters")
+    pushed = segue.archive_push(confirm=True)
+    assert (len(pushed.entries), pushed.failures) == (1, [])
+    assert segue.archive_push(confirm=True).entries == []
+
+
 def test_a_remote_needs_consent(become, remote, workspace, home):
     become("home")
     source = ClaudeFile(workspace).turn(f"Use {SECRET}")

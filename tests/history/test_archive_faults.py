@@ -82,3 +82,4 @@ def test_a_name_that_is_not_utf8_stops_no_other_conversation(source, workspace):
     assert {item.id for item in push.entries} == {source.id, in_odd_folder.id}
     assert [failure.id for failure in push.failures] == ["bad\ufffd"]
     assert "Voles" in run("show", "bad").stdout
+    assert "Voles" in run("show", "bad", "--thread").stdout

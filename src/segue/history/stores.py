@@ -48,11 +48,13 @@ def chosen_tools(name: str | None) -> list[Tool]:
     return [tool]
 
 
-def scan(tools: Iterable[Tool], failures: list[Failure]) -> list[Found]:
+def scan(tools: Iterable[Tool], failures: list[Failure], every_file: bool = False) -> list[Found]:
     """Find the conversations in the stores of `tools`.
 
     Problems are added to `failures`, so that one broken store never hides the others. A pruned or archived
     conversation is left out if its original has been found.
+
+    Of several files with one id, only the newest is returned, unless `every_file` is true.
     """
     conversations: list[Found] = []
     for tool in tools:
@@ -63,7 +65,7 @@ def scan(tools: Iterable[Tool], failures: list[Failure]) -> list[Found]:
         except Exception as error:
             problems.append(cause(error))
         if not isinstance(tool, Pruned | Archive):
-            refs = newest_files(refs)
+            refs = refs if every_file else newest_files(refs)
         elif refs:
             originals = {found.ref.key for found in conversations}
             if isinstance(tool, Archive):  # an entry names the tool, never one of its profiles

@@ -134,11 +134,13 @@ def archive_push(
     repository = current(may_prompt)
     options = PushOptions(scrub=scrub, dry_run=dry_run, confirm=confirm, progress=progress, may_prompt=may_prompt)
     if id is None:
-        catalog = Catalog(chosen_tools(tool))
+        catalog = Catalog(chosen_tools(tool), every_file=True)
         sources = worth_archiving(catalog, catalog.select(cwd, since=None))
-        return push(repository, sources, options, catalog.failures)
+        return push(repository, _newest_in_each_workspace(sources), options, catalog.failures)
 
-    return push(repository, _in_each_workspace(find(id, tool, archived=False)), options)
+    wanted = find(id, tool, archived=False)
+    files = [found for found in scan([wanted.tool], [], every_file=True) if found.ref.id == wanted.ref.id]
+    return push(repository, _newest_in_each_workspace(files), options)
 
 
 def check_consent(repository: Repository, options: PushOptions) -> None:
@@ -185,20 +187,18 @@ def push(
     return result
 
 
-def _in_each_workspace(wanted: Found) -> list[Found]:
-    """Return the newest file with this conversation's id in each workspace, since each workspace gets an entry."""
-    refs = [ref for ref in wanted.tool.store.scan([]) if ref.id == wanted.ref.id]
-    if len(refs) <= 1:
-        return [wanted]
-    by_workspace: dict[str | None, Found] = {}
-    unreadable = []
-    for ref in sorted(refs, key=lambda ref: ref.modified):
-        found = Found(wanted.tool, ref)
+def _newest_in_each_workspace(files: list[Found]) -> list[Found]:
+    """Of the files that share an id, keep the newest in each workspace, since each workspace gets one entry."""
+    file_counts = Counter(found.ref.key for found in files)
+    kept = [found for found in files if file_counts[found.ref.key] == 1]
+    sharing = [found for found in files if file_counts[found.ref.key] > 1]
+    newest = {}
+    for found in sorted(sharing, key=lambda found: (found.ref.modified, found.ref.size, found.ref.path)):
         try:
-            by_workspace[overview(found, None).workspace] = found
+            newest[found.ref.key, overview(found, None).workspace] = found
         except SegueError:
-            unreadable.append(found)  # packing reports it as a failure
-    return [*by_workspace.values(), *unreadable]
+            kept.append(found)  # packing reports it as a failure
+    return [*kept, *newest.values()]
 
 
 def worth_archiving(catalog: Catalog, rows: list[Row]) -> list[Found]:

@@ -61,13 +61,14 @@ class Catalog:
     """The conversations that are in the stores of `tools` now. Creating a catalog scans the stores.
 
     `found` and `rows` have the same keys, which come from `database.key_of`. Rows are loaded when they are asked for.
+    `scan` describes `every_file`.
     """
 
-    def __init__(self, tools: list[Tool]) -> None:
+    def __init__(self, tools: list[Tool], every_file: bool = False) -> None:
         self.tools = tools
         self._redactor = Redactor(os.environ)
         self.failures: list[Failure] = []
-        self.found = {database.key_of(found): found for found in scan(tools, self.failures)}
+        self.found = {database.key_of(found): found for found in scan(tools, self.failures, every_file)}
         self._loaded: dict[bytes, Row] = {}
         self._repository_of = cache(_repository_of)  # it runs git, and a filter may be applied many times
 

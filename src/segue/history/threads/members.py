@@ -2,9 +2,11 @@
 
 from segue.conversation.overview import Source
 from segue.history.archive.store import Archive
-from segue.history.stores import Found, is_loose_file
+from segue.history.stores import Found, is_loose_file, scan
 from segue.history.threads.pruned import Pruned
 from segue.tools.registry import tools_and_profiles
+
+UNDECODABLE = "\N{REPLACEMENT CHARACTER}"
 
 
 def member_of(found: Found) -> Source:
@@ -27,8 +29,12 @@ class Members:
     def in_store(self, member: Source) -> Found | None:
         """Return a member that its tool still has."""
         tool = self._tools.get(member.tool)
-        ref = tool.store.locate(member.id) if tool else None
-        return Found(tool, ref) if tool and ref else None
+        if not tool:
+            return None
+        if UNDECODABLE in member.id:  # the file's name is not text, so only `scan` gives the file this id
+            return next((found for found in scan([tool], []) if found.ref.id == member.id), None)
+        ref = tool.store.locate(member.id)
+        return Found(tool, ref) if ref else None
 
     def anywhere(self, member: Source) -> Found | None:
         """Return a member that its tool still has, or else what `prune` saved of it."""
