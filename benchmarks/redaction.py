@@ -16,7 +16,7 @@ from segue.conversation.secrets import Redactor
 from tests.conversation.planted import planted
 
 START_UP = """
-import argparse, time, segue.conversation  # a command has loaded these already
+import argparse, contextlib, time, typing, segue.conversation, segue.core.errors  # a command has loaded these already
 topics = "token", "key", "auth", "URL", "tab"
 lines = [f"Fix the {topic} handling in module {n}" for n in range(10) for topic in topics]
 start = time.process_time()
@@ -34,7 +34,7 @@ HOSTILE = (
     *("@", "a@a.", "/home/", "C:\\Users\\", "cookie=", "cookie:a=b;", "Bearer ", "mysql -p", "curl -u ", "curl -b a="),
     *(BEGIN, END, "\x1b[", "\x1b[0m", "<REDACTED:", "<REDACTED:x>", "https://hooks.slack.com/a"),
     *("IDENTIFIED BY '", "Private-Lines: 1\n", "password:\n", "password,type=a", "password --a ", "dp.st."),
-    *(":a@tcp(", "echo --with-token "),
+    *(":a@tcp(", "echo --with-token ", "123456:AA", "1//0", f"AC{'b2' * 16} ", f"{'b2' * 16}-{'b2' * 4}-"),
 )
 LEADS = ("", "password=", 'token="', "Cookie: a=", "Authorization: ", "sk-", "eyJ", "x://a:", "/home/", BEGIN)
 

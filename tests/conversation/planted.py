@@ -61,6 +61,9 @@ TOKENS = (
     ("provider", "dp.st.prd.", 43, ALNUM),
     ("provider", "dp.pt.", 43, ALNUM),
     ("provider", f"dt0c01.{ALNUM[:24]}.", 64, ALNUM),
+    ("provider", "key-", 32, HEX),
+    ("twilio", "SK", 32, HEX),
+    ("gcp_oauth", "1//0", 100, URL_SAFE),
     ("provider", "ABSKQmVkcm9ja0FQSUtleS", 100, ALNUM + "+/"),
 )
 PASSWORD_SETTINGS = (

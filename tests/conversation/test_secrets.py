@@ -18,6 +18,9 @@ BEGIN, END = (f"-----{edge} PRIVATE KEY-----" for edge in ("BEGIN", "END"))
 
 ORDINARY = [
     f"commit {HASH}",
+    f"cache-key-{HASH[:32]}",
+    f"https://cdn.test/v1//0{KEY}",
+    f"TASK{HASH[:32]} {HASH[8:]}",
     f'cache_key = "{HASH}"',
     f'{{"key": "{UUID}", "token_id": "{UUID}", "nextPageToken": "{KEY}"}}',
     f"src/auth/token.py: {UUID[:8]}",
@@ -235,3 +238,17 @@ for line in ("Fix the auth token refresh", "Add a password reset page", "Rename 
 print(compiled.cache_info().currsize, {"msgspec", "dataclasses"} & set(sys.modules))
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "0 set()\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (f"use 7712345678:AA{KEY[:33]} now", "use 7712345678:<REDACTED:provider> now"),
+        (f"use {HASH[:32]}-{HASH[32:]}-{HASH[:8]}.", "use <REDACTED:provider>."),
+        (f'Client("AC{HASH[:32]}", "{HASH[8:]}")', 'Client("<REDACTED:twilio>", "<REDACTED:twilio>")'),
+        (f"SK{HASH[:32]} {KEY[:32]}", "<REDACTED:twilio> <REDACTED:twilio>"),
+        (f'["1\\/\\/0{KEY}{KEY}"]', '["<REDACTED:gcp_oauth>"]'),
+    ],
+)
+def test_bare_tokens_of_telegram_mailgun_twilio_and_google(text, expected):
+    assert Redactor().text(text) == expected

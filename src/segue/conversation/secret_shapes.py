@@ -37,6 +37,10 @@ _TOKENS = (
     ("provider", "pscale_tkn_ pscale_pw_ pscale_oauth_ figd_ nvapi- hvb. atlasv1. HRKU- fo1_", r"[\w-]{32,}"),
     ("provider", "dp.pt. dp.st. dp.sa. dp.ct.", r"(?:[\w-]{1,35}\.)?[A-Za-z0-9]{40,}"),
     ("provider", "dt0c01.", r"[A-Za-z0-9]{24}\.[A-Za-z0-9]{64}"),
+    # Mailgun's older keys, but not a name such as cache-key-HASH
+    ("provider", "key-", r"(?<![_-]key-)[0-9a-f]{32}(?![\w-])"),
+    # The ids of Twilio's accounts and API keys
+    ("twilio", "AC SK", r"[0-9a-f]{32}(?![A-Za-z0-9])"),
     # In base64: Grafana, 1Password, Fly.io and Amazon Bedrock
     ("provider", "glc_ eyJrIjoi ops_eyJ fm2_ ABSK bedrock-api-key-", r"[A-Za-z0-9+/]{40,}={0,2}"),
     # A private key in base64 once more, as Kubernetes keeps them: "-----BEGIN " and the start of its type.
@@ -46,8 +50,20 @@ _PREFIXES = [(prefix, kind, rest) for kind, prefixes, rest in _TOKENS for prefix
 _LONG_WORD = b"w" * 20  # the shortest token, as it appears in an outline
 _BODY_SAMPLE = 200  # a token is judged by this many characters
 _MIN_OF_EACH_CASE = 4
-_AWS_SECRET = r"(?<![\w/+])[A-Za-z0-9/+]{40}(?![\w/+=])"
-_AWS_REACH = 200  # how far from its id a secret key is looked for
+
+# Secrets that have no prefix, but usually stand near an id that has one. They are listed by the id's kind.
+_SECRETS_BESIDE_IDS = {
+    "aws": r"(?<![\w/+])[A-Za-z0-9/+]{40}(?![\w/+=])",
+    "twilio": r"(?<![\w-])[A-Za-z0-9]{32}(?![\w-])",
+}
+_ID_REACH = 200  # how far from its id such a secret is looked for
+
+# Tokens that start with several short words. Each row has a kind, a text that every such token has, and a pattern.
+_SPLIT_TOKENS = (
+    ("provider", ":AA", r":(?<=\d{6}:)(?P<token>AA[\w-]{32,34})(?![\w-])"),  # Telegram, after the bot's public id
+    ("gcp_oauth", "//0", r"(?P<token>1(?<![\w.]1)/{2,4}0[\w-]{40,})"),  # Google's refresh tokens
+)
+_MAILGUN_KEY = r"(?<![\w-])(?P<token>[0-9a-f]{32}-[0-9a-f]{8}-[0-9a-f]{8})(?![\w-])"
 
 _KEY_MARKER = r"-{4,5} ?(?P<edge>BEGIN|END) [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?(?: ?-{4,5})?"
 _PUTTY_MARKER = r"Private-Lines: \d{1,4}"
@@ -68,9 +84,29 @@ def tokens(text: str, outline: bytes) -> Iterator[Span]:
 
     Long words are rare, so it is cheap to look for every prefix in those words alone.
     """
-    long_words = " ".join(set(_long_words(text, outline)))
+    long_words = set(_long_words(text, outline))
     if not long_words:
         return
+    yield from _tokens_with_prefix(text, " ".join(long_words))
+    for kind, sign, pattern in _SPLIT_TOKENS:
+        if sign in text:
+            yield from _tokens_matching(text, pattern, kind)
+    if any(map(_has_mailgun_dashes, long_words)):
+        yield from _tokens_matching(text, _MAILGUN_KEY, "provider")
+
+
+def _has_mailgun_dashes(word: str) -> bool:
+    return word[32:33] == word[41:42] == "-"
+
+
+def _tokens_matching(text: str, pattern: str, kind: str) -> Iterator[Span]:
+    for match in compiled(pattern).finditer(text):
+        sample = match["token"][:_BODY_SAMPLE]
+        if looks_random(sample) and not is_placeholder(sample):
+            yield match.start("token"), match.end("token"), kind
+
+
+def _tokens_with_prefix(text: str, long_words: str) -> Iterator[Span]:
     for prefix, kind, rest in _PREFIXES:
         if prefix not in long_words:
             continue
@@ -78,9 +114,9 @@ def tokens(text: str, outline: bytes) -> Iterator[Span]:
             body = match["body"][:_BODY_SAMPLE]
             if is_placeholder(body):
                 continue
-            if kind == "aws":
+            if kind in _SECRETS_BESIDE_IDS:
                 yield match.start(), match.end(), kind
-                yield from _aws_secrets_near(text, match.end())
+                yield from _secrets_near(text, match.end(), kind)
             elif looks_random(body) or _has_both_cases(body):
                 yield match.start(), match.end(), kind
 
@@ -141,13 +177,14 @@ def _has_both_cases(body: str) -> bool:
     return min(upper, lower) >= _MIN_OF_EACH_CASE
 
 
-def _aws_secrets_near(text: str, position: int) -> Iterator[Span]:
-    """Find AWS secret keys, which have no prefix but usually stand near their id."""
-    start = max(position - _AWS_REACH, 0)
-    for match in compiled(_AWS_SECRET).finditer(text, start, position + _AWS_REACH):
+def _secrets_near(text: str, position: int, kind: str) -> Iterator[Span]:
+    """Find the secrets that belong to an id of this kind, which ends at `position`."""
+    start = max(position - _ID_REACH, 0)
+    for match in compiled(_SECRETS_BESIDE_IDS[kind]).finditer(text, start, position + _ID_REACH):
         key = match.group()
-        if not key.islower() and looks_random(key) and not is_placeholder(key):
-            yield match.start(), match.end(), "aws"
+        is_commit_hash = kind == "aws" and key.islower()
+        if not is_commit_hash and looks_random(key) and not is_placeholder(key):
+            yield match.start(), match.end(), kind
 
 
 def _key_after(text: str, begin: re.Match[str], following: re.Match[str] | None) -> Iterator[Span]:
