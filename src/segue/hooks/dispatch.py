@@ -15,7 +15,7 @@ from segue.hooks.session_brief import brief_again
 from segue.hooks.snapshots import snapshot_soon
 from segue.tools.registry import ENTRIES, plain_tool
 from segue.tools.tool import Tool
-from segue.tools.wiring import Event
+from segue.tools.wiring import WATCH_VARIABLE, Event
 
 FOLDER_CHANGES = ("cd ", "pushd ", "-C", "-Location")
 
@@ -46,6 +46,12 @@ def handle(
     if event.kind == "before_call":
         reason = _guard(event, workcopy)
         return tool.wiring.denial(event_name, f"Segue's guard stopped this command. {reason}") if reason else None
+
+    if event.kind in ("start", "prompt") and WATCH_VARIABLE in os.environ:
+        with logged():
+            from segue.tools.hook_watch import report_open
+
+            report_open(event.id)
 
     if event.kind in ("start", "end"):
         with logged():  # a start catches up on the conversations that were killed, or whose tools report no end

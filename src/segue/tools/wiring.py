@@ -24,6 +24,7 @@ if TYPE_CHECKING:  # every hook imports this module, and needs no reader of sett
 Kind = Literal["start", "prompt", "before_call", "after_call", "end"]
 TIMEOUT = 15  # seconds for a hook
 STEP_TIMEOUT = 3600  # seconds for an MCP call, which may run every check or a review
+WATCH_VARIABLE = "SEGUE_WATCH_FOLDER"  # set by `segue open` if it needs the hooks' help: see `hook_watch.py`
 PATH_KEYS = ("file_path", "filePath", "notebook_path", "path")
 PATCH_CALLS = ("apply_patch", "patch")
 PATCH_HEADERS = ("*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: ")

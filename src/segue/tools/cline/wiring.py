@@ -17,6 +17,7 @@ class ClineWiring(Wiring):
     store: ClineStore
     events: ClassVar[dict[str, Kind]] = {
         "TaskStart": "start",
+        "TaskResume": "start",
         "PreToolUse": "before_call",
         "PostToolUse": "after_call",
     }

@@ -1,18 +1,19 @@
-"""Say why `segue open` cannot watch Kimi Code's screen."""
+"""Watch Kimi Code's screen for a usage limit."""
 
-from collections.abc import Sequence
-
-from segue.tools.watch import Additions, Watch
+from segue.tools.hook_watch import HookWatch
 
 
-class KimiWatch(Watch):
-    """Kimi Code stores a limit, but nothing tells this terminal's conversation from another terminal's."""
+class KimiWatch(HookWatch):
+    """Follows the conversation that the hooks report. A turn's end is stored only after the last retry."""
 
-    conversation_flags = (*Watch.conversation_flags, "--session", "-S")
+    conversation_flags = (*HookWatch.conversation_flags, "--session", "-S")
 
-    def prepare(self, flags: Sequence[str], workspace: str) -> Additions:
-        """Say that no limit can be seen."""
-        return Additions(blind_because="it does not record which conversation its screen has open")
+    def has_hooks(self, workspace: str) -> bool:
+        """Say whether the user's settings have Segue's hook for a prompt."""
+        try:
+            return b" hook kimi UserPromptSubmit" in (self.tool.store.root / "config.toml").read_bytes()
+        except OSError:
+            return False
 
 
 WATCH = KimiWatch
