@@ -1,21 +1,22 @@
-"""Drivers for the real CLIs. A tool's driver is the class `Driver` in the module that has its name."""
+"""Drivers for the real CLIs. A tool's driver is the class `Driver` in the module that has its name.
+
+Each adds what only the tests need to the `driver.py` in the tool's own folder, which `segue selftest` uses too.
+"""
 
 import importlib
 import os
-import subprocess
 import sys
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from pathlib import Path
 
-from tests.rig.machine import PATIENCE, bin_folder
+from segue.tools.driver import CliError, Driver
+from tests.rig.machine import bin_folder
 from tests.rig.model import Call, ScriptedModel
 
-
-class CliError(Exception):
-    """A headless run failed. The message holds all that it printed."""
+__all__ = ["Cli", "CliError", "driver", "merged_env"]
 
 
-class Cli(ABC):
+class Cli(Driver):
     """One tool, set up in a throwaway home to talk to the scripted model."""
 
     # What its runner can do. The docs' table of runners must agree.
@@ -28,25 +29,12 @@ class Cli(ABC):
 
     def __init__(self, home: Path, workspace: Path, model: ScriptedModel):
         self.name = type(self).__module__.rpartition(".")[2]
-        self.home, self.workspace, self.model = home, workspace, model
         (home.parent / "tmp").mkdir(exist_ok=True)
-        self.variables = self.configure()
-
-    @abstractmethod
-    def configure(self) -> dict[str, str]:
-        """Write the tool's settings into the home, and return the variables that it needs."""
-
-    @abstractmethod
-    def shell(self, command: str) -> Call:
-        """The call with which this tool's model runs a shell command."""
+        super().__init__(home, workspace, model)
 
     @abstractmethod
     def run(self, prompt: str, image: Path | None = None) -> str:
         """Take the first turn of a new conversation, headless, and return its id."""
-
-    @abstractmethod
-    def resume(self, id: str, prompt: str) -> None:
-        """Take one more turn, headless."""
 
     @abstractmethod
     def resume_argv(self, id: str) -> list[str]:
@@ -60,21 +48,12 @@ class Cli(ABC):
         """The call with which this tool's model makes a file."""
         return Call("Write", {"file_path": str(path), "content": text})
 
-    def accept_hooks(self) -> None:  # noqa: B027
+    def accept_hooks(self) -> None:
         """Do what is left to the user before the hooks that are installed can run."""
 
     @property
     def env(self) -> dict[str, str]:
         return merged_env(self)
-
-    def execute(self, *argv: str | Path, stdin: str = "") -> str:
-        """Run a command to its end in the workspace, and return its output."""
-        done = subprocess.run(
-            argv, input=stdin, env=self.env, cwd=self.workspace, capture_output=True, encoding="utf-8", timeout=PATIENCE
-        )
-        if done.returncode:
-            raise CliError(f"{argv[0]} exited {done.returncode}\n{done.stdout}\n{done.stderr}")
-        return done.stdout
 
 
 def driver(name: str) -> type[Cli]:
