@@ -25,6 +25,8 @@ jobs:
       - run: scripts/test --fast
       - run: scripts/check-wheels
         if: runner.os == 'Linux'
+      - run: scripts/check-package
+        if: runner.os == 'Linux'
 
   windows:
     runs-on: windows-latest

@@ -75,7 +75,7 @@ def _header(draft: Draft, provider: str, started_at: datetime) -> Json:
         "model_provider": provider,  # an unknown provider fails the resume, and a missing one locks the screen
         "thread_name": draft.title,  # for Segue's own reader, since the first prompt may not be in the copy
         "originator": "segue",
-        "cli_version": "0.1.0",
+        "cli_version": "0.2.0",
         "source": "cli",  # the picker hides "exec"
         "history_mode": "paginated",  # the legacy mode draws no calls
         "multi_agent_version": "v2",  # without it, the model is not offered the sub-agent tools directly
