@@ -33,13 +33,12 @@ def main(home):
         peer_page = browser.new_page()
         own_page.goto(board.url)
         peer_page.goto(peer)
-        server = psutil.Process(board.process.pid)
 
-        own_times, peer_times, server_times = [], [], []
+        own_times, peer_times, processor_times = [], [], []
         for conversation in conversations:
-            used_before = sum(server.cpu_times()[:2])
+            used_before = _processor_time()
             own_times.append(_first_screen(own_page, f"{board.origin}/thread/claude/{conversation.id}"))
-            server_times.append(sum(server.cpu_times()[:2]) - used_before)
+            processor_times.append(_processor_time() - used_before)
             own_page.locator(".about").wait_for()  # so that what loads later does not slow the peer
             peer_times.append(_first_screen(peer_page, f"{peer}/sessions/{conversation.id}"))
             peer_page.goto("about:blank")
@@ -48,8 +47,13 @@ def main(home):
     print(
         f"First screen of {MESSAGES:,} messages ({megabytes:.0f} MB): {own:.2f} s, the slowest {max(own_times):.2f} s"
     )
-    print(f"The server's processor time until then: {statistics.median(server_times):.2f} s")
+    print(f"Processor time until then, of the server and Chromium: {statistics.median(processor_times):.2f} s")
     print(f"agentsview {other:.2f} s, ratio {own / other:.2f}")
+
+
+def _processor_time():
+    """Return the seconds that all the programs of this benchmark have used so far."""
+    return sum(sum(process.cpu_times()[:4]) for process in psutil.Process().children(recursive=True))
 
 
 def _long_conversation(home):

@@ -3,6 +3,7 @@
 import base64
 import shutil
 import subprocess
+from datetime import UTC, datetime
 from types import SimpleNamespace
 
 import pytest
@@ -23,6 +24,7 @@ PRIVATE_KEY = "\n".join(
     ["-----BEGIN " + "PRIVATE KEY-----", KEY_BODY, KEY_BODY[::-1], "-----END " + "PRIVATE KEY-----"]
 )
 PRIVATE_FACT = "zanzibar merger"
+JOB_ALIAS = "a-private-alias"
 UNTRACKED = "never committed"
 MARKUP = "<img src=x onerror=window.ran=1><script>window.ran=1</script>"
 SVG = '<svg xmlns="http://www.w3.org/2000/svg"><script>window.ran=1</script></svg>'
@@ -60,7 +62,7 @@ def planted(tmp_path_factory):
             project=project,
             key=project_key(project),
             stranger_key=project_key(home / "stranger"),
-            hidden=[SECRET, VARIABLE_SECRET, KEY_BODY, PRIVATE_FACT, UNTRACKED],
+            hidden=[SECRET, VARIABLE_SECRET, KEY_BODY, PRIVATE_FACT, JOB_ALIAS, UNTRACKED],
             markup_text=MARKUP,
         )
 
@@ -120,6 +122,7 @@ def _save_run(project, leaks):
     base, head = git(project, "rev-parse", "HEAD~", "HEAD").split()
     progress = state.TaskProgress(Task("deploy", "Deploy"), wave=1, stage="blocked", base=base, head=head)
     progress.reason = progress.answer = f"{MARKUP} {leaks}"
+    progress.steps = [state.Step("builder", "devin", datetime.now(UTC), conversation=JOB_ALIAS)]
     progress.gate = Gate("failed", "", [Check("test", MARKUP, False, 1, leaks)])
     run = state.RunState(
         state.VERSION, "run-1", None, "main", base, base, state.Options(), [progress], "blocked", leaks

@@ -2,6 +2,7 @@
 
 import http.client
 import os
+import re
 import socket
 import subprocess
 import sys
@@ -10,7 +11,10 @@ from urllib.parse import quote, urlsplit
 
 import psutil
 import pytest
+from markupsafe import Markup
 
+import segue
+from segue.board.addresses import project_key
 from tests.rig.browser import running_board
 from tests.rig.machine import wait_until
 from tests.support import run_json, snapshot
@@ -135,7 +139,8 @@ def test_no_page_has_a_secret_or_private_context_and_none_changes_a_store(plante
     for path in pages(planted):
         response = get(path)
         assert response.status == 200, path
-        assert [text for text in planted.hidden if text in response.text] == [], path
+        shown = response.text + Markup(response.text).striptags()  # highlighting may split a secret among tags
+        assert [text for text in planted.hidden if text in shown] == [], path
         assert {get(path, method).status for method in ("POST", "PUT", "PATCH", "DELETE")} == {405}
     assert snapshot(planted.home / ".claude") | snapshot(planted.project) == before
 
@@ -204,6 +209,19 @@ def test_a_bad_address_gets_a_page_that_names_the_cause(planted, get, path, stat
 def test_search_has_every_filter(planted, get, filters, is_found):
     text = get(f"/search?{filters.format(key=planted.key)}").text
     assert (planted.secrets.id in text, "Nothing found" in text) == (is_found, not is_found)
+
+
+def test_a_run_that_segue_really_made_is_shown(team, project, home):
+    team.plan(a="", b='depends_on = ["a"]')
+    team.reviews("pass", "A small remark")
+    run = segue.go()
+    with running_board(home, "--no-open", cwd=project) as board:
+        token = urlsplit(board.url).query
+        page = Markup(ask(board, f"/runs?{token}").text).striptags()
+        diff = Markup(ask(board, f"/diff/{project_key(project)}/{run.id}/b?{token}").text).striptags()
+    assert re.search("Wave 1 a done.*Claude Code.*Gate.*passed.*A small remark.*Wave 2 b done.*Latest events", page)
+    assert diff.startswith("b.txt+1 −0")
+    assert diff.endswith("built")
 
 
 def test_the_browser_gets_an_address_that_works_once_and_nothing_is_logged(home):

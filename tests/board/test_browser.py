@@ -222,6 +222,15 @@ def test_the_token_leaves_the_address_and_a_browser_without_the_cookie_is_refuse
     expect(page.get_by_role("heading")).to_have_text("The board is locked")
 
 
+def test_a_link_from_another_site_reaches_the_page_in_one_more_click(visit, planted):
+    page = visit(planted)
+    page.goto("about:blank")
+    page.set_content(f'<a href="{planted.origin}/runs">A note</a>')
+    page.get_by_role("link").click()
+    page.get_by_role("link", name="continue to the page").click()
+    expect(page.get_by_role("heading", level=1)).to_have_text("Runs")
+
+
 def test_another_host_name_is_refused(browser, planted):
     with browser.new_context() as context:  # Chromium takes any name under localhost for loopback
         assert context.new_page().goto(planted.url.replace("127.0.0.1", "other.localhost")).status == 403

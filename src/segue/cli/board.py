@@ -34,6 +34,8 @@ def run(args: argparse.Namespace) -> Result:
         lines = [f"The board is at {url}", "Keep that address to yourself. Press Ctrl+C to stop."]
         show(Result({"url": url}, lines), args.json)
 
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # so that the demo's home is deleted
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # an exit, unlike a kill, deletes the demo's home
+    if args.demo and sys.platform != "win32":
+        signal.signal(signal.SIGHUP, lambda *_: sys.exit(0))
     serve_board(port=args.port, open_browser=args.open, demo=args.demo, on_ready=announce)
     sys.exit(0)  # the address was the result, and --json allows no second line

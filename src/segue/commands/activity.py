@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from segue.conversation.overview import Overview
+from segue.conversation.overview import Overview, Source
 from segue.core.errors import SegueError
 from segue.core.workcopy import FOLDER, WorkCopy
 from segue.history.index.catalog import Catalog
@@ -53,6 +53,10 @@ class Activity:
             if workspace and os.path.isabs(workspace) and os.path.isdir(workspace):
                 roots.append(_root_of(workspace))
         return list(dict.fromkeys(roots))
+
+    def conversations(self) -> set[Source]:
+        """Return the tool and the id of every conversation in this machine's stores."""
+        return {Source(*found.ref.key) for found in self._catalog.found.values()}
 
     def running_agents(self) -> list[Overview]:
         """Return the conversations that an agent has open now, newest first."""

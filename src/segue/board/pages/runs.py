@@ -19,7 +19,6 @@ from segue.core.workcopy import FOLDER, WorkCopy
 from segue.mail.mailbox import Mailbox
 from segue.remote.record import saved_statuses
 from segue.session.lease import lease_show
-from segue.tools.registry import tools_and_profiles
 from segue.work.running.saved_runs import list_runs, run_feed, show_run
 from segue.work.running.task_diff import task_diff
 
@@ -33,7 +32,8 @@ Item = TypeVar("Item")
 
 def page(request: Request) -> Response:
     """Show one run. By default, show the latest run of the first project that has runs."""
-    known_projects = Activity().projects()
+    activity = Activity()
+    known_projects = activity.projects()
     projects = [root for root in known_projects if os.path.isdir(root / FOLDER)]
     key = request.path_params.get("project")
     project = project_with_key(key, known_projects) if key else _first_with_runs(projects)
@@ -56,7 +56,7 @@ def page(request: Request) -> Response:
         run=run,
         feed=run_feed(run.id, cwd=project)[-MAX_FEED_ENTRIES:] if run else [],
         stages=STAGES,
-        local_tools=list(tools_and_profiles()),
+        conversations=activity.conversations(),
         is_web_page=is_web_page,
         lease=lease_show(cwd=project),
         letters=_or_nothing(lambda: mailbox.latest(MAX_LETTERS), errors),

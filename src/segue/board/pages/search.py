@@ -3,6 +3,7 @@
 import threading
 from typing import Any
 
+from anyio import from_thread
 from markupsafe import Markup, escape
 from starlette.requests import Request
 from starlette.responses import Response
@@ -30,7 +31,7 @@ def page(request: Request) -> Response:
     limit = number_parameter(request, "limit") or PAGE
     projects = Activity().projects()
     filters: dict[str, Any] = {name: text_parameter(request, name) for name in TEXT_FILTERS}
-    filters["without"] = request.query_params.get("without", "").split()
+    filters["without"] = [request.query_params.get("without", "")]
     query = _with_last_word_open(typed)
     terms = parse(query)
 
@@ -39,6 +40,8 @@ def page(request: Request) -> Response:
         key = text_parameter(request, "project")
         filters["cwd"] = project_with_key(key, projects) if key else None
         with _searching:
+            if from_thread.run(request.is_disconnected):  # the person has typed on while this request waited
+                return Response(status_code=204)
             if terms:
                 hits = search(query, limit=limit, quick=True, **filters)
             else:

@@ -2,7 +2,7 @@
 
 import "./keys.js";
 import "./thread.js";
-import { errorIn, fetchPage, hasSelectionIn, load, repeat, replaceKeepingState } from "./loading.js";
+import { errorIn, fetchPage, hasSelectionIn, load, repeat, replaceKeepingState, warn } from "./loading.js";
 
 const TYPING_PAUSE = 120; // milliseconds
 const COPIED_TIME = 1500;
@@ -19,9 +19,9 @@ async function refreshLiveSections() {
   lastRefresh = Date.now();
   if (!page || address !== location.href) return;
 
-  document.title = page.title;
   const error = errorIn(page);
-  if (error) return document.querySelector("main").replaceChildren(error);
+  if (error) return warn(`This page could not be updated. ${error.querySelector("h1").textContent}`);
+  document.title = page.title;
   for (const old of document.querySelectorAll("[data-live]")) {
     const fresh = page.getElementById(old.id);
     if (!fresh || fresh.outerHTML === lastDrawn.get(old.id) || hasSelectionIn(old)) continue;

@@ -1,6 +1,13 @@
 // Fetch pieces of HTML from the board, and put them in the page.
 
-const offlineNotice = document.getElementById("offline");
+const STOPPED = "This page is no longer updated. Run segue board, and open the address that it prints.";
+
+// Shows a warning at the foot of the window, until the next answer arrives.
+export function warn(text) {
+  const notice = document.getElementById("offline");
+  notice.textContent = text;
+  notice.hidden = !text;
+}
 
 // Returns the answer as a document, or null if there is nothing new or the board has stopped.
 // An error page is returned too: `errorIn` finds its message.
@@ -8,11 +15,11 @@ export async function fetchPage(url, signal) {
   try {
     const response = await fetch(url, { signal });
     const isLockedOut = response.status === 403; // the board was started again, with a new token
-    offlineNotice.hidden = !isLockedOut;
+    warn(isLockedOut ? STOPPED : "");
     if (isLockedOut || response.status === 204) return null;
     return new DOMParser().parseFromString(await response.text(), "text/html");
   } catch (error) {
-    if (error.name !== "AbortError") offlineNotice.hidden = false;
+    if (error.name !== "AbortError") warn(STOPPED);
     return null;
   }
 }
