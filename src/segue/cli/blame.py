@@ -5,6 +5,7 @@ and writes nothing to git.
 """
 
 import argparse
+import sys
 from collections.abc import Iterator
 
 from segue.cli import options
@@ -31,7 +32,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     """Add the arguments of `segue blame`."""
     parser.add_argument("file", metavar="FILE", nargs="?", help="a file in a git repository")
     lines = "only these lines: 40 for one line, 40,60 for a range, or 40,+5 for five lines"
-    parser.add_argument("-L", "--lines", metavar="RANGE", type=_line_range, help=lines)
+    parser.add_argument("-L", "--lines", metavar="RANGE", type=_line_range, action="append", help=lines)
     commit = "look at what this commit changed or, with FILE, at the file as it was in this commit"
     parser.add_argument("--commit", metavar="COMMIT", help=commit)
     parser.add_argument("--cwd", metavar="DIR", help="run as if in the folder DIR")
@@ -47,6 +48,9 @@ def run(args: argparse.Namespace) -> Result:
         raise SegueError("usage", "There is nothing to trace.", "Give a file, or --commit.")
     if args.file is None and args.lines:
         raise SegueError("usage", "-L needs a file.", "Give the file that has those lines.")
+    lines, *other_ranges = args.lines or [None]
+    if other_ranges:
+        raise SegueError("usage", "-L takes only one range.", "Give a range that covers all the lines.")
 
     blamed: Blame | CommitBlame
     with progress("Reading conversations") as advance:
@@ -54,7 +58,7 @@ def run(args: argparse.Namespace) -> Result:
         if args.file is None:
             blamed = blame_commit(args.commit, **shared)
         else:
-            blamed = blame(args.file, lines=args.lines, commit=args.commit, **shared)
+            blamed = blame(args.file, lines=lines, commit=args.commit, **shared)
     warnings = [f"{failure.tool} could not be read in full: {failure.message}" for failure in blamed.failures]
 
     if args.format == "agent-trace":
@@ -66,10 +70,12 @@ def run(args: argparse.Namespace) -> Result:
 
 
 def _line_range(text: str) -> tuple[int, int]:
-    """Parse 40, 40,60, 40-60 or 40,+5."""
-    start, separator, end = text.replace(" ", "").replace("-", ",").partition(",")
+    """Parse 40, 40,60, 40-60 or 40,+5. As in git, `40,` runs to the last line, and `,60` from the first."""
+    start, separator, end = text.replace(" ", "").partition("," if "," in text else "-")
     try:
-        first = options.count(start)
+        first = 1 if end and not start else options.count(start)
+        if separator and not end:
+            return first, sys.maxsize
         if end.startswith("+"):
             return first, first + options.count(end[1:]) - 1
         return first, options.count(end) if separator else first

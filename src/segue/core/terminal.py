@@ -13,6 +13,8 @@ _COLOUR_CODE = r"\x1b\[[0-9;]*[mK]"
 
 def inert(text: str) -> str:
     """Remove everything that a terminal would act on. Colour codes go, and any other escape is made visible."""
+    if text.isprintable():  # much faster than translating
+        return text
     if "\x1b" in text:
         import re
 

@@ -60,6 +60,13 @@ def checked_filters(
     )
 
 
+def checked_limit(limit: int) -> int | None:
+    """Turn a limit into the end of a slice, so that 0 becomes None. A negative limit is a usage error."""
+    if limit < 0:
+        raise SegueError("usage", "The limit cannot be negative.", "Give 0 for all.")
+    return limit or None
+
+
 def unwanted_terms(without: Sequence[str]) -> list[Term]:
     """Parse the words that a conversation must not have. Each is written as in a query."""
     queries = [without] if isinstance(without, str) else without

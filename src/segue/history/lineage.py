@@ -10,6 +10,7 @@ from segue.core import records
 from segue.core.paths import state_dir, workspace_key
 
 VERSION = 1
+COPY_CLOCK_LEAD = 5  # seconds by which a fresh copy's times may be later than its source's
 
 
 class Record(NamedTuple):

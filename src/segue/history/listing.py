@@ -6,9 +6,8 @@ from datetime import datetime
 from typing import NamedTuple
 
 from segue.conversation.overview import Overview
-from segue.core.errors import SegueError
 from segue.history.archive.store import Archive
-from segue.history.filters import checked_filters
+from segue.history.filters import checked_filters, checked_limit
 from segue.history.index.catalog import Catalog, RowFilter
 from segue.history.narrowing import narrowed, without_words
 from segue.history.stores import Failure, chosen_tools
@@ -79,10 +78,3 @@ def _tools_and_archive(name: str | None) -> list[Tool]:
 def _only_tool(name: str, keep: RowFilter, catalog: Catalog) -> RowFilter:
     """Narrow the filter `keep` to the conversations that ran in one tool."""
     return lambda rows: [row for row in keep(rows) if catalog.found[row.key].ref.tool == name]
-
-
-def checked_limit(limit: int) -> int | None:
-    """Turn a limit into the end of a slice, so that 0 becomes None. A negative limit is a usage error."""
-    if limit < 0:
-        raise SegueError("usage", "The limit cannot be negative.", "Give 0 for all.")
-    return limit or None

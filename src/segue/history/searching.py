@@ -10,17 +10,16 @@ from typing import NamedTuple
 
 from segue.conversation.overview import Ending, Source
 from segue.conversation.secrets import Redactor
-from segue.history.filters import checked_filters, unwanted_terms
+from segue.history.filters import checked_filters, checked_limit, unwanted_terms
 from segue.history.index import database
 from segue.history.index.catalog import GROWTH, Catalog, Row, RowFilter, newest_first
 from segue.history.index.fulltext import FullText, Progress
 from segue.history.index.ranking import Match, keys_with_any, rank
 from segue.history.index.snippets import best_text, snippet
 from segue.history.index.tokens import Term, parse
-from segue.history.listing import checked_limit
+from segue.history.lineage import COPY_CLOCK_LEAD
 from segue.history.narrowing import narrowed
 from segue.history.stores import Failure, every_tool
-from segue.history.threads.family import COPY_CLOCK_LEAD
 
 _Key = tuple[str, str]  # a conversation's tool and id
 
@@ -167,13 +166,13 @@ def provisional_hits(
     from segue.history.index import provisional, raw_scan
 
     terms = parse(query)
-    words = raw_scan.scannable_words(terms)
     hits: dict[bytes, Hit] = {}
     with closing(provisional.ProvisionalIndex(catalog)) as index:
-        if not (words and index.is_far_behind):
+        if not (raw_scan.scannable_words(terms) and index.is_far_behind):
             return hits, []
         searcher = Searcher(catalog, index, unwanted)
-        candidates = index.candidates(words, keep, thorough=not quick, step=step)
+        has_accents = not query.isascii()  # a quick scan for `café` would find only `cafe`
+        candidates = index.candidates(terms, keep, thorough=has_accents or not quick, step=step)
         batches = index.growing_batches(candidates, limit) if quick else index.one_batch(candidates)
         with suppress(sqlite3.Error):  # a damaged shard, which the wait for the whole index repairs
             for batch in batches:
@@ -220,7 +219,8 @@ class Searcher:
         terms = parse(query)
         for rebuild in (False, True):
             try:
-                return self.hits_as_indexed(terms, keep, limit)
+                with self.index.unchanging():
+                    return self.hits_as_indexed(terms, keep, limit)
             except sqlite3.Error as error:
                 is_damaged = database.is_damage(error)
                 if not is_damaged and not database.is_busy(error):

@@ -96,7 +96,15 @@ def test_bad_input_names_its_cause(repository, path, options, code, words):
     assert raised.value.code == code
 
 
-@pytest.mark.parametrize("words", [[], ["--commit", "HEAD", "-L", "1"], ["README.md", "-L", "one"]])
+@pytest.mark.parametrize(("typed", "lines"), [("5,", (5, 6)), (",2", (1, 2)), ("1-2", (1, 2))])
+def test_a_range_may_be_open_as_in_git(repository, agent, typed, lines):
+    (only_run,) = run_json("blame", "cart.py", "-L", typed)["runs"]
+    assert (only_run["start"], only_run["end"]) == lines
+
+
+@pytest.mark.parametrize(
+    "words", [[], ["--commit", "HEAD", "-L", "1"], ["README.md", "-L", "one"], ["README.md", "-L", "1", "-L", "1"]]
+)
 def test_bad_flags(repository, words):
     assert run_json("blame", *words, status=2)["code"] == "usage"
 

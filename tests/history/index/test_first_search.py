@@ -170,3 +170,10 @@ def test_the_end_of_a_conversation_keeps_an_index_warm_but_makes_none(files, wor
     handle("claude", "SessionEnd", payload)
     (indexer,) = indexers
     assert (indexer.wait(120), segue.index_state().pending) == (0, 0)
+
+
+def test_a_quick_search_finds_an_accented_word_as_it_was_typed(files, workspace, no_indexer):
+    accented = ClaudeFile(workspace).turn("Hérons", "Yes")
+    found = segue.search("hérons", quick=True)
+    assert found.indexing
+    assert accented.id in ids(found)

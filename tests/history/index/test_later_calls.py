@@ -1,6 +1,8 @@
 """When nothing has changed, a search or a list loads only the rows that it shows, and gives the same answer."""
 
 import random
+import sqlite3
+from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -70,3 +72,17 @@ def test_a_change_to_an_old_conversation_is_noticed(files):
     oldest.path.unlink()
     assert segue.list_conversations(limit=1).conversations[0].id == files[0].id
     assert segue.search("otters", limit=1).hits == []
+
+
+def test_no_other_command_changes_the_index_between_the_ranking_and_the_snippets(workspace, monkeypatch):
+    ClaudeFile(workspace).turn("Count", "herons")
+    segue.index_state(wait=True)
+    passage = Shard.passage
+
+    def try_to_write_first(shard, passage_id):
+        with closing(sqlite3.connect(shard.path, timeout=0)) as other, pytest.raises(sqlite3.OperationalError):
+            other.execute("BEGIN EXCLUSIVE")
+        return passage(shard, passage_id)
+
+    monkeypatch.setattr(Shard, "passage", try_to_write_first)
+    assert len(segue.search("herons").hits) == 1

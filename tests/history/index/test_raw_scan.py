@@ -10,11 +10,11 @@ import segue
 from segue.core import jsonl
 from segue.history.index import raw_scan
 from segue.history.index.passages import Cut, passages
-from segue.history.index.tokens import parse
+from segue.history.index.tokens import Term, fold, parse
 from segue.history.reading import messages
 from segue.history.stores import every_tool, find, scan
 from segue.tools.reader import Reading
-from tests.support import FIXTURES, ClaudeFile, recorded
+from tests.support import FIXTURES, ClaudeFile, call, recorded
 
 PIECES = ["ca", "Fe", "n", "t", "é", "E\u0301", "ß", "ø", "ﬁ", "Ａ", "𝐛", "\x1b[1;31m", " ", "\n", "\\", '"', "→", "潮"]
 SCENARIOS = sorted(
@@ -23,15 +23,23 @@ SCENARIOS = sorted(
 
 
 def is_candidate(conversation_id, query, thorough=True):
-    return raw_scan.is_candidate(find(conversation_id), raw_scan.scannable_words(parse(query)), thorough)
+    terms = parse(query)
+    words = raw_scan.scannable_words(terms)
+    return raw_scan.is_candidate(find(conversation_id), words, thorough, raw_scan.scannable_pairs(terms))
+
+
+def indexed_phrases(found):
+    """Each text that the index has for a conversation, as one phrase."""
+    reading = Reading()
+    pieces = [piece for piece in passages(messages(found, reading), reading, 0) if not isinstance(piece, Cut)]
+    texts = [text for passage in pieces for text in passage.texts]
+    words_by_text = [[token for term in parse(fold(text)) for token in term.tokens] for text in texts]
+    return [Term(tuple(words), is_prefix=False) for words in words_by_text]
 
 
 def indexed_words(found):
     """Every word that the index has for a conversation, and that a scan claims to judge."""
-    reading = Reading()
-    pieces = [piece for piece in passages(messages(found, reading), reading, 0) if not isinstance(piece, Cut)]
-    texts = [text for passage in pieces for text in passage.texts]
-    return raw_scan.scannable_words([term for text in texts for term in parse(text)])
+    return raw_scan.scannable_words(indexed_phrases(found))
 
 
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
@@ -41,7 +49,7 @@ def test_a_thorough_scan_finds_every_indexed_word(workspace, pieces, escapes):
     record = {"type": "user", "uuid": "1", "message": {"role": "user", "content": "".join(pieces)}}
     file.line(json.dumps(record, ensure_ascii=escapes).encode() + b"\n")
     found = find(file.id)
-    assert raw_scan.is_candidate(found, indexed_words(found), thorough=True)
+    assert raw_scan.is_candidate(found, indexed_words(found), True, raw_scan.scannable_pairs(indexed_phrases(found)))
     assert not raw_scan.is_candidate(found, {"caffeine"}, thorough=True)
     file.path.unlink()
 
@@ -62,6 +70,14 @@ def test_every_word_is_needed_but_they_may_be_in_any_block(workspace, monkeypatc
     file = ClaudeFile(workspace).turn("Count the HERONS", "Twelve")
     assert is_candidate(file.id, "twelve Heron*", thorough=False)
     assert not is_candidate(file.id, "twelve otters", thorough=False)
+
+
+def test_the_words_of_a_phrase_must_stand_together(workspace):
+    file = ClaudeFile(workspace).turn("Parse the total of each invoice today", f"See src/cart.py\n\tor{' ' * 99}ask")
+    file.assistant(call("1", "Write", file_path="notes.txt", content="herons"))
+    assert is_candidate(file.id, 'parse invoice src/cart.py "py or ask" "txt herons" "each invo"*')
+    assert not is_candidate(file.id, "parse_invoice")
+    assert not is_candidate(file.id, "cart/src")
 
 
 def test_spilled_output_and_names_are_scanned(source, home):

@@ -204,7 +204,7 @@ class Repository:
     def _file_on_disk(self, path: str) -> bytes:
         file = self.root / path
         if not file.is_file():
-            hint = "Give the path of a file. For a deleted file, add --commit."
+            hint = "Give the path of a file. Use -L for its lines, and --commit for a commit or a deleted file."
             raise SegueError("not_found", f"{file} is not a file.", hint)
         with file.open("rb") as opened:
             return opened.read(MAX_FILE_BYTES + 1)

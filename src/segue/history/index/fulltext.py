@@ -4,7 +4,8 @@ The modules that write the index are imported only when there is something to wr
 """
 
 import sqlite3
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -67,6 +68,20 @@ class FullText:
         self._problems = {}
         self._duplicates = []
         self._is_up_to_date = False
+
+    @contextmanager
+    def unchanging(self) -> Iterator[None]:
+        """Keep other commands from changing a shard once the block has read it, so that the block's queries agree.
+
+        Otherwise a deleted conversation's id could go to another, whose text would then be shown under the wrong title.
+        """
+        try:
+            for shard in self.shards:
+                shard.database.execute("BEGIN")
+            yield
+        finally:
+            for shard in self.shards:
+                shard.database.rollback()
 
     def live_keys(self, shard: Shard) -> Container[bytes]:
         """Return the keys whose text in `shard` counts. It does not if it is outdated, or if its store has lost it."""

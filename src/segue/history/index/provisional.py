@@ -14,6 +14,7 @@ from segue.history.index.catalog import Catalog, RowFilter
 from segue.history.index.fulltext import FullText, shard_paths
 from segue.history.index.indexer import Indexer
 from segue.history.index.shard import Shard
+from segue.history.index.tokens import Term
 
 MEGABYTE = 1024 * 1024
 LARGE_BACKLOG = 32 * MEGABYTE  # of conversations. Less than this takes about a second, and is simply indexed
@@ -47,12 +48,14 @@ class ProvisionalIndex(FullText):
         self.is_far_behind = backlog_bytes >= LARGE_BACKLOG
 
     def candidates(
-        self, words: set[str], keep: RowFilter, thorough: bool, step: Callable[[], object]
+        self, terms: list[Term], keep: RowFilter, thorough: bool, step: Callable[[], object]
     ) -> Iterator[bytes]:
-        """Yield the backlog's conversations that may have the words and that pass `keep`. Call `step` for each look."""
+        """Yield the backlog's conversations that may have the terms and that pass `keep`. Call `step` for each look."""
+        words = raw_scan.scannable_words(terms)
+        pairs = raw_scan.scannable_pairs(terms)
         for key in self.backlog:
             step()
-            is_candidate = raw_scan.is_candidate(self.catalog.found[key], words, thorough)
+            is_candidate = raw_scan.is_candidate(self.catalog.found[key], words, thorough, pairs)
             if is_candidate and keep(self.catalog.rows_of([key])):
                 yield key
 

@@ -4,8 +4,9 @@ A scan can only rule conversations out. The rest are candidates, and the index d
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import lru_cache
+from itertools import pairwise
 
 import stringzilla
 
@@ -21,6 +22,14 @@ ESCAPE_DIGITS = 4
 SURROGATES = range(0xD800, 0xE000)
 # A run of JSON's escapes, in which JSON within JSON doubles the backslashes. It starts with a literal, which is faster.
 _ESCAPES = re.compile(r"\\\\{0,7}u[0-9a-fA-F]{4}(?:\\{1,8}u[0-9a-fA-F]{4})*")
+# What may stand between two words of a phrase in raw text: anything but a letter or a digit, or else an escape.
+_SEPARATOR = r"(?:[^a-z0-9]|(?<=\\)u[0-9a-f]{4}|(?<=\\)[bfnrt])"
+# A reader may join a text to the next one, such as a call's arguments. So any word may follow the end of a text.
+_END_OF_TEXT = r'"(?![a-z0-9])|\Z'
+MAX_SEPARATORS = 60  # after this many, any word may follow, which keeps the work linear
+
+Pair = tuple[str, str]
+"""Two words that stand next to each other in a phrase."""
 
 
 def scannable_words(terms: list[Term]) -> set[str]:
@@ -28,32 +37,64 @@ def scannable_words(terms: list[Term]) -> set[str]:
 
     Words outside ASCII are left out, since they have too many spellings. So are the tokens that folding invents.
     """
-    words = set()
-    for term in terms:
-        for token in term.tokens:
-            may_be_invented = any(invented.startswith(token) for invented in INVENTED_TOKENS)
-            if token.isascii() and not may_be_invented:
-                words.add(token)
-    return words
+    return {token for term in terms for token in term.tokens if _is_scannable(token)}
 
 
-def is_candidate(found: Found, words: set[str], thorough: bool) -> bool:
-    """Say whether a conversation may have all the words. A conversation that cannot be scanned is a candidate.
+def scannable_pairs(terms: list[Term]) -> set[Pair]:
+    """Return the neighbouring words of each phrase. The words of `src/app.py` are everywhere, but its pairs are not."""
+    return {pair for term in terms for pair in pairwise(term.tokens) if all(map(_is_scannable, pair))}
 
+
+def _is_scannable(token: str) -> bool:
+    may_be_invented = any(invented.startswith(token) for invented in INVENTED_TOKENS)
+    return token.isascii() and not may_be_invented
+
+
+def is_candidate(found: Found, words: set[str], thorough: bool, pairs: Collection[Pair] = ()) -> bool:
+    """Say whether a conversation may have all the words and pairs.
+
+    A conversation that cannot be scanned is a candidate.
     Letter case is always ignored. A `thorough` scan also finds a word that has an accent or a colour code in it.
     """
-    missing = set(words)
     try:
-        for block in _blocks(found):
-            lower_case = stringzilla.translate(block, TO_LOWER_CASE)
-            missing = {word for word in missing if not stringzilla.contains(lower_case, word)}
-            if missing and thorough:
-                missing -= _disguised_words(block, missing)
-            if not missing:
-                return True
+        return _may_have_words(found, words, thorough) and (not pairs or _may_have_pairs(found, pairs, thorough))
     except Exception:  # indexing meets the same fault, and reports it
         return True
+
+
+def _may_have_words(found: Found, words: set[str], thorough: bool) -> bool:
+    missing = set(words)
+    for block in _blocks(found):
+        lower_case = stringzilla.translate(block, TO_LOWER_CASE)
+        missing = {word for word in missing if not stringzilla.contains(lower_case, word)}
+        if missing and thorough:
+            missing -= _disguised_words(block, missing)
+        if not missing:
+            return True
     return False
+
+
+def _may_have_pairs(found: Found, pairs: Collection[Pair], thorough: bool) -> bool:
+    """Look for pairs, which is slower than looking for words. A pair with a disguised word counts as found."""
+    missing = set(pairs)
+    for block in _blocks(found):
+        lower_case = bytes(stringzilla.translate(block, TO_LOWER_CASE))
+        missing = {pair for pair in missing if not _pattern_of(pair).search(lower_case)}
+        if missing and thorough:
+            disguised = _disguised_words(block, {word for pair in missing for word in pair})
+            missing = {pair for pair in missing if disguised.isdisjoint(pair)}
+        if not missing:
+            return True
+    return False
+
+
+@lru_cache(maxsize=256)
+def _pattern_of(pair: Pair) -> re.Pattern[bytes]:
+    """Return the pattern that finds a pair in raw, lower-case text. Words have only letters and digits."""
+    first, second = pair
+    followed_by_second = f"{_SEPARATOR}{{0,{MAX_SEPARATORS}}}?(?:{second}|{_END_OF_TEXT})"
+    followed_by_long_gap = f"{_SEPARATOR}{{{MAX_SEPARATORS}}}"
+    return re.compile(f"{first}(?:{followed_by_second}|{followed_by_long_gap})".encode())
 
 
 class _CannotScan(Exception):

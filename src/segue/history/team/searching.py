@@ -7,11 +7,10 @@ from typing import Any
 
 from segue.conversation.overview import Ending, Source
 from segue.conversation.secrets import Redactor
-from segue.history.filters import checked_filters, unwanted_terms
+from segue.history.filters import checked_filters, checked_limit, unwanted_terms
 from segue.history.index.shard import Passage
 from segue.history.index.snippets import best_text, snippet
 from segue.history.index.tokens import Term, parse
-from segue.history.listing import checked_limit
 from segue.history.searching import Hit, Hits
 from segue.history.team.connection import Connection, reading_snapshot
 from segue.history.team.query import best_entries

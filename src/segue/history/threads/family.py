@@ -7,7 +7,6 @@ from segue.history import lineage
 from segue.history.threads import hops
 from segue.history.threads.hops import Choices, Hop
 
-COPY_CLOCK_LEAD = 5  # seconds by which a fresh copy's times may be later than its source's
 NANOSECOND_DIGITS = 19
 
 
@@ -79,7 +78,7 @@ class Links:
             digest="",
             made_at=made_at,
             stamp="",
-            updated_at=made_at + COPY_CLOCK_LEAD,
+            updated_at=made_at + lineage.COPY_CLOCK_LEAD,
             source_updated_at=made_at,
             is_scrubbed=False,
             withholds_private=False,
