@@ -10,7 +10,7 @@ from tests.rig.model import Reply, assert_in_order
 from tests.support import ClaudeFile, answer, call
 
 pytestmark = pytest.mark.real
-TARGETS = ["claude", "codex", "copilot", "gemini", "opencode", "opencode1", "pi", "qwen", "kilo", "grok"]
+TARGETS = ["claude", "codex", "copilot", "gemini", "opencode", "opencode1", "pi", "qwen", "kilo", "grok", "omp"]
 TODO_CALLS = {"codex": "update_plan", "gemini": "write_todos", "opencode1": "todowrite", "qwen": "todo_write"}
 TODO_CALLS |= {"kilo": "todowrite", "grok": "todo_write"}
 RULE = "Count birds from the left"

@@ -234,7 +234,7 @@ def test_when_all_are_limited_it_waits_for_the_first_reset(cli, segue_open, mode
     assert "This thread went claude > codex > claude." in screen.screen()
 
 
-@pytest.mark.parametrize("name", ["pi", "opencode", "opencode1", "copilot", "qwen", "gemini", "kilo", "grok"])
+@pytest.mark.parametrize("name", ["pi", "opencode", "opencode1", "copilot", "qwen", "gemini", "kilo", "grok", "omp"])
 def test_a_tool_takes_over_and_hands_on_at_its_own_limit(cli, segue_open, model, home, name):
     for each in ("claude", name, "codex"):
         cli(each)

@@ -111,6 +111,15 @@ ENTRIES = (
         foreign_hook_variable="GROK_SESSION_ID",
     ),
     Entry(
+        name="omp",
+        label="Oh My Pi",
+        program="omp",
+        writing="verified",
+        aliases=("oh-my-pi",),
+        tested=("18.2.3",),
+        is_headless=True,
+    ),
+    Entry(
         name="cursor",
         label="Cursor",
         program="cursor",

@@ -38,7 +38,7 @@ class Driver(Cli):
 
     def turn(self, prompt, *options):
         """One headless turn with any further options. Returns the conversation's id."""
-        output = self.execute("pi", "--mode", "json", "-p", prompt, *options)
+        output = self.execute(self.name, "--mode", "json", "-p", prompt, *options)
         events = [json.loads(line) for line in output.split("\n") if line.startswith("{")]
         ends = [event["message"] for event in events if event["type"] == "turn_end"]
         if not ends or ends[-1]["stopReason"] == "error":  # Pi exits 0 all the same
@@ -46,7 +46,7 @@ class Driver(Cli):
         return events[0]["id"]
 
     def resume_argv(self, id):
-        return ["pi", "--session", id]
+        return [self.name, "--session", id]
 
     def picker_argv(self):
-        return ["pi", "--resume"]
+        return [self.name, "--resume"]

@@ -81,7 +81,7 @@ def _parts(entry: Entry, reading: Reading) -> list[Part]:
         case "branch_summary":  # not a `Summary`: it stands for an abandoned branch, not for the turns before it
             return [Context(as_text(entry.summary), is_output=True)]
         case "custom_message":
-            return [Context(_joined_text(entry.content))]
+            return [Context(joined_text(entry.content))]
         case kind if kind not in BOOKKEEPING_TYPES:
             reading.pass_over(entry.type)
     return []
@@ -97,10 +97,10 @@ def _message_parts(body: dict[str, Any], reading: Reading) -> list[Part]:
                 parts += _block_parts(block, body, reading)
             return parts
         case "toolResult":
-            images = filter(None, map(_image, _blocks(content)))
+            images = filter(None, map(image_of, _blocks(content)))
             result = ToolResult(
                 call_id=as_text(body.get("toolCallId")),
-                output=_joined_text(content),
+                output=joined_text(content),
                 is_error=body.get("isError") is True,
                 images=tuple(images),
             )
@@ -110,7 +110,7 @@ def _message_parts(body: dict[str, Any], reading: Reading) -> list[Part]:
             output = as_text(body.get("output"))
             return [Context(f"$ {command}\n{output}", is_output=not body.get("excludeFromContext"))]
         case "custom" | "hookMessage":
-            return [Context(_joined_text(content))]
+            return [Context(joined_text(content))]
         case role if role != "system":
             reading.pass_over(f"{role} message")
     return []
@@ -133,7 +133,7 @@ def _block_parts(block: dict[str, Any], body: dict[str, Any], reading: Reading) 
         if body.get("stopReason") in ("aborted", "error"):  # the call is half written, and never ran
             return []
         return [tool_call(block.get("id"), block.get("name"), block.get("arguments"))]
-    if image := _image(block):
+    if image := image_of(block):
         return [image]
     reading.pass_over(f"{kind} block")
     return []
@@ -168,12 +168,14 @@ def _blocks(content: object) -> list[dict[str, Any]]:
     return dicts(content)
 
 
-def _joined_text(content: object) -> str:
+def joined_text(content: object) -> str:
+    """Return the text of all the blocks in a message's content."""
     texts = [as_text(block["text"]) for block in _blocks(content) if "text" in block]
     return "\n".join(texts)
 
 
-def _image(block: dict[str, Any]) -> Image | None:
+def image_of(block: dict[str, Any]) -> Image | None:
+    """Return the image in a block, or None for any other block."""
     data = as_text(block.get("data"))
     if block.get("type") != "image" or not data:
         return None

@@ -16,6 +16,7 @@ from segue.tools.reader import Glance, RawText, Reader, Reading, words_of
 from segue.tools.store import Ref
 
 TURN_ROLES = ("user", "assistant", "toolResult")
+TITLE_LINE = "title"  # Oh My Pi puts it before the header, and may share Pi's folder
 NAME_WINDOW = 4 * 1024 * 1024  # a name is stored only once, at the point where it was given
 PROMPT_WITHIN = 500  # entries
 # Pi keeps only the provider's words for an error.
@@ -54,21 +55,26 @@ class PiReader(Reader):
         for position, entry in live_branch(ref.path, ENTRIES, link_of, reading):
             if not (forked_at and _is_before(entry, forked_at)):  # the parent paid for what a fork inherited
                 _count_usage(entry, reading)
-            if message := message_of(entry, reading):
+            if message := self.message_of(entry, reading):
                 reading.position = position
                 yield message
+
+    def message_of(self, entry: Entry, reading: Reading) -> Message | None:
+        """Turn an entry into a message. A fork's reader adds its own kinds of entry here."""
+        return message_of(entry, reading)
 
 
 def _header(path: str) -> Entry:
     """Return the first readable entry, which is the header unless that is damaged. Raises ValueError if none is."""
-    if first := next(jsonl.head(path, ENTRIES), None):
-        return first
+    for entry in jsonl.head(path, ENTRIES):
+        if entry.type != TITLE_LINE:
+            return entry
     raise ValueError("none of its lines is a record")
 
 
 def _link(entry: Entry, number: int) -> Link | None:
     """Return an entry's place in the tree. The oldest files have no ids, and name an entry by its number."""
-    if entry.type == "session":
+    if entry.type in ("session", TITLE_LINE):
         return None
     if isinstance(entry.first_kept_entry_index, int):
         first_kept = f"#{entry.first_kept_entry_index}"

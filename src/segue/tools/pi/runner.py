@@ -56,19 +56,30 @@ class PiRunner(Runner):
         """Write the extensions that limit the agent, and return the arguments that load them."""
         if turn.is_read_only:
             return ["--no-mcp", "--tools", READING_TOOLS]
-        guard = self.tool.wiring.shim(turn.scratch / "guard.js", HERE / "shim.js", Setup(list(turn.segue)))
-        guard.path.write_text(guard.text, encoding="utf-8")
-        arguments = ["--extension", str(guard.path)]
         if turn.bypass:
-            return arguments
-
-        template = (HERE / "commands.js").read_text(encoding="utf-8")
-        allow_list = turn.scratch / "commands.js"
-        allow_list.write_text(template.replace("SEGUE_COMMANDS", json.dumps(turn.commands)), encoding="utf-8")
+            return self._guard(turn)
         tools = f"{READING_TOOLS},edit,write"
         if turn.commands:
             tools += ",bash"
-        return [*arguments, "--extension", str(allow_list), "--no-mcp", "--tools", tools]
+        return [*self._guard(turn), *self._allow_list(turn), "--no-mcp", "--tools", tools]
+
+    def _guard(self, turn: Turn) -> list[str]:
+        """Write the extension that asks the guard, and return the arguments that load it."""
+        guard = self.tool.wiring.shim(turn.scratch / "guard.js", HERE / "shim.js", Setup(list(turn.segue)))
+        guard.path.write_text(guard.text, encoding="utf-8")
+        return ["--extension", str(guard.path)]
+
+    def _allow_list(self, turn: Turn) -> list[str]:
+        """Write the extension that allows only the turn's commands, and return the arguments that load it."""
+        return filled_extension(HERE / "commands.js", "SEGUE_COMMANDS", turn.commands, turn)
+
+
+def filled_extension(template: Path, placeholder: str, value: object, turn: Turn) -> list[str]:
+    """Write an extension for one turn, with `value` in place of `placeholder`. Returns the arguments that load it."""
+    text = template.read_text(encoding="utf-8").replace(placeholder, json.dumps(value))
+    extension = turn.scratch / template.name
+    extension.write_text(text, encoding="utf-8")
+    return ["--extension", str(extension)]
 
 
 def _count_usage(source: dict[str, Any], report: Report) -> None:

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
+from typing import ClassVar
 
 from segue.core.coerce import as_text
 from segue.tools.store import Ref, Store, files
@@ -22,7 +23,7 @@ YEAR_DIGITS = 4
 class PiStore(Store):
     """Pi's folder, which is `~/.pi/agent` by default."""
 
-    variable = "PI_CODING_AGENT_DIR"
+    variable: ClassVar[str] = "PI_CODING_AGENT_DIR"
     other_variables = (FOLDER_VARIABLE,)
 
     def default_root(self) -> Path:
@@ -52,7 +53,7 @@ class PiStore(Store):
             for name, path, stat in files(folder, ".jsonl", depth, problems):
                 if path in seen:
                     continue
-                if conversation_id := _conversation_id(name, path):
+                if conversation_id := conversation_id_of(name, path):
                     seen.add(path)
                     yield self.file_ref(conversation_id, path, stat)
 
@@ -73,7 +74,7 @@ def folder_setting(folder: Path) -> str:
     return ""
 
 
-def _conversation_id(name: str, path: str) -> str:
+def conversation_id_of(name: str, path: str) -> str:
     """Return a file's conversation id, or an empty string if the file is not a conversation.
 
     Pi goes by the header. A file that Pi named has the same id in its name, so only other files are opened.
@@ -84,6 +85,8 @@ def _conversation_id(name: str, path: str) -> str:
     try:
         with open(path, "rb") as file:
             header = file.readline(MAX_HEADER_BYTES)
+            if header.startswith(b'{"type":"title"'):  # Oh My Pi puts this line first
+                header = file.readline(MAX_HEADER_BYTES)
     except OSError:
         return ""
     if b'"session"' not in header:

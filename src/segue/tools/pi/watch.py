@@ -13,12 +13,13 @@ class PiWatch(Watch):
     """Follows what `watch.js` reports, because Pi's files do not say which process has a conversation open."""
 
     conversation_flags = (*Watch.conversation_flags, "--session", "--fork")
+    extension = Path(__file__).with_name("watch.js")
 
     def prepare(self, flags: Sequence[str], workspace: str) -> Additions:
         """Load the extension, beside the user's own extensions."""
-        extension = self.scratch / "segue-open.js"
-        shutil.copyfile(Path(__file__).with_name("watch.js"), extension)
-        return Additions(flags=["--extension", str(extension)])
+        own_copy = self.scratch / "segue-open.js"
+        shutil.copyfile(self.extension, own_copy)
+        return Additions(flags=["--extension", str(own_copy)])
 
     def open_conversations(self, pids: Sequence[int]) -> list[Ref]:
         """Return the conversation on screen."""

@@ -8,6 +8,8 @@ from segue.tools.edits import Edit
 from segue.tools.plugin import SHARED_SKILLS, Forms
 from segue.tools.wiring import STEP_TIMEOUT, Kind, Setup, Wiring
 
+SHIM = Path(__file__).with_name("shim.js")
+
 
 class PiWiring(Wiring):
     """Pi's extension, prompts and MCP server."""
@@ -40,7 +42,7 @@ class PiWiring(Wiring):
     def edits(self, setup: Setup) -> Iterator[Edit]:
         """Yield the extension and the MCP server to install."""
         folder = self.folder(setup)
-        yield self.shim(folder / "extensions/segue.js", Path(__file__).with_name("shim.js"), setup)
+        yield self.shim(folder / "extensions/segue.js", SHIM, setup)
         # Without direct exposure, only scripts can call the server's tools.
         yield self.server(folder / "mcp.json", setup, exposure="direct", timeout=STEP_TIMEOUT)
 

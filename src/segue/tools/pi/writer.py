@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Iterator
-from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -57,9 +56,7 @@ class PiWriter(Writer):
     def write(self, draft: Draft) -> list[str]:
         """Write the copy. Returns a warning if Pi's picker looks in another folder for this workspace."""
         folder = self.store.flat_folder or self.store.root / "sessions" / workspace_folder(draft.workspace)
-        started_at, _ = next(draft.timed())
-        time_in_name = re.sub("[:.]", "-", iso(started_at))
-        write_new(folder / f"{time_in_name}_{draft.id}.jsonl", encode_lines(_entries(draft, started_at)))
+        write_new(folder / file_name(draft), encode_lines(_entries(draft)))
 
         # A copy never goes in a folder that only one workspace uses, because no scan would find it there again.
         listed = self._folder_in_picker(draft.workspace)
@@ -83,11 +80,32 @@ def workspace_folder(workspace: str) -> str:
     return f"--{dashed}--"
 
 
-def _entries(draft: Draft, started_at: datetime) -> Iterator[dict[str, Any]]:
+def file_name(draft: Draft) -> str:
+    """Return the name of a copy's file, which has its start and its id."""
+    time_in_name = re.sub("[:.]", "-", _start(draft))
+    return f"{time_in_name}_{draft.id}.jsonl"
+
+
+def header(draft: Draft) -> dict[str, Any]:
+    """Return the first entry of a copy's file."""
+    return {"type": "session", "version": 3, "id": draft.id, "timestamp": _start(draft), "cwd": draft.workspace}
+
+
+def _start(draft: Draft) -> str:
+    started_at, _ = next(draft.timed())
+    return iso(started_at)
+
+
+def _entries(draft: Draft) -> Iterator[dict[str, Any]]:
     """Yield the file's entries: the header, the name, and then the messages."""
-    start = iso(started_at)
-    yield {"type": "session", "version": 3, "id": draft.id, "timestamp": start, "cwd": draft.workspace}
-    yield {"type": "session_info", "id": _entry_id(0), "parentId": None, "timestamp": start, "name": draft.title}
+    name_id = _entry_id(0)
+    yield header(draft)
+    yield {"type": "session_info", "id": name_id, "parentId": None, "timestamp": _start(draft), "name": draft.title}
+    yield from message_entries(draft, first_parent=name_id)
+
+
+def message_entries(draft: Draft, first_parent: str | None) -> Iterator[dict[str, Any]]:
+    """Yield the messages as a chain of entries, which hangs from the entry `first_parent`."""
     calls = draft.calls()
     number = 0
     for at, message in draft.timed():
@@ -95,7 +113,7 @@ def _entries(draft: Draft, started_at: datetime) -> Iterator[dict[str, Any]]:
             number += 1
             yield {
                 "type": "message",
-                "parentId": _entry_id(number - 1),
+                "parentId": _entry_id(number - 1) if number > 1 else first_parent,
                 "id": _entry_id(number),
                 "timestamp": iso(at),
                 "message": {**body, "timestamp": milliseconds(at)},
