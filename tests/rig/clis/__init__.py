@@ -27,8 +27,6 @@ class Cli(Driver):
     # A CLI that takes seconds to start runs only the tests that are marked `every_cli`, unless `--slow-clis` is given.
     is_slow = False
 
-    runtime = "node"  # the pinned program that runs the CLI
-
     def __init__(self, home: Path, workspace: Path, model: ScriptedModel):
         self.name = type(self).__module__.rpartition(".")[2]
         (home.parent / "tmp").mkdir(exist_ok=True)
@@ -67,7 +65,7 @@ def merged_env(*clis: Cli) -> dict[str, str]:
     home = clis[0].home
     path = [
         *(bin_folder(cli.name) for cli in clis),
-        *map(bin_folder, sorted({"node", *(cli.runtime for cli in clis)})),
+        *map(bin_folder, sorted({"node", *(cli.interpreter for cli in clis)})),
         Path(sys.executable).parent,
         "/usr/bin",
         "/bin",
