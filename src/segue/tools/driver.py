@@ -12,7 +12,7 @@ from typing import ClassVar
 from segue.scripted.model import ScriptedModel
 from segue.scripted.script import Call
 
-TURN_SECONDS = 90  # only a hung program comes near this
+TURN_SECONDS = 180  # on a busy machine, the slowest tool needs half of this
 
 
 class CliError(Exception):

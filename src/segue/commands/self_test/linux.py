@@ -52,6 +52,7 @@ def enter(stage: Stage) -> None:
     _leave_keyring()
     with socket.socket() as any_socket:
         fcntl.ioctl(any_socket, SIOCSIFFLAGS, struct.pack("16sh22x", b"lo", IFF_UP))
+    _continue_under_a_reaper()
 
 
 def end_leftovers(stage: Stage) -> None:
@@ -102,6 +103,17 @@ def _leave_keyring() -> None:
     except OSError as error:
         if error.errno not in (errno.ENOSYS, errno.EPERM):  # with these two, a tool cannot use keyrings either
             raise
+
+
+def _continue_under_a_reaper() -> None:
+    """Return in a child process. The first process stays behind to collect orphans, since tools wait for those."""
+    worker = os.fork()
+    if worker == 0:
+        return
+    while True:
+        ended, _ = os.wait()
+        if ended == worker:
+            os._exit(0)
 
 
 def _call(function: str, *arguments: bytes | int | None) -> None:

@@ -16,7 +16,7 @@ from segue.core.process_tree import kill_group
 from segue.core.system import is_linux, is_macos
 
 WORKER = "segue.commands.self_test.worker"
-WORKER_SECONDS = 600  # the worker's own steps give up sooner
+WORKER_SECONDS = 1200  # the worker's own steps give up sooner
 PROBE_SECONDS = 2
 
 

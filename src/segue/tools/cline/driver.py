@@ -56,8 +56,7 @@ class ClineDriver(Driver):
 
         with Screen(["cline", "--id", id], self.env, self.workspace) as screen:
             screen.wait_for("Ask anything")
-            screen.submit(prompt)
-            screen.wait_until(is_answered)
+            screen.submit(prompt, is_answered)
 
     def _ids(self) -> set[str]:
         return {path.name for path in self.home.glob(f"{SESSIONS}/*")}

@@ -16,8 +16,10 @@ from segue.tools.driver import TURN_SECONDS, CliError
 
 ROWS_AND_COLUMNS = (50, 140)
 POLL_SECONDS = 0.05
+REPEAT_SECONDS = 2
 CHUNK_BYTES = 65536
 CONTROL_SEQUENCE = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
+ENTER = b"\r"
 PASTE = "\x1b[200~{}\x1b[201~"
 
 
@@ -53,20 +55,27 @@ class Screen:
         """Wait until the program has printed `text`."""
         self.wait_until(lambda: text in self._text())
 
-    def submit(self, line: str) -> None:
-        """Enter a line. It goes in as a paste, since an Enter amid fast keys would be read as a new line."""
+    def submit(self, line: str, is_answered: Callable[[], bool]) -> None:
+        """Enter a line, and wait for its answer."""
         self._output = b""
-        os.write(self._terminal, PASTE.format(line).encode())
+        os.write(self._terminal, PASTE.format(line).encode())  # amid typed keys, an Enter would be a new line
         # Only changed cells are redrawn, so the line may never appear in one piece.
         self.wait_until(lambda: any(word in self._text() for word in line.split()))
-        os.write(self._terminal, b"\r")
+        self.wait_until(is_answered, repeated_key=ENTER)  # Cline ignores Enter until it has loaded the conversation
 
-    def wait_until(self, condition: Callable[[], bool]) -> None:
-        """Read the output until `condition` holds. Raises CliError if the program ends or hangs first."""
+    def wait_until(self, condition: Callable[[], bool], repeated_key: bytes = b"") -> None:
+        """Read the output, and press `repeated_key` now and then, until `condition` holds.
+
+        Raises CliError if the program ends or hangs first.
+        """
         deadline = time.monotonic() + TURN_SECONDS
+        next_press = time.monotonic()
         while not condition():
             if self._program.poll() is not None or time.monotonic() > deadline:
                 raise CliError(f"cline ended or hung. Its screen showed:\n{self._text()}")
+            if repeated_key and time.monotonic() >= next_press:
+                os.write(self._terminal, repeated_key)
+                next_press = time.monotonic() + REPEAT_SECONDS
             is_readable, _, _ = select.select([self._terminal], [], [], POLL_SECONDS)
             if is_readable:
                 with suppress(OSError):  # the program has closed its side
