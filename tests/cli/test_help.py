@@ -52,6 +52,13 @@ def test_help_fits_the_terminal(monkeypatch, columns):
     assert max(map(len, lines)) == columns
 
 
+@pytest.mark.parametrize("name", COMMANDS)
+def test_the_printed_help_is_the_help_in_the_reference(name, capsys):
+    with pytest.raises(SystemExit):
+        parse_arguments(parser_of(name), ["--help"])
+    assert capsys.readouterr().out == parser_of(name).format_help()
+
+
 def test_parsing_imports_nothing_that_only_help_needs():
     script = "import sys; from segue.cli.main import parser_of; parser_of('mcp').parse_args([]); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()

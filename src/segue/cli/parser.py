@@ -82,6 +82,9 @@ def parse_arguments(parser: Parser, words: list[str]) -> argparse.Namespace:
     tool_flags = None
     if parser.get_default("tool_flags") is not None:
         words, tool_flags = _without_tool_flags(words)
+    # Intermixed parsing hides which arguments are optional, so help must not be printed from inside it.
+    wants_help = "-h" in words or "--help" in words
+    if tool_flags is not None and not wants_help:
         args, unknown = parser.parse_known_intermixed_args(words)  # an optional argument may follow a flag
     else:
         args, unknown = parser.parse_known_args(words)
