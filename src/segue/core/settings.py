@@ -42,7 +42,7 @@ EXAMPLES: dict[type, str] = {
     dict: "{ ... }",
     list: '["a", "b"]',
     str: '"text"',
-    int: "12",
+    int: "1",
     float: "1.5",
     bool: "false",
 }
@@ -53,6 +53,13 @@ TYPE_NAMES: dict[type, str] = {
     int: "a whole number",
     float: "a number",
     bool: "true or false",
+}
+
+# What comes along when settings are pasted from a web page, a chat or a word processor.
+PASTING_MISTAKES = {
+    "```": "Remove the ``` lines, which belong to Markdown.",
+    "\N{NO-BREAK SPACE}": "That line has a no-break space. Type its spaces again.",
+    "\N{LEFT DOUBLE QUOTATION MARK}": 'That line has curly quotes. Use straight quotes, as in "text".',
 }
 
 
@@ -148,9 +155,22 @@ def load(path: Path) -> Settings:
         return Settings(path, {})
     import tomllib
 
+    text = ""
     try:
-        values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        text = path.read_text(encoding="utf-8-sig")
+        values = tomllib.loads(text)
     except (OSError, ValueError) as error:
-        hint = "Fix the file, and save it as TOML in UTF-8."
-        raise SegueError("invalid_settings", f"Cannot read {path}: {cause(error)}", hint) from None
+        message = f"Cannot read {path}: {cause(error)}"
+        raise SegueError("invalid_settings", message, _syntax_hint(text, str(error))) from None
     return Settings(path, values)
+
+
+def _syntax_hint(text: str, complaint: str) -> str:
+    """Say how to fix a file. If the parser complains of a line that has a usual pasting mistake, name the mistake."""
+    for number, line in enumerate(text.split("\n"), 1):
+        if f"(at line {number}," not in complaint:
+            continue
+        for pasted, hint in PASTING_MISTAKES.items():
+            if pasted in line:
+                return hint
+    return "Fix the file, and save it as TOML in UTF-8."

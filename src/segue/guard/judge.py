@@ -115,9 +115,14 @@ def _makes_no_edits(command: Command) -> bool:
     return program.lower() in MAKE_NO_EDITS or runs_inline_script(command)
 
 
+def pattern_words(pattern: str) -> list[str]:
+    """Split an allowed or denied command into words. A pasted no-break space counts as a space."""
+    return shlex.split(pattern.replace("\N{NO-BREAK SPACE}", " "))
+
+
 def _read_patterns(section: Settings, key: str) -> tuple[list[str], ...]:
     try:
-        patterns = [shlex.split(text) for text in section.texts(key)]
+        patterns = [pattern_words(text) for text in section.texts(key)]
     except ValueError:
         raise section.invalid(key, "has a quote that is not closed", "Write it as for a shell.") from None
     return tuple(pattern for pattern in patterns if pattern)

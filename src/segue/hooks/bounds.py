@@ -68,10 +68,8 @@ def objection(event: Event, bounds: Bounds) -> str | None:
 
 
 def _judge_command(event: Event, folder: str, bounds: Bounds) -> str | None:
-    import shlex
+    from segue.guard.judge import GuardPolicy, judge, pattern_words
 
-    from segue.guard.judge import GuardPolicy, judge
-
-    allowed = tuple(shlex.split(pattern) for pattern in bounds.allow)
-    denied = tuple(shlex.split(pattern) for pattern in bounds.deny)
+    allowed = tuple(pattern_words(pattern) for pattern in bounds.allow)
+    denied = tuple(pattern_words(pattern) for pattern in bounds.deny)
     return judge(event.command, folder, WorkCopy.at(bounds.root), GuardPolicy(allowed, denied), event.is_powershell)
