@@ -77,7 +77,9 @@ def close(
     """
     workcopy = runnable(cwd).owner()
     wanted = PullOptions(title=plain_title(title), draft=draft, base=base)
-    if leases.lease_show(cwd=workcopy.root).state == "absent":
+    has_no_session = leases.lease_show(cwd=workcopy.root).state == "absent"
+    if has_no_session:
+        # The caller may mean a finished run, or the session that was closed last. If neither, `leases.held` refuses.
         journal = last_closed(workcopy)
         run = None if session_id else run_since(workcopy, journal)
         if run and can_be_sent(workcopy, run):
@@ -200,6 +202,7 @@ def _check(plan: ClosePlan, result: Closing, commit: str | None, *, next_step: s
         # A push also sends the unpushed commits from before the session, so then those are searched too.
         since = None if result.pushed else plan.journal.start
         messages = "\n".join(planned.message for planned in result.commits)
+        # Private context is refused even with `allow_secrets`.
         require_no_secrets(plan.root, commit, next_step, since=since, message=messages, only_context=allow_secrets)
     with noting_litter(plan.workcopy, plan.journal):
         require_passing_gate(plan.workcopy, commit, result, has_runs=bool(plan.runs_to_merge), next_step=next_step)

@@ -46,7 +46,7 @@ def session_runs(workcopy: WorkCopy, journal: Journal) -> tuple[list[RunState], 
     runs = {run.id: run for run in oldest_first if journal.is_among(run.sessions) and not run.fixes_branch}
     try:
         if plan := session_plan(workcopy, journal):
-            run = chosen_run(workcopy, plan, False, workcopy.root)
+            run = chosen_run(workcopy, plan, merge=False, cwd=workcopy.root)
             was_merged_before_session = (
                 journal.start and is_finished(run) and is_ancestor(workcopy.root, run.tip, journal.start)
             )

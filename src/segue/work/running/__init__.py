@@ -2,7 +2,7 @@
 
 To follow a run from top to bottom, read these in order:
 
-    start.py       takes the run's lock, and calls the next three
+    start.py       takes the run's lock, checks the run with the next three, and hands it to waves.py
     resume.py      makes a new run, or loads the run to resume
                    (fix_pull.py makes the run for a pull request's comments and CI)
     preflight.py   refuses whatever would fail later, before anything is spent
@@ -18,7 +18,7 @@ The building stage gets its files from one of three kinds of builder:
 
     failover.py    a local agent, replaced by the next one if it cannot finish (builders.py ranks them)
     hosted.py      a hosted agent, which pushes a branch
-    host_turn.py   a host that has claimed the task, with the commands in claims.py
+    host_turn.py   a host (the agent that the user talks to) that claimed the task with `segue task`, in claims.py
 
 The user hears and steers a run through these:
 
@@ -27,6 +27,7 @@ The user hears and steers a run through these:
     models.py       which tool gets which model
     notify.py       the user's command that is called when the run ends
     saved_runs.py   lists runs, follows a feed, and opens a builder's conversation
+    task_diff.py    shows what one task has changed
     drop.py         removes a run, and keeps its work
 
 The rest supports those:

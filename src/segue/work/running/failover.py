@@ -70,7 +70,7 @@ class LocalBuild:
                 if mail_turns == MAX_MAIL_TURNS or not self._mail_of(builder).waiting():
                     return report.answer
                 mail_turns += 1
-                self.progress.feedback = ""  # the builder has had that. Its next turn is only for the mail
+                self.progress.feedback = ""  # the builder has seen the feedback, so its next turn is only for the mail
                 continue
             # A limited builder has not failed. The crew skips it until its limit resets.
             if report.outcome != "usage_limit":

@@ -44,6 +44,7 @@ def chosen_run(workcopy: WorkCopy, given: str | os.PathLike[str] | None, merge: 
     """Return the run that `go` should work on, updated for any edits to its plan. Nothing is saved.
 
     `given` is a plan's file or a run's id. Without it, this is the latest run, or the default plan if that run is over.
+    `merge` says that the user asked for `--merge` or `--pr`. A finished run that is not merged is then not over.
     """
     earlier = _run_with_id(workcopy, os.fspath(given), cwd) if given else _latest_to_resume(workcopy, merge)
 

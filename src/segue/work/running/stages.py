@@ -178,9 +178,11 @@ class Stages:
         self._note_left_out(since=round_began)
         submodules = worktree.changed_submodules()
         if submodules:
-            raise SegueError("blocked", f"It changed the submodule {submodules[0]}, which Segue cannot commit.")
+            raise SegueError(
+                "blocked", f"The builder changed the submodule {submodules[0]}, which Segue cannot commit."
+            )
 
-        self._hear(answer, tree)
+        self._record_answer(answer, tree)
 
         changed = worktree.changed(progress.base, tree)
         progress.diffstat = worktree.git("diff-tree", "-r", "-M", f"--stat={DIFFSTAT_LIMITS}", progress.base, tree)
@@ -208,7 +210,7 @@ class Stages:
             return HostedBuild(self.context, self.progress, self.worktree).finish()
         return LocalBuild(self.context, self.progress, self.worktree, self.watch).finish()
 
-    def _hear(self, answer: str, tree: str) -> None:
+    def _record_answer(self, answer: str, tree: str) -> None:
         """Add the builder's answer to the feed. Raises `Waiting` if it asked a question and changed nothing."""
         progress = self.progress
         is_local = not (progress.claimed_by or provider_of(self.task))
@@ -291,10 +293,11 @@ class Stages:
         """
         progress = self.progress
         passed_by = {verdict.reviewer for verdict in progress.verdicts()}
-        if len(progress.writers) < 2 or is_reviewed(progress.writers, passed_by):
+        has_one_writer = len(progress.writers) < 2
+        if has_one_writer or is_reviewed(progress.writers, passed_by):
             return first
 
-        self.context.save()
+        self.context.save()  # so that a kill during the second review does not lose the first verdict
         others = {participant.product for participant in self.context.crew.participants} - passed_by
         try:
             second = self._get_verdict(only=others)

@@ -116,7 +116,7 @@ def run(
         max_minutes=max_minutes,
         max_cost=max_cost,
     )
-    name = Redactor(os.environ).text(task.prompt[:MAX_NAME_SOURCE])  # the name becomes part of a branch's
+    name = Redactor(os.environ).text(task.prompt[:MAX_NAME_SOURCE])  # it becomes part of the branch's name
     return start(
         workcopy,
         lambda: new_fix_run(workcopy, fix_pr, task, options) if fix_pr else new_run(workcopy, plan, name, options),
