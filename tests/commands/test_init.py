@@ -88,3 +88,9 @@ def test_a_link_and_a_mode_are_kept(workspace):
 def test_lone_carriage_returns_are_refused(workspace):
     (workspace / "segue.toml").write_bytes(b"# one\rversion = 1\r")
     assert run_json("init", cwd=workspace, status=1)["code"] == "invalid_settings"
+
+
+def test_init_says_when_it_finds_no_check(project):
+    assert "nothing will check" in run("init").stderr
+    (project / "segue.toml").write_text('[gate]\ntest = ""\n')
+    assert "nothing will check" not in run("init").stderr

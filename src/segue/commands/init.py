@@ -23,6 +23,10 @@ from segue.work.settings import run_settings
 
 TEMPLATE = f"# Agents' mail, checkpoints and the command guard are on wherever this file is.\nversion = {VERSION}\n"
 NEW_FILE_MODE = 0o644
+NO_GATE_WARNING = (
+    "No test, lint or type-check command was found, so nothing will check an agent's work. "
+    'Add a [gate] table to segue.toml, with a line such as: test = "make test"'
+)
 NEXT_STEPS = [
     f"Commit {PROJECT_FILE}.",
     "Add Segue to the tools: segue install --apply",
@@ -154,10 +158,12 @@ def _add_setup(document: Any, workcopy: WorkCopy) -> None:
 
 
 def _gate_warnings(document: Any, workcopy: WorkCopy, gate: dict[str, str], copy_files: tuple[str, ...]) -> list[str]:
-    """Say which of the commands cannot start, and which ignored files a worktree would lack."""
+    """Say that there are no commands or which of them cannot start, and which ignored files a worktree would lack."""
     setup = str(document.get("run", {}).get("setup", ""))
     problems = gate_problems(workcopy.root, gate, setup)
     warnings = [f"{problem.detail} {problem.fix}" for problem in problems if problem.is_certain]
+    if not gate:
+        warnings.append(NO_GATE_WARNING)
     advice = uncopied_files_advice(workcopy.root, copy_files)
     return [*warnings, advice] if advice else warnings
 
