@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 import segue
@@ -61,9 +63,10 @@ def test_the_checkboxes(project, terminal):
     screen = terminal(["segue", "init", "--interactive", "--apply"], size=(80, 24))
     shown = screen.wait_for("q to cancel")
     assert ("1 [x] Claude Code" in shown, "2 [x] Codex" in shown, shown.count("[x]")) == (True, True, 2)
-    screen.send("2 14, 15", "Enter", "Enter")
+    local, hosted = re.findall(r"(\d+) \[ \] Devin", shown)
+    screen.send(f"2 {local}, {hosted}", "Enter", "Enter")
     screen.wait_for("two transports")
-    screen.send("14", "Enter", "Enter")
+    screen.send(local, "Enter", "Enter")
     screen.wait_for("segue doctor")
     assert segue.init().participants == ["claude", "devin-api"]
 
