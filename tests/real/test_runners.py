@@ -55,6 +55,16 @@ def test_a_builder_edits_runs_the_gate_and_is_resumed(agent, model):
     assert all(words in seen for words in ("--first 'prompt'\nof two lines", "checked-42", "Second"))
 
 
+@pytest.mark.parametrize("agent", ["grok", "omp"], indirect=True)
+def test_a_builder_is_refused_an_unlisted_command_and_goes_on(agent, model):
+    (agent.folder / "check.sh").write_text("true")
+    unlisted = ["touch src/one", "cp app.py src/two", "sh check.sh && rm src/main.py"]
+    model.script(*calls(*map(agent.shell, unlisted)), Reply("Built"))
+    report = agent.take(commands=("sh check.sh",))
+    assert git(agent.folder, "status", "--porcelain", "src").strip() == ""
+    assert (report.outcome, report.answer.strip()) == ("finished", "Built"), report
+
+
 def test_a_reviewer_cannot_write(agent, model):
     model.script(
         *calls(agent.write(agent.folder / "src/new.py", "x\n"), agent.shell("touch src/other.py")), Reply("Fine")

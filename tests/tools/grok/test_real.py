@@ -5,7 +5,8 @@ import json
 import pytest
 
 import segue
-from tests.rig.model import Reply
+from segue.tools.plugin import PLUGIN, parsed
+from tests.rig.model import Call, Reply, assert_in_order
 from tests.support import ClaudeFile, rich_conversation, texts
 
 
@@ -51,6 +52,21 @@ def test_a_long_workspace_takes_a_copy_once_grok_has_named_its_folder(cli, model
     made = segue.copy(source.id, "grok", cwd=agent.workspace)
     agent.resume(made.id, "Carry on")
     assert texts(segue.read(made.id).messages) == ["Question", "Done.", "Carry on", "ok"]
+
+
+def test_a_command_brings_its_skill_and_the_server_answers(cli, project, model):
+    agent = cli("grok")
+    segue.install(["grok"], apply=True)
+    ClaudeFile(project).user("Build").shell("make", "error TS2304 in heron.ts")
+    search = Call("use_tool", {"tool_name": "segue__search", "tool_input": {"query": "ts2304"}})
+    model.script(Reply(calls=[agent.shell("sleep 6")]), Reply(calls=[search]))  # it does not wait for a server
+    id = agent.run("/go for herons")
+
+    _, skill = parsed(PLUGIN / "skills/go/SKILL.md")
+    assert_in_order(model.seen(), [("user_text", skill.strip()[:60]), ("result", "TS2304 in heron.ts")])
+    conversation = segue.read(id)
+    assert texts(conversation.messages)[0] == "/go for herons"
+    assert "TS2304 in heron.ts" in segue.render(conversation)
 
 
 def test_claude_code_s_hooks_leave_its_mail_alone_when_grok_runs_them(cli, project, model):

@@ -14,8 +14,9 @@ def test_a_copy_is_listed_drawn_and_rolled_back(name, cli, terminal, workspace):
     assert not made.warnings
     assert "Fix the heron total" in agent.execute(*agent.picker_argv())
 
+    edit = "Edit total.py" if name == "kilo" else "+ puma"  # Kilo drops the diffs whenever it loads a conversation
     with terminal(agent.resume_argv(made.id), size=(110, 80)) as screen:
-        for words in ("Checking hosts.", "Looking at both.", "$ pytest -q otter", "FAILED test_otter", "+ puma"):
+        for words in ("Checking hosts.", "Looking at both.", "$ pytest -q otter", "FAILED test_otter", edit):
             screen.wait_for(words)
 
     segue.rollback(made.id)

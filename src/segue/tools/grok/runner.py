@@ -1,13 +1,16 @@
 """Run Grok Build headless, with `--output-format=streaming-json`.
 
-Its own permission rules set the limits. The guard's hook is in an agent's definition, so that no settings file changes.
+Its own permission rules set the limits. Segue's hooks are in an agent's definition, so that no settings file changes.
 """
 
 import json
+import shlex
+import sys
 from pathlib import Path
 from typing import Any
 
 from segue.core.coerce import as_dict, as_int, as_number, as_text
+from segue.tools.grok import refusal
 from segue.tools.runner import Launch, Report, Runner, Turn
 from segue.tools.wiring import TIMEOUT
 
@@ -59,12 +62,15 @@ class GrokRunner(Runner):
                 report.fail(f"The turn ended early: {reason}.", "crash")
 
     def _write_agent(self, turn: Turn) -> Path:
-        """Write a definition that adds the guard to Grok Build's default agent, and return its path."""
-        guard = {"type": "command", "command": self.guard_command(turn, "PreToolUse"), "timeout": TIMEOUT}
+        """Write a definition that adds Segue's hooks to Grok Build's default agent, and return its path."""
+        commands = [self.guard_command(turn, "PreToolUse")]
+        if not turn.bypass and not turn.is_read_only:
+            commands.append(shlex.join([sys.executable, "-P", "-m", refusal.__name__, *turn.commands]))
+        handlers = [{"type": "command", "command": command, "timeout": TIMEOUT} for command in commands]
         fields = {
             "name": "segue-turn",
             "description": "One turn of a run",
-            "hooks": {"PreToolUse": [{"hooks": [guard]}]},
+            "hooks": {"PreToolUse": [{"hooks": handlers}]},
         }
         path = turn.scratch / "segue-turn.md"
         path.write_text(f"---\n{json.dumps(fields)}\n---\n", encoding="utf-8")  # JSON is valid YAML
@@ -72,7 +78,7 @@ class GrokRunner(Runner):
 
 
 def _rights(turn: Turn) -> list[str]:
-    """Return the arguments that limit the agent. In the mode `dontAsk`, whatever is not allowed is refused."""
+    """Return the arguments that limit the agent. A call that they do not allow ends the turn."""
     if turn.bypass and not turn.is_read_only:
         return ["--permission-mode=bypassPermissions"]
     arguments = ["--permission-mode=dontAsk", "--no-subagents", "--disable-web-search", "--deny=MCPTool"]
