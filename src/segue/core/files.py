@@ -1,7 +1,7 @@
 """Owner-only files that appear whole or not at all."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -55,6 +55,24 @@ def write_new(path: Path, chunks: Iterable[bytes], draft: Path | None = None) ->
     if os.path.lexists(path):
         raise FileExistsError(f"{path} is in the way")
     write_atomically(path, chunks, draft)
+
+
+def write_new_folder(folder: Path, files: Mapping[str, Iterable[bytes]], draft: Path) -> None:
+    """Write a new folder whose files appear together, by filling the folder `draft` and renaming it.
+
+    `files` has each file's content, by the file's path inside the folder. The caller holds a lock on `folder`.
+    """
+    import shutil
+
+    with cleared_after_kill(draft):
+        shutil.rmtree(draft, ignore_errors=True)  # a killed write may have left it
+        try:
+            for name, chunks in files.items():
+                write_new(draft / name, chunks)
+            make_private_dirs(folder.parent)
+            draft.rename(folder)
+        finally:
+            shutil.rmtree(draft, ignore_errors=True)
 
 
 def _open_private(path: str, flags: int) -> int:

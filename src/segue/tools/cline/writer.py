@@ -17,9 +17,8 @@ from segue.conversation.model import Image, Part, Text, ToolCall, ToolResult
 from segue.conversation.prepare import Limits
 from segue.core import sqlite
 from segue.core.errors import SegueError
-from segue.core.files import write_new
+from segue.core.files import write_new_folder
 from segue.core.jsonl import encode_lines
-from segue.core.leftovers import cleared_after_kill
 from segue.core.times import iso, milliseconds
 from segue.tools.cline.calls import EDITOR, READ, SHELL
 from segue.tools.cline.store import MANIFEST_SUFFIX, MESSAGES_SUFFIX, ClineStore
@@ -53,15 +52,8 @@ class ClineWriter(Writer):
             "sessionId": draft.id,
             "messages": list(_messages(draft)),
         }
-        staged = folder.with_name(f".{draft.id}.draft")
-        with cleared_after_kill(staged):
-            shutil.rmtree(staged, ignore_errors=True)  # a killed write may have left it
-            try:
-                write_new(staged / messages_name, encode_lines([document]))
-                write_new(staged / f"{draft.id}{MANIFEST_SUFFIX}", encode_lines([manifest]))
-                staged.rename(folder)
-            finally:
-                shutil.rmtree(staged, ignore_errors=True)
+        files = {messages_name: encode_lines([document]), f"{draft.id}{MANIFEST_SUFFIX}": encode_lines([manifest])}
+        write_new_folder(folder, files, folder.with_name(f".{draft.id}.draft"))
         return self._add_to_history(manifest)
 
     def _add_to_history(self, manifest: dict[str, Any]) -> list[str]:

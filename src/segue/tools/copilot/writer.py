@@ -16,9 +16,8 @@ from segue.conversation.dialect import Dialect, Form
 from segue.conversation.marks import is_from_segue
 from segue.conversation.model import Image, Message, Text, ToolCall, ToolResult
 from segue.conversation.prepare import Limits
-from segue.core.files import make_private_dirs, write_new
+from segue.core.files import write_new_folder
 from segue.core.jsonl import encode_lines
-from segue.core.leftovers import cleared_after_kill
 from segue.core.times import iso
 from segue.tools.copilot.details import encode_details
 from segue.tools.copilot.store import CONVERSATIONS, DETAILS_FILE, EVENTS_FILE
@@ -55,16 +54,8 @@ class CopilotWriter(Writer):
             "created_at": iso(started_at),
             "updated_at": iso(datetime.now(UTC)),
         }
-        staged = self.store.root / f".{draft.id}.draft"
-        with cleared_after_kill(staged):
-            shutil.rmtree(staged, ignore_errors=True)  # a killed write may have left it
-            try:
-                write_new(staged / EVENTS_FILE, encode_lines(_events(draft, started_at)))
-                write_new(staged / DETAILS_FILE, encode_details(details))
-                make_private_dirs(self.store.root / CONVERSATIONS)
-                staged.rename(self.store.root / CONVERSATIONS / draft.id)
-            finally:
-                shutil.rmtree(staged, ignore_errors=True)
+        files = {EVENTS_FILE: encode_lines(_events(draft, started_at)), DETAILS_FILE: encode_details(details)}
+        write_new_folder(self.store.root / CONVERSATIONS / draft.id, files, self.store.root / f".{draft.id}.draft")
         return []
 
     def delete(self, ref: Ref) -> None:

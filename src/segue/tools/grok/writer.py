@@ -13,9 +13,8 @@ from segue.conversation.prepare import Limits
 from segue.conversation.todos import Todo, todo_objects
 from segue.core.coerce import as_int, as_text
 from segue.core.errors import SegueError
-from segue.core.files import make_private_dirs, write_new
+from segue.core.files import write_new_folder
 from segue.core.jsonl import encode_lines
-from segue.core.leftovers import cleared_after_kill
 from segue.core.times import iso
 from segue.tools.grok.parts import SHELL
 from segue.tools.grok.records import history_lines, update_lines
@@ -74,17 +73,12 @@ class GrokWriter(Writer):
             "chat_format_version": 1,
         }
         workspace_folder = self._workspace_folder(draft.workspace)
-        staged = self.store.root / f".{draft.id}.draft"
-        with cleared_after_kill(staged):
-            shutil.rmtree(staged, ignore_errors=True)  # a killed write may have left it
-            try:
-                write_new(staged / UPDATES_FILE, encode_lines(updates))
-                write_new(staged / HISTORY_FILE, encode_lines(history))
-                write_new(staged / SUMMARY_FILE, encode_lines([summary]))
-                make_private_dirs(workspace_folder)
-                staged.rename(workspace_folder / draft.id)
-            finally:
-                shutil.rmtree(staged, ignore_errors=True)
+        files = {
+            UPDATES_FILE: encode_lines(updates),
+            HISTORY_FILE: encode_lines(history),
+            SUMMARY_FILE: encode_lines([summary]),
+        }
+        write_new_folder(workspace_folder / draft.id, files, self.store.root / f".{draft.id}.draft")
         return []
 
     def delete(self, ref: Ref) -> None:

@@ -19,9 +19,8 @@ from segue.conversation.model import Image, Message, Part, Text, ToolCall, ToolR
 from segue.conversation.prepare import Limits
 from segue.conversation.todos import COMPLETED, Todo, todo_objects
 from segue.core.coerce import as_int, as_text
-from segue.core.files import make_private_dirs, write_new
+from segue.core.files import write_new_folder
 from segue.core.jsonl import encode_lines
-from segue.core.leftovers import cleared_after_kill
 from segue.core.times import milliseconds
 from segue.tools.kimi.store import CONVERSATIONS, LOG_FILE, MAIN_AGENT, STATE_FILE, conversation_folder
 from segue.tools.store import Ref
@@ -87,16 +86,11 @@ class KimiWriter(Writer):
             "agents": {MAIN_AGENT: {"homedir": str(folder / "agents" / MAIN_AGENT), "type": "main"}},
             "custom": {},
         }
-        staged = self.store.root / f".{draft.id}.draft"
-        with cleared_after_kill(staged):
-            shutil.rmtree(staged, ignore_errors=True)  # a killed write may have left it
-            try:
-                write_new(staged / "agents" / MAIN_AGENT / LOG_FILE, encode_lines(_records(draft, started_at)))
-                write_new(staged / STATE_FILE, encode_lines([state]))
-                make_private_dirs(folder.parent)
-                staged.rename(folder)
-            finally:
-                shutil.rmtree(staged, ignore_errors=True)
+        files = {
+            f"agents/{MAIN_AGENT}/{LOG_FILE}": encode_lines(_records(draft, started_at)),
+            STATE_FILE: encode_lines([state]),
+        }
+        write_new_folder(folder, files, self.store.root / f".{draft.id}.draft")
         return []
 
     def delete(self, ref: Ref) -> None:
