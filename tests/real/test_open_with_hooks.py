@@ -5,6 +5,7 @@ import pytest
 import segue
 from segue.tools.registry import tool_named
 from tests.live.screens import write_settings
+from tests.rig.machine import wait_until
 from tests.rig.model import Failure, Reply, UsageLimit, assert_in_order
 
 READY = {"kimi": "Welcome to Kimi Code", "cline": "Ask anything"}
@@ -25,7 +26,12 @@ def test_a_tool_takes_over_and_hands_on_at_its_own_limit(cli, terminal, model, n
     screen = terminal(["segue", "open", "claude", "Fix the heron", "--then", f"{name},codex"])
     screen.wait_for(READY[name])
     screen.submit("continue please")
-    screen.wait_for("Retried well")
+
+    def is_answered():
+        screen.send("Enter")  # Cline drops the key while it is still loading the conversation
+        return "Retried well" in screen.screen()
+
+    wait_until(is_answered, screen.screen)
     assert not segue.list_conversations(tool="codex").conversations
 
     screen.submit("Now the otter")
