@@ -78,10 +78,14 @@ def _project(home):
     (project / "settings.py").write_text(f'TOKEN = "{SECRET}"\nKEY = """\n{PRIVATE_KEY}\n"""\nLAST = 8\n')
     (project / "page.html").write_text(f"{MARKUP}\n")
     (project / "café #1?.txt").write_bytes(b"\xef\xbb\xbfone\r\ncaf\xe9\r\n")
+    (project / "deleted.txt").write_text("gone\n")
+    (project / " spaced ").mkdir()
+    (project / " spaced /inside.txt").write_text("inside\n")
     (project / "to-untracked").symlink_to("untracked.txt")
     (project / "to-outside").symlink_to(home / "stranger/notes.txt")
     git(project, "add", ".")
     git(project, "commit", "-qm", "Add settings")
+    (project / "deleted.txt").unlink()
     (project / "untracked.txt").write_text(UNTRACKED)
 
     stranger = home / "stranger"  # a repository that no conversation ran in
@@ -120,8 +124,11 @@ def _long(home, project):
 
 def _save_run(project, leaks):
     base, head = git(project, "rev-parse", "HEAD~", "HEAD").split()
-    progress = state.TaskProgress(Task("deploy", "Deploy"), wave=1, stage="blocked", base=base, head=head)
+    progress = state.TaskProgress(
+        Task("deploy", f"Deploy with {SECRET} today"), wave=1, stage="blocked", base=base, head=head
+    )
     progress.reason = progress.answer = f"{MARKUP} {leaks}"
+    progress.job = JOB_ALIAS
     progress.steps = [state.Step("builder", "devin", datetime.now(UTC), conversation=JOB_ALIAS)]
     progress.gate = Gate("failed", "", [Check("test", MARKUP, False, 1, leaks)])
     run = state.RunState(
@@ -129,4 +136,6 @@ def _save_run(project, leaks):
     )
     run.pull_request = state.Pull(1, "javascript:window.ran=1")
     run.published = base
+    run.reason = f"The job {JOB_ALIAS} is waiting for user. {leaks}"
+    run.warnings = [progress.job_warning()]
     state.make_latest(WorkCopy.at(project), run)

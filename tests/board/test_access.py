@@ -60,6 +60,7 @@ def pages(planted):
         f"/diff/{planted.key}/run-1/deploy",
         "/files",
         f"/file/{planted.key}/settings.py",
+        f"/blame/{planted.key}/settings.py",
         "/static/board.js",
     ]
 
@@ -154,7 +155,7 @@ def test_only_tracked_files_of_known_projects_are_served(planted, get):
     outside = str(planted.home / "stranger/notes.txt")
     refused = ["untracked.txt", ".git/config", "to-untracked", "to-outside", "docs/guide.md", "*.py", "", "a%00b"]
     refused += ["../stranger/notes.txt", "%2e%2e%2fstranger/notes.txt", outside, quote(outside, safe="")]
-    paths = [f"/file/{planted.key}/{name}" for name in refused]
+    paths = [f"/{page}/{planted.key}/{name}" for page in ("file", "blame") for name in refused]
     paths += [f"/file/{planted.stranger_key}/notes.txt", f"/files/{planted.stranger_key}", "/static/..%2fapp.py"]
     for path in paths:
         response = get(path)
@@ -167,6 +168,7 @@ def test_a_file_with_an_odd_name_and_encoding_is_shown(planted, get):
     path = f"/file/{planted.key}/{quote('café #1?.txt')}"
     assert f'href="{path}"' in get("/files").text
     assert "<span>caf\ufffd</span>" in get(path).text
+    assert "inside.txt" in get(f"/files/{planted.key}?folder=+spaced+").text
 
 
 def test_a_thread_cannot_be_opened_by_its_path(planted, get):
@@ -185,6 +187,7 @@ def test_a_thread_cannot_be_opened_by_its_path(planted, get):
         ("/search?q=deploy&since=soon", 200, "soon"),
         ("/runs/{key}/nothing", 404, "nothing"),
         ("/file/{key}/settings.py?start=99", 400, "has only 8 lines"),
+        ("/file/{key}/deleted.txt", 404, "no such file on disk"),
     ],
 )
 def test_a_bad_address_gets_a_page_that_names_the_cause(planted, get, path, status, words):

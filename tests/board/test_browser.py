@@ -160,6 +160,7 @@ def test_a_run_updates_live_and_keeps_what_is_unfolded(visit, demo):
     page = visit(demo, "/runs")
     done = page.locator("#task-csv-writer")
     expect(done).to_contain_text(re.compile(r"\$1\.22.*usage limit.*took over with the conversation", re.S))
+    expect(page.locator("#task-docs")).to_contain_text("Describe the export")
     expect(page.locator("#task-download-button [aria-current]")).to_have_text("building")
     expect(page.get_by_text("FAILED tests/test_views.py")).to_be_visible()
     done.get_by_text("Review", exact=True).click()
@@ -274,6 +275,7 @@ def test_secrets_private_context_and_untracked_files_are_withheld(visit, planted
     assert [text for text in planted.hidden if text in page.content()] == []
 
     page.goto(f"{planted.origin}/file/{planted.key}/settings.py")
+    expect(page.get_by_role("status")).to_have_count(0)  # the blame has arrived
     expect(page.locator("#L8 > span")).to_have_text("LAST = 8")  # the key's lines are hidden, and still counted
     assert [text for text in planted.hidden if text in page.locator("main").inner_text()] == []
     page.goto(f"{planted.origin}/file/{planted.key}/untracked.txt")

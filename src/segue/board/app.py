@@ -42,6 +42,7 @@ def make_app(is_demo: bool = False) -> Starlette:
         "/files": files.listing,
         "/files/{project}": files.listing,
         "/file/{project}/{path:path}": files.page,
+        "/blame/{project}/{path:path}": files.blamed_lines,
         "/static/{name}": _static_file,
         "/{anything:path}": _no_such_page,
     }

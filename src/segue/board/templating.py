@@ -7,7 +7,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup
+from markupsafe import Markup, escape
 from starlette.requests import Request
 from starlette.responses import HTMLResponse
 
@@ -22,6 +22,7 @@ from segue.tools.tool import base_name
 
 HUES = 8  # board.css has a colour for each
 CACHED_LENGTH = 200  # short texts, such as labels, repeat often
+HIDDEN_ALIAS = "<REDACTED:alias>"
 LABELS = {entry.name: entry.label for entry in ENTRIES}
 
 
@@ -76,6 +77,14 @@ def render(request: Request, template: str, **values: object) -> HTMLResponse:
     return HTMLResponse(page.encode(errors="replace"))
 
 
+def without_job_aliases(page: HTMLResponse, aliases: set[str]) -> HTMLResponse:
+    """Replace the private names of hosted jobs, wherever a page quotes them."""
+    html = bytes(page.body).decode()
+    for alias in aliases:
+        html = html.replace(escape(alias), escape(HIDDEN_ALIAS))
+    return HTMLResponse(html)
+
+
 def tool_label(name: str) -> str:
     """Return a tool's name for people, as in "Claude Code (work)"."""
     label = LABELS.get(base_name(name), name)
@@ -91,8 +100,8 @@ def hue(tool_name: str) -> str:
 
 
 def without_tags(text: str) -> str:
-    """Remove the tags that tools put around injected text, for a preview. A text of only tags is kept."""
-    return re.sub(r"</?[a-z][a-z_-]*>", " ", text).strip() or text
+    """Remove the tags that tools put around injected text, for a preview."""
+    return re.sub(r"</?[a-z][a-z_-]*>", " ", text).strip()
 
 
 def ago(time: datetime) -> str:

@@ -17,6 +17,7 @@ from segue.history.threads.timeline import Place, Timeline
 CHUNK = 50  # messages
 MAX_OPEN_THREADS = 4
 MIN_ID_LENGTH = 8  # a shorter id could be in a call's output by chance
+ID_TAIL_LENGTH = 12  # a call's output may have only the end of a sub-agent's id
 
 
 class Spot(NamedTuple):
@@ -132,8 +133,8 @@ class ThreadView:
         """Return the sub-agents whose id is in a call's result, or else whose title begins the call's prompt."""
         output = result.output if result else ""
         arguments = [" ".join(value.split()) for value in call.input.values() if isinstance(value, str)]
-        by_id = [row for row in self.subagents if len(row.id) >= MIN_ID_LENGTH and row.id[-12:] in output]
-        by_title = [row for row in self.subagents if any(text.startswith(row.title.rstrip("…")) for text in arguments)]
+        by_id = [row for row in self.subagents if len(row.id) >= MIN_ID_LENGTH and row.id[-ID_TAIL_LENGTH:] in output]
+        by_title = [row for row in self.subagents if _begins_any(row.title, arguments)]
         return tuple(by_id or by_title)
 
     def _switched_from(self, position: int) -> Source | None:
@@ -198,6 +199,12 @@ def _results_of_calls(messages: list[Message]) -> dict[Spot, Spot]:
             elif isinstance(part, ToolResult) and part.call_id in waiting:
                 results[waiting.pop(part.call_id)] = Spot(position, index)
     return results
+
+
+def _begins_any(title: str, texts: list[str]) -> bool:
+    """Say whether a title, which may have been shortened, is the start of any of the texts."""
+    start = title.rstrip("…")
+    return bool(start) and any(text.startswith(start) for text in texts)
 
 
 def _kind_of(part: Part) -> str:

@@ -11,7 +11,7 @@ from starlette.responses import Response
 from segue.board import diffs
 from segue.board.addresses import project_with_key
 from segue.board.markup import is_web_page
-from segue.board.templating import render
+from segue.board.templating import render, without_job_aliases
 from segue.commands.activity import Activity
 from segue.core.errors import SegueError
 from segue.core.system import is_windows
@@ -19,6 +19,7 @@ from segue.core.workcopy import FOLDER, WorkCopy
 from segue.mail.mailbox import Mailbox
 from segue.remote.record import saved_statuses
 from segue.session.lease import lease_show
+from segue.work.running.run_labels import RunLabels, run_labels
 from segue.work.running.saved_runs import list_runs, run_feed, show_run
 from segue.work.running.task_diff import task_diff
 
@@ -47,13 +48,15 @@ def page(request: Request) -> Response:
     run_id = request.path_params.get("run") or (summaries[0].id if summaries else None)
     run = show_run(run_id, cwd=project) if run_id else None
     mailbox = Mailbox(WorkCopy.at(project))
-    return render(
+    labels = run_labels(run.id, cwd=project) if run else RunLabels(titles={}, job_aliases=set())
+    response = render(
         request,
         "runs.html",
         project=project,
         projects=projects,
         summaries=summaries,
         run=run,
+        titles=labels.titles,
         feed=run_feed(run.id, cwd=project)[-MAX_FEED_ENTRIES:] if run else [],
         stages=STAGES,
         conversations=activity.conversations(),
@@ -64,6 +67,7 @@ def page(request: Request) -> Response:
         jobs=jobs,
         errors=errors,
     )
+    return without_job_aliases(response, labels.job_aliases)
 
 
 def diff(request: Request) -> Response:

@@ -91,6 +91,21 @@ document.addEventListener("click", (event) => {
   }
 });
 
+// A file is shown at once, and its blame follows. If blame fails, the file stays and the error goes above it.
+async function loadBlame(lines) {
+  const page = await fetchPage(lines.dataset.load);
+  if (!page) return;
+  const error = errorIn(page);
+  if (error) {
+    lines.querySelector("[role=status]").remove();
+    lines.prepend(error);
+  } else {
+    lines.replaceChildren(...page.body.childNodes);
+  }
+}
+const fileLines = document.getElementById("lines");
+if (fileLines) loadBlame(fileLines);
+
 // A fold's content may be loaded only when the fold is opened. Toggle events do not bubble.
 document.addEventListener(
   "toggle",
