@@ -26,7 +26,6 @@ class Cli(Driver):
 
     # A CLI that takes seconds to start runs only the tests that are marked `every_cli`, unless `--slow-clis` is given.
     is_slow = False
-    interpreter = "node"
 
     def __init__(self, home: Path, workspace: Path, model: ScriptedModel):
         self.name = type(self).__module__.rpartition(".")[2]

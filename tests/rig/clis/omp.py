@@ -4,7 +4,5 @@ from segue.tools.omp.driver import OmpDriver
 from tests.rig.clis import pi
 
 
-class Driver(pi.Driver, OmpDriver):
-    interpreter = OmpDriver.interpreter
-    configure = OmpDriver.configure
+class Driver(OmpDriver, pi.Driver):
     is_slow = True

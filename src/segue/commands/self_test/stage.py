@@ -90,6 +90,8 @@ def _private_folders() -> list[Path]:
     folders = [Path.home()]
     folders += [user_dir(kind, "") for kind in XDG]
     folders += [tool.store.root for tool in tools_and_profiles().values()]
+    if runtime_folder := os.environ.get("XDG_RUNTIME_DIR"):  # the sockets of the keyring and of daemons
+        folders.append(Path(runtime_folder))
     with suppress(KeyError):  # a user in a container may have no entry
         folders.append(Path(pwd.getpwuid(os.getuid()).pw_dir))  # a program may ask the system, and ignore HOME
     return folders

@@ -66,7 +66,7 @@ class Trial:
         except (OSError, subprocess.TimeoutExpired) as error:
             raise Skip(f"its program does not start without your real home: {_explain(error)}") from None
         if done.returncode:
-            errors = done.stderr.decode(errors="replace")
+            errors = done.stderr.decode(errors="replace") or f"it exited {done.returncode}"
             raise Skip(f"its program does not start without your real home: {errors}")
         return version_in(done.stdout.decode(errors="replace")) or "unknown"
 
