@@ -9,7 +9,7 @@ from tests.support import ClaudeFile, run
     ("words", "expected"),
     [
         (["ro"], ["rollback"]),
-        (["to", "cl"], ["claude"]),
+        (["to", "cl"], ["claude", "cline"]),
         (["to", "--scrub", "codex", ""], ["abc"]),
         (["show", "--tool", "claude", "a"], ["abc"]),
         (["show", "--format", "h"], ["html"]),
