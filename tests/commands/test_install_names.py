@@ -116,7 +116,8 @@ def test_codex_gets_the_time_out_that_it_allows_even_over_a_teammates_older_hook
     path = project / ".codex/hooks.json"
     current = path.read_text()
     assert json.loads(current)["hooks"]["SessionEnd"][0]["hooks"][0]["timeout"] == 3
-    path.write_text(current.replace('"timeout": 3', '"timeout": 15'))
+    older = current.replace(" ; exit 0", "").replace('"timeout": 3', '"timeout": 15')
+    path.write_text(older)
     (state_dir() / "installed.json").unlink()
     segue.install(["codex"], project=True, apply=True)
     assert json.loads(path.read_text()) == json.loads(current)
