@@ -26,26 +26,39 @@ def demo(tmp_path_factory):
     assert [path for path in Path(home).rglob("*") if path.is_file()] == []
 
 
+@pytest.fixture(scope="module")
+def window(browser):
+    """One browser window, in which each test opens a tab. A window costs a second of processor time."""
+    with browser.new_context(permissions=["clipboard-read", "clipboard-write"]) as context:
+        context.set_default_timeout(PATIENCE)
+        context.new_page()  # the window would close with its last tab
+        yield context
+
+
 @pytest.fixture
-def visit(browser):
+def tab(window):
+    """An empty tab that has no cookie."""
+    window.clear_cookies()
+    with window.new_page() as page:
+        yield page
+
+
+@pytest.fixture
+def visit(tab):
     """`visit(board, path)` opens a page with the token. A script error or a request elsewhere fails the test."""
-    context = browser.new_context(permissions=["clipboard-read", "clipboard-write"])
-    context.set_default_timeout(PATIENCE)
-    page = context.new_page()
     faults = []
     hosts = set()
-    page.on("pageerror", lambda error: faults.append(error.message))
-    page.on("console", lambda message: "Content Security" in message.text and faults.append(message.text))
-    context.on("request", lambda request: hosts.add(urlsplit(request.url).hostname))
+    tab.on("pageerror", lambda error: faults.append(error.message))
+    tab.on("console", lambda message: "Content Security" in message.text and faults.append(message.text))
+    tab.on("request", lambda request: hosts.add(urlsplit(request.url).hostname))
 
     def open_page(board, path="/"):
         separator = "&" if "?" in path else "?"
-        page.goto(f"{board.origin}{path}{separator}{urlsplit(board.url).query}")
-        page.faults = faults
-        return page
+        tab.goto(f"{board.origin}{path}{separator}{urlsplit(board.url).query}")
+        tab.faults = faults
+        return tab
 
     yield open_page
-    context.close()
     assert faults == []
     assert hosts == {"127.0.0.1"}
 
@@ -232,9 +245,9 @@ def test_a_link_from_another_site_reaches_the_page_in_one_more_click(visit, plan
     expect(page.get_by_role("heading", level=1)).to_have_text("Runs")
 
 
-def test_another_host_name_is_refused(browser, planted):
-    with browser.new_context() as context:  # Chromium takes any name under localhost for loopback
-        assert context.new_page().goto(planted.url.replace("127.0.0.1", "other.localhost")).status == 403
+def test_another_host_name_is_refused(tab, planted):
+    url = planted.url.replace("127.0.0.1", "other.localhost")  # Chromium takes any name under localhost for loopback
+    assert tab.goto(url).status == 403
 
 
 def test_nothing_in_a_conversation_runs_loads_or_links_to_a_script(visit, planted):
