@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from tests.rig.clis import driver, merged_env
@@ -76,6 +77,16 @@ def _from_source(name, targets):
             end_processes(home)
 
 
+def _row(source, targets):
+    """Say for each target whether the route from `source` works."""
+    results = {}
+    if newest := [each for each in targets if each in RUNNABLE]:
+        results |= _from_source(source, newest)
+    if older := [each for each in targets if each not in RUNNABLE]:
+        results |= _from_source(source, older)
+    return results
+
+
 def main(chosen):
     """Try every route, or with `chosen` drivers only the routes to and from those."""
     if unknown := set(chosen) - set(DRIVERS):
@@ -86,16 +97,12 @@ def main(chosen):
     os.chdir(tempfile.gettempdir())
     print("from \\ to".ljust(11), *(name.ljust(10) for name in DRIVERS), sep="")
     passed = set()
-    for source in DRIVERS:
-        targets = [target for each, target in routes if each == source]
-        results = {}
-        if newest := [each for each in targets if each in RUNNABLE]:
-            results |= _from_source(source, newest)
-        if older := [each for each in targets if each not in RUNNABLE]:
-            results |= _from_source(source, older)
-        passed |= {(source, target) for target, ok in results.items() if ok}
-        cells = ({True: "ok", False: "FAILED", None: "-"}[results.get(target)].ljust(10) for target in DRIVERS)
-        print(source.ljust(11), *cells, sep="", flush=True)
+    targets = [[target for each, target in routes if each == source] for source in DRIVERS]
+    with ProcessPoolExecutor() as pool:
+        for source, results in zip(DRIVERS, pool.map(_row, DRIVERS, targets), strict=True):
+            passed |= {(source, target) for target, ok in results.items() if ok}
+            cells = ({True: "ok", False: "FAILED", None: "-"}[results.get(target)].ljust(10) for target in DRIVERS)
+            print(source.ljust(11), *cells, sep="", flush=True)
     older_routes = set(routes) & set(OLDER)
     newest_routes = set(routes) - older_routes
     print(f"{len(passed & newest_routes)} of {len(newest_routes)} routes,", end=" ")
