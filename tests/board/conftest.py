@@ -25,6 +25,7 @@ PRIVATE_KEY = "\n".join(
 )
 PRIVATE_FACT = "zanzibar merger"
 JOB_ALIAS = "a-private-alias"
+JOB_SUMMARY = "what the hosted builder said"
 UNTRACKED = "never committed"
 MARKUP = "<img src=x onerror=window.ran=1><script>window.ran=1</script>"
 SVG = '<svg xmlns="http://www.w3.org/2000/svg"><script>window.ran=1</script></svg>'
@@ -62,7 +63,7 @@ def planted(tmp_path_factory):
             project=project,
             key=project_key(project),
             stranger_key=project_key(home / "stranger"),
-            hidden=[SECRET, VARIABLE_SECRET, KEY_BODY, PRIVATE_FACT, JOB_ALIAS, UNTRACKED],
+            hidden=[SECRET, VARIABLE_SECRET, KEY_BODY, PRIVATE_FACT, JOB_ALIAS, JOB_SUMMARY, UNTRACKED],
             markup_text=MARKUP,
         )
 
@@ -127,7 +128,8 @@ def _save_run(project, leaks):
     progress = state.TaskProgress(
         Task("deploy", f"Deploy with {SECRET} today"), wave=1, stage="blocked", base=base, head=head
     )
-    progress.reason = progress.answer = f"{MARKUP} {leaks}"
+    progress.reason = f"{MARKUP} {leaks}"
+    progress.answer = JOB_SUMMARY
     progress.job = JOB_ALIAS
     progress.steps = [state.Step("builder", "devin", datetime.now(UTC), conversation=JOB_ALIAS)]
     progress.gate = Gate("failed", "", [Check("test", MARKUP, False, 1, leaks)])

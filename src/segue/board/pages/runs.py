@@ -57,6 +57,7 @@ def page(request: Request) -> Response:
         summaries=summaries,
         run=run,
         titles=labels.titles,
+        job_aliases=labels.job_aliases,
         feed=run_feed(run.id, cwd=project)[-MAX_FEED_ENTRIES:] if run else [],
         stages=STAGES,
         conversations=activity.conversations(),
