@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from segue.conversation.secrets import Redactor
-from tests.conversation.planted import ALNUM, HEX, TOKENS, WRAPPINGS, chars, planted
+from tests.conversation.planted import ALNUM, HEX, PASSWORD_SETTINGS, TOKENS, WRAPPINGS, chars, planted
 
 KEY = chars(Random(1), 40)
 HASH = chars(Random(2), 40, HEX)
@@ -252,3 +252,13 @@ print(compiled.cache_info().currsize, {"msgspec", "dataclasses"} & set(sys.modul
 )
 def test_bare_tokens_of_telegram_mailgun_twilio_and_google(text, expected):
     assert Redactor().text(text) == expected
+
+
+@pytest.mark.parametrize("sign", "+-")
+def test_a_password_is_found_in_the_lines_of_a_patch(sign):
+    password = "Tr0ub4dor9x"
+    for setting in (*PASSWORD_SETTINGS, "db:\n  password: letmein"):
+        lines = setting.replace("§", password).split("\n")
+        patch = "".join(f"{sign}{line}\n" for line in lines)
+        redacted = Redactor().text(patch)
+        assert password not in redacted and "letmein" not in redacted, patch

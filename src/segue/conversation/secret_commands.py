@@ -133,6 +133,7 @@ def _is_argument_of(commands: tuple[str, ...], text: str, position: int) -> bool
         return False
     before = compiled(_CONTINUED_LINE).sub(" ", before)
     last_command = compiled(_COMMAND_SEPARATOR).split(before)[-1]
+    last_command = last_command.removeprefix("-")  # the sign of a line that a patch removes
     words = compiled(r"[\w./-]+").findall(last_command)
     if "ssh" in words or "find" in words:  # the flag is theirs, as in `sshpass -p X ssh -p 22` or `find mysql -print`
         return False

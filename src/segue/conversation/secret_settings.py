@@ -149,10 +149,10 @@ def _takes_bare_words(text: str, name_start: int, name_end: int, value_start: in
 
 
 def _starts_line(text: str, position: int) -> bool:
-    """Say whether only indentation, a list's dash or a line number comes before `position` on its line."""
+    """Say whether only indentation, a list's dash, a patch's sign or a line number comes before `position`."""
     before = text[max(position - _LONGEST_INDENT, 0) : position]
     _, _, line = before.replace("\v", "\n").rpartition("\n")
-    return not line.strip(" \t-→0123456789")
+    return not line.strip(" \t+-→0123456789")
 
 
 def _authorization(text: str, position: int) -> Extent | None:

@@ -25,6 +25,7 @@ _LINE_ENDS = ("\n", "\r", "\v")
 _NEXT_LINE = (
     r"(?:\\{0,7}[\r\n\v]){1,4}+"  # a line break, however often it was escaped
     r"(?: {0,8}\d{1,8}[→\t])?+"  # perhaps a line number
+    r"[+-]?+"  # perhaps the sign of a line in a patch
     r"[ \t]{0,40}+"
 )
 _ASSIGN = rf"{_CLOSE} ?[:=] ?"
