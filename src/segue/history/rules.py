@@ -135,7 +135,7 @@ def _read(path: Path) -> str:
 
 
 def _imports(text: str, folder: Path) -> list[Path]:
-    """Return the paths that a file imports. A mention such as `@alice` gives a path that does not exist."""
+    """Return the paths that a file imports. A mention such as `@reviewers` gives a path that does not exist."""
     names = IMPORT.findall(CODE.sub(" ", text))
     paths = []
     for name in list(dict.fromkeys(names))[:MAX_FILES]:
