@@ -258,3 +258,8 @@ def test_an_empty_ignore_file_is_mended(project):
 def test_a_session_s_id_is_matched_in_any_letter_case(project):
     session_id = start()["session_id"]
     assert segue.lease_renew(session_id.upper()).session_id == session_id
+
+
+def test_only_a_tool_with_a_runner_builds_automatically():
+    modes = {participant.name: participant.mode("build") for participant in selection(["codex", "kimi", "cline"])}
+    assert modes == {"codex": "automatic", "kimi": "handoff", "cline": "handoff"}

@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 
 from segue.core.errors import SegueError, suggestion
 from segue.tools.registry import ENTRIES
+from segue.tools.tool import Entry
 
 Role = Literal["orchestrator", "builder", "reviewer"]
 Mode = Literal["automatic", "handoff", "unavailable"]
@@ -12,6 +13,7 @@ ROLES: tuple[Role, ...] = ("orchestrator", "builder", "reviewer")
 CAPABILITIES = ("coordinate", "build", "review", "message", "cancel", "take_context", "structured_results")
 AGENT = ("coordinate", "build", "review", "message", "take_context")
 PROVEN = ("build", "review", "message", "cancel", "take_context")  # in the tools that the tests run
+PROVEN_WITHOUT_RUNNER = ("message", "take_context")  # these need only hooks
 
 
 class Participant(NamedTuple):
@@ -85,6 +87,12 @@ _SPECIAL = (
 )
 
 
+def _automatic_capabilities(entry: Entry) -> tuple[str, ...]:
+    if not entry.tested:
+        return ()
+    return PROVEN if entry.is_headless else PROVEN_WITHOUT_RUNNER
+
+
 def _local_tools() -> list[Participant]:
     """Return a participant for each tool in the registry that has no special entry."""
     special_names = {participant.name for participant in _SPECIAL}
@@ -95,7 +103,7 @@ def _local_tools() -> list[Participant]:
             product=entry.name,
             transport="local",
             by_handoff=AGENT,
-            automatic=PROVEN if entry.tested else (),
+            automatic=_automatic_capabilities(entry),
             aliases=entry.aliases,
         )
         for entry in ENTRIES
