@@ -5,6 +5,7 @@ import pytest
 
 import segue
 from segue.tools.registry import ENTRIES
+from tests.rig.clis import driver
 from tests.support import ClaudeFile, git, run, run_json
 
 
@@ -42,7 +43,7 @@ def test_it_goes_online_only_when_asked(project, home):
 
 @pytest.mark.real
 def test_all_is_well_with_the_real_programs(project, cli):
-    names = [entry.name for entry in ENTRIES if entry.tested]
+    names = [entry.name for entry in ENTRIES if entry.tested and not driver(entry.name).is_slow]
     agents = [cli(name) for name in names]
     segue.install(names, apply=True)
     for agent in agents:

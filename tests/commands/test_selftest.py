@@ -161,6 +161,31 @@ def test_a_program_that_ignores_the_throwaway_home_reaches_nothing(namespaces, i
     assert os.listdir(os.environ["TMPDIR"]) == []
 
 
+@pytest.mark.parametrize(
+    ("variable", "value", "private_file"),
+    [
+        ("CLINE_DATA_DIR", "data", "data/providers.json"),
+        ("PI_CODING_AGENT_SESSION_DIR", "flat", "flat/conversation.jsonl"),
+        ("KILO_DB", "kilo.db", "kilo.db-wal"),
+    ],
+)
+def test_a_moved_part_of_a_store_is_hidden(variable, value, private_file, namespaces, install, home, monkeypatch):
+    elsewhere = home.parent / "elsewhere"
+    (elsewhere / private_file).parent.mkdir(parents=True)
+    (elsewhere / private_file).write_text("private")
+    (elsewhere / "kilo.db").touch()
+    (elsewhere / "other").write_text("unrelated")
+    monkeypatch.setenv(variable, str(elsewhere / value))
+    monkeypatch.setattr(sandbox.this_platform(), "SHARED_FOLDERS", ())  # or all of /tmp would be hidden anyway
+    install("bin/pi", f"cat {elsewhere}/other {elsewhere / private_file} >&2 2>/dev/null; exit 1")
+    assert only_result("pi").reason.endswith("home: unrelated")
+
+
+def test_a_reason_does_not_say_where_segue_is_installed(namespaces, install):
+    install("bin/pi", f"echo {segue.__file__} {sys.prefix}/lib $HOME >&2; exit 1")
+    assert only_result("pi").reason.endswith("home: <python>/segue/__init__.py <python>/lib <scratch>/test/home")
+
+
 def test_doctor_suggests_the_self_test_until_the_version_passes(project, install):
     def program_check():
         return next(check for check in segue.doctor(["pi"]).checks if check.name == "program")

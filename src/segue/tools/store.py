@@ -84,6 +84,12 @@ class Store(ABC):
         """Say whether the tool has a store on this machine."""
         return self.root.exists()
 
+    def places(self) -> list[Path]:
+        """Return the root, and every folder or database to which a variable has moved a part of the store."""
+        values = [os.environ.get(name, "").strip() for name in self.other_variables]
+        moved = [Path(os.path.expanduser(value)) for value in values]
+        return [self.root, *(path for path in moved if path.is_absolute())]
+
     def locate(self, conversation_id: str) -> Ref | None:
         """Find the conversation with this id anywhere in the store, whether or not it is readable.
 

@@ -60,13 +60,15 @@ def end_leftovers(stage: Stage) -> None:
 
 
 def _hide(stage: Stage) -> set[str]:
-    """Cover each hidden folder with an empty one, and put back what stays visible. Return the covered folders."""
+    """Cover what is hidden with an empty folder or file, and put back what is visible. Return the covered folders."""
     kept = {path: os.open(path, os.O_PATH) for path in [*stage.visible, stage.folder]}
     covers = set()
-    for folder in sorted(stage.hidden):  # a folder inside a covered folder is gone when its turn comes
-        if os.path.isdir(folder):
-            _call("mount", b"tmpfs", os.fsencode(folder), b"tmpfs", 0, None)
-            covers.add(folder)
+    for path in sorted(stage.hidden):  # a path inside a covered folder is gone when its turn comes
+        if os.path.isdir(path):
+            _call("mount", b"tmpfs", os.fsencode(path), b"tmpfs", 0, None)
+            covers.add(path)
+        elif os.path.isfile(path):
+            _call("mount", os.fsencode(os.devnull), os.fsencode(path), None, MS_BIND, None)
 
     for path, descriptor in kept.items():
         source = f"/proc/self/fd/{descriptor}"

@@ -9,17 +9,16 @@ from pathlib import Path
 
 from segue.commands.self_test.outcome import ToolTest
 from segue.conversation.secrets import Redactor
-from segue.core.terminal import one_line
+from segue.core.terminal import inert, one_line
 
 KEPT_START = 120  # characters of a long reason
 KEPT_END = 360  # a program says last what went wrong
-COLOURS = re.compile(r"\x1b\[[0-9;]*m")
 
 
 def shareable(reason: str, labels: Mapping[Path, str]) -> str:
     """Shorten a reason to one line, without secrets, the machine's name, or the paths in `labels`."""
-    text = COLOURS.sub("", reason)
-    labels = {**labels, Path.home(): "~"}
+    text = inert(reason)
+    labels = {**labels, Path.home(): "~", Path.home().resolve(): "~"}
     labels.pop(Path("/"), None)
     for path in sorted(labels, key=lambda path: len(path.parts), reverse=True):
         text = re.sub(rf"(?<![\w.-]){re.escape(str(path))}(?![\w-])", labels[path], text)

@@ -13,7 +13,7 @@ from segue.commands.self_test.passes import remember
 from segue.commands.self_test.programs import installation_of, real_program
 from segue.commands.self_test.report import bug_report, shareable
 from segue.commands.self_test.sandbox import run_worker, this_platform
-from segue.commands.self_test.stage import build_stage
+from segue.commands.self_test.stage import build_stage, python_folders
 from segue.core.leftovers import scratch_folder
 from segue.tools.registry import all_tools, tool_named
 from segue.tools.tool import Tool
@@ -60,21 +60,28 @@ def _chosen(names: Sequence[str]) -> list[Tool]:
 
 
 def _test(tool: Tool) -> ToolTest:
-    labels: dict[Path, str] = {}
+    """Test one tool, and take the private paths out of the reason for a failure or a skip."""
+    labels = _labelled(python_folders(), "<python>")
     try:
         _require_testable(tool)
         shared_folders = this_platform().SHARED_FOLDERS
         programs = _programs(tool)
         for name, program in programs.items():
-            labels |= dict.fromkeys(installation_of(program), f"<{name}>")
+            labels |= _labelled(installation_of(program), f"<{name}>")
         with scratch_folder("segue-") as scratch:
             folder = scratch.resolve() / "test"
-            labels[folder] = "<test>"
+            labels |= _labelled([scratch], "<scratch>")
             test = run_worker(tool.name, build_stage(folder, programs, shared_folders))
     except Skip as skip:
         test = ToolTest(tool.name, "skipped", reason=str(skip))
     reason = shareable(test.reason, labels) if test.reason else None
     return replace(test, tested=tool.tested, reason=reason)
+
+
+def _labelled(paths: list[Path], label: str) -> dict[Path, str]:
+    """Return the label that stands for each path in the report. A program may print a path with its links resolved."""
+    real_paths = [path.resolve() for path in paths]
+    return dict.fromkeys([*paths, *real_paths], label)
 
 
 def _require_testable(tool: Tool) -> None:

@@ -13,6 +13,7 @@ import segue
 from segue.commands.self_test.programs import installation_of
 from segue.core.paths import XDG, user_dir
 from segue.tools.registry import tools_and_profiles
+from segue.tools.store import log_of
 
 SYSTEM_PATH = ("/usr/bin", "/bin")
 
@@ -61,10 +62,10 @@ def build_stage(folder: Path, programs: Mapping[str, Path], shared_folders: tupl
         launcher.write_bytes(os.fsencode(f'#!/bin/sh\nexec {shlex.quote(str(program))} "$@"\n'))
         launcher.chmod(0o700)
 
-    hidden = {path.resolve() for path in (*_private_folders(), *map(Path, shared_folders))}
+    hidden = {path.resolve() for path in (*_private_paths(), *map(Path, shared_folders))}
     hidden.discard(Path("/"))  # the home of some users in containers
 
-    needed = [Path(path) for path in (sys.prefix, sys.base_prefix, *import_path())]
+    needed = python_folders()
     for program in programs.values():
         needed += installation_of(program)
     visible = set()
@@ -75,6 +76,11 @@ def build_stage(folder: Path, programs: Mapping[str, Path], shared_folders: tupl
     return Stage(folder=str(folder), hidden=sorted(map(str, hidden)), visible=sorted(map(str, visible)))
 
 
+def python_folders() -> list[Path]:
+    """Return the folders in which Python, Segue and its dependencies are installed."""
+    return [Path(path) for path in (sys.prefix, sys.base_prefix, *import_path())]
+
+
 def import_path() -> list[str]:
     """Return the folders from which the sandbox imports this same Segue and its dependencies."""
     folders = sys.path if sys.flags.safe_path else sys.path[1:]  # the first is the current folder, or the script's
@@ -83,15 +89,17 @@ def import_path() -> list[str]:
     return folders if segue_folder in folders else [segue_folder, *folders]
 
 
-def _private_folders() -> list[Path]:
+def _private_paths() -> list[Path]:
     """Return the user's home, and the stores and settings that a variable or a setting may have moved out of it."""
     import pwd  # Windows has no such module
 
-    folders = [Path.home()]
-    folders += [user_dir(kind, "") for kind in XDG]
-    folders += [tool.store.root for tool in tools_and_profiles().values()]
+    paths = [Path.home()]
+    paths += [user_dir(kind, "") for kind in XDG]
+    for tool in tools_and_profiles().values():
+        paths += tool.store.places()
+    paths += [Path(log_of(path)) for path in paths if os.path.isfile(path)]  # a store's file is a database
     if runtime_folder := os.environ.get("XDG_RUNTIME_DIR"):  # the sockets of the keyring and of daemons
-        folders.append(Path(runtime_folder))
+        paths.append(Path(runtime_folder))
     with suppress(KeyError):  # a user in a container may have no entry
-        folders.append(Path(pwd.getpwuid(os.getuid()).pw_dir))  # a program may ask the system, and ignore HOME
-    return folders
+        paths.append(Path(pwd.getpwuid(os.getuid()).pw_dir))  # a program may ask the system, and ignore HOME
+    return paths

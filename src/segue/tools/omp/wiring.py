@@ -10,7 +10,7 @@ from segue.tools.pi.wiring import SHIM, PiWiring
 from segue.tools.wiring import STEP_TIMEOUT, Setup
 
 # An edit is a text. It names a file in a line such as `[src/app.py#1A2B]`, and moves it with `MV new.py`.
-EDITED_PATH = re.compile(r"^\s*(?:\[(?P<edited>.+?)(?:#\w+)?\]|MV\s+(?P<moved>.+?))\s*$", re.MULTILINE)
+EDITED_PATH = re.compile(r"\[(?P<edited>.+?)(?:#\w+)?\]|MV\s+(?P<moved>.+)")
 
 
 class OmpWiring(PiWiring):
@@ -27,8 +27,8 @@ class OmpWiring(PiWiring):
             return named
         text = as_text(as_dict(payload.get("tool_input")).get("input"))
         in_patch = super().writes({"tool_name": "apply_patch", "tool_input": text})
-        in_text = [(found["edited"] or found["moved"]).strip("\"'") for found in EDITED_PATH.finditer(text)]
-        return tuple(dict.fromkeys([*named, *(in_patch or in_text)]))
+        edited = in_patch or _edited_paths(text)
+        return tuple(dict.fromkeys([*named, *edited]))
 
     def edits(self, setup: Setup) -> Iterator[Edit]:
         """Yield the extension and the MCP server to install."""
@@ -39,6 +39,16 @@ class OmpWiring(PiWiring):
     def left_to_do(self, setup: Setup) -> list[str]:
         """Return nothing, because Oh My Pi asks for no approval."""
         return []
+
+
+def _edited_paths(text: str) -> list[str]:
+    """Return the files that an edit in Oh My Pi's own form names."""
+    paths = []
+    for line in text.splitlines():
+        if found := EDITED_PATH.fullmatch(line.strip()):
+            path = found["edited"] or found["moved"]
+            paths.append(path.strip("\"'"))
+    return paths
 
 
 WIRING = OmpWiring

@@ -42,6 +42,11 @@ class PiStore(Store):
         chosen = inherited_folder(self)
         return super().exists() or os.path.isdir(os.path.expanduser(chosen))
 
+    def places(self) -> list[Path]:
+        """Also return the flat folder, which Pi's settings may name."""
+        places = super().places()
+        return [*places, self.flat_folder] if self.flat_folder else places
+
     def scan(self, problems: list[str]) -> Iterator[Ref]:
         """Yield the conversations in the flat folder, then those in the workspaces' folders."""
         if not self.exists():
