@@ -166,6 +166,7 @@ def test_a_program_that_ignores_the_throwaway_home_reaches_nothing(namespaces, i
     [
         ("CLINE_DATA_DIR", "data", "data/providers.json"),
         ("PI_CODING_AGENT_SESSION_DIR", "flat", "flat/conversation.jsonl"),
+        ("CODEX_SQLITE_HOME", "index", "index/state.sqlite"),
         ("KILO_DB", "kilo.db", "kilo.db-wal"),
     ],
 )

@@ -14,7 +14,7 @@ from typing import IO, Any, TypeVar
 import msgspec
 from msgspec.json import Decoder
 
-from segue.core.coerce import well_formed
+from segue.core.coerce import as_dict, well_formed
 from segue.core.errors import SegueError
 
 T = TypeVar("T")
@@ -156,6 +156,15 @@ def loads(data: bytes | str) -> Any:
         return json.loads(_as_clean_json(value))
     except ValueError:
         return None
+
+
+def read_object(path: str | os.PathLike[str]) -> dict[str, Any]:
+    """Return the JSON object in a whole file. A file that is missing, unreadable or damaged counts as empty."""
+    try:
+        with open(path, "rb") as file:
+            return as_dict(loads(file.read()))
+    except (OSError, RecursionError):
+        return {}
 
 
 def encode_lines(rows: Iterable[object]) -> Iterator[bytes]:

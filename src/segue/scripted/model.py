@@ -46,6 +46,7 @@ class ScriptedModel:
         self._server.server_close()
 
     def script(self, *steps: Step) -> None:
+        """Add steps to the end of the script."""
         with self._lock:
             self.steps.extend(steps)
 
@@ -54,12 +55,13 @@ class ScriptedModel:
         return self._seen is not None
 
     def seen(self) -> list[Item]:
-        """The last main request. Fails if any request was refused, since agents may hide that by retrying."""
+        """Return the last main request. Fails if any request was refused, since agents may hide that by retrying."""
         assert not self.refusals, f"the model refused a request: {self.refusals}"
         assert self._seen is not None, "the model has had no main request"
         return self._seen
 
     def answer(self, wire: ModuleType, body: Json) -> Step:
+        """Record a request, and choose its answer. `wire` is the module for the request's API."""
         with self._lock:
             self.requests.append(body)
             if reasons := wire.refusals(body):
@@ -88,13 +90,15 @@ class _Handler(BaseHTTPRequestHandler):
             super().handle()
 
     def do_POST(self) -> None:
-        path, data = urlsplit(self.path).path, self._read()
+        path = urlsplit(self.path).path
+        data = self._read()
         wire = next((wire for ending, wire in ENDPOINTS.items() if path.endswith(ending)), None)
         if wire is None:
             self.do_GET()
             return
         body = json.loads(data)
-        match step := self.server.model.answer(wire, body):
+        step = self.server.model.answer(wire, body)
+        match step:
             case UsageLimit():
                 error, headers = wire.limit(step.resets_at)
                 self._send(429, json.dumps(error), headers | step.headers)
@@ -113,11 +117,13 @@ class _Handler(BaseHTTPRequestHandler):
         """Keep requests out of the output."""
 
     def _read(self) -> bytes:
+        """Return the request's body, which may come in chunks. Each chunk follows its size in hexadecimal."""
         if self.headers["Transfer-Encoding"] != "chunked":
             return self.rfile.read(int(self.headers["Content-Length"] or 0))
         chunks = []
         while size := int(self.rfile.readline(), 16):
-            chunks.append(self.rfile.read(size + 2)[:size])
+            chunks.append(self.rfile.read(size))
+            self.rfile.readline()  # the line break that ends the chunk
         self.rfile.readline()
         return b"".join(chunks)
 

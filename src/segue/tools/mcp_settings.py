@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from segue.core.coerce import as_dict
-from segue.tools.windows import read_settings, setting_at
+from segue.tools.store import read_settings
+from segue.tools.windows import setting_at
 
 
 class ServerTable(NamedTuple):

@@ -10,11 +10,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from segue.conversation.marks import NO_IMAGE, unmark
-from segue.conversation.model import Context, GitState, Message, Part, Text, Usage
+from segue.conversation.model import Context, GitState, Image, Message, Part, Text, ToolCall, ToolResult, Usage
 from segue.conversation.overview import Ending, Source
 from segue.tools.store import Ref, Store
 
 MAX_SPILL = 32 * 1024 * 1024  # bytes that are read from a file of spilled output
+CLEARED = "The user cleared the earlier conversation."  # the summary of what came before `/clear`
 MAX_KIND_LENGTH = 60  # characters of an unknown record's type that are reported
 OPENING_TAG = re.compile(r"\s*<([\w-]+)[ >]")
 NOT_IN_FOLDER_NAME = re.compile("[^A-Za-z0-9]")
@@ -167,6 +168,16 @@ def first_prompt(messages: Iterable[Message]) -> str:
         if message.role == "user" and (words := words_of(message)):
             return words
     return ""
+
+
+def ending_at(message: Message) -> Ending | None:
+    """Say how a conversation ended if this is its last message. None means that the message before it decides."""
+    kinds = {type(part) for part in message.parts}
+    if message.role == "assistant":
+        is_final_answer = Text in kinds and ToolCall not in kinds
+        return Ending("finished" if is_final_answer else "interrupted")
+    awaits_reply = kinds & {Text, Image, ToolResult}
+    return Ending("interrupted") if awaits_reply else None
 
 
 def filed_workspace(folder_name: str, first_cwd: str, last_cwd: str) -> str:

@@ -37,6 +37,9 @@ class Store(ABC):
     other_variables: ClassVar[tuple[str, ...]] = ()
     """The other variables that move the store. A profile ignores them."""
 
+    side_variables: ClassVar[tuple[str, ...]] = ()
+    """The variables that move other private files of the tool, such as an index. A profile obeys them too."""
+
     ages_by_file_date: ClassVar[bool] = False
     """Whether `retention_days` counts from the date of a conversation's file, rather than from its last message."""
 
@@ -86,7 +89,8 @@ class Store(ABC):
 
     def places(self) -> list[Path]:
         """Return the root, and every folder or database to which a variable has moved a part of the store."""
-        values = [os.environ.get(name, "").strip() for name in self.other_variables]
+        names = [*self.other_variables, *self.side_variables]
+        values = [os.environ.get(name, "").strip() for name in names]
         moved = [Path(os.path.expanduser(value)) for value in values]
         return [self.root, *(path for path in moved if path.is_absolute())]
 
@@ -157,7 +161,7 @@ def read_settings(path: Path) -> dict[str, Any]:
 
     try:
         settings = jsonc.parse(path.read_text(encoding="utf-8-sig")).value
-    except (OSError, ValueError):
+    except (OSError, ValueError, RecursionError):
         return {}
     return settings if isinstance(settings, dict) else {}
 

@@ -7,17 +7,19 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from segue.core import jsonc, jsonl
+from segue.core import jsonl
 from segue.core.coerce import as_dict
 
 RECENT_FILES = 10  # Segue's own copies state no window, so the newest file is not enough
 
 
-def read_settings(path: Path) -> dict[str, Any]:
-    """Return the object in a file of JSON, which may have comments."""
+def read_toml_settings(path: Path) -> dict[str, Any]:
+    """Read a tool's TOML settings. A file that is missing or invalid counts as empty."""
+    import tomllib  # only here, since most tools' settings are JSON
+
     try:
-        return as_dict(jsonc.parse(path.read_text(encoding="utf-8-sig")).value)
-    except (OSError, ValueError, RecursionError):
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError):
         return {}
 
 

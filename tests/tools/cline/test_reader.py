@@ -1,6 +1,7 @@
 """Cline's conversations, as the real CLI wrote them."""
 
 import base64
+import json
 
 import pytest
 
@@ -100,3 +101,17 @@ def test_the_data_folder_can_be_moved(home, monkeypatch):
     (home / ".cline/data").rename(home / "elsewhere")
     monkeypatch.setenv("CLINE_DATA_DIR", str(home / "elsewhere"))
     assert len(segue.list_conversations(tool="cline").conversations) == 1
+
+
+def test_an_edit_that_failed_is_an_error(home):
+    recorded("cline", "tools", home)
+    (file,) = home.glob(".cline/data/sessions/*/*.messages.json")
+    document = json.loads(file.read_bytes())
+    blocks = [block for message in document["messages"] for block in message["content"]]
+    _, edit = [block for block in blocks if block["type"] == "tool_result" and block["name"] == "editor"]
+    edit["content"] = json.dumps({"query": "edit:total.py", "result": "", "error": "No match", "success": False})
+    file.write_text(json.dumps(document))
+
+    _, _, written, edited, _, _ = parts_of(segue.read(file.parent.name), ToolResult)
+    assert (written.output, written.is_error) == ("File created successfully at: /home/dev/project/total.py", False)
+    assert (edited.output, edited.is_error) == ("No match", True)

@@ -9,7 +9,7 @@ from segue.conversation.todos import Todo, whole_list
 from segue.tools.kimi.writer import workspace_folder
 from tests.rig.pictures import png
 from tests.rig.scenarios import SUMMARY, TASK
-from tests.support import outline, prompts, recorded, texts
+from tests.support import ClaudeFile, outline, prompts, recorded, texts
 
 
 def read_recorded(scenario, home):
@@ -122,3 +122,14 @@ def test_files_beside_the_log_are_read_and_no_others(home):
 def test_a_workspace_has_the_folder_that_kimi_code_gave_it():
     assert workspace_folder("/tmp/My Proj") == "wd_my-proj_ba9404e517a2"
     assert workspace_folder("C:\\work\\项目\\").startswith("wd_workspace_")
+
+
+def test_what_was_cleared_is_read_but_not_copied(home, workspace):
+    first_turn = [said("user", "Count herons"), said("assistant", "Eleven voles")]
+    write_log(home, *first_turn, {"type": "context.clear"}, said("user", "Count otters"))
+    assert "Eleven voles" in texts(segue.read("session_1").messages)
+
+    ClaudeFile(workspace).turn("Makes the store")
+    copied = texts(segue.read(segue.copy("session_1", "claude", cwd=workspace).id).messages)
+    assert "Count otters" in copied
+    assert "Eleven voles" not in copied

@@ -25,8 +25,7 @@ from segue.core.jsonl import encode_lines
 from segue.core.system import composed
 from segue.core.times import iso
 from segue.tools.claude.records import FOREIGN_CALL_PREFIX, SYNTHETIC_MODEL
-from segue.tools.store import Ref
-from segue.tools.windows import read_settings
+from segue.tools.store import Ref, read_settings
 from segue.tools.writer import Draft, Writer, base_36, result_parts
 
 BUILT_IN_CALLS = frozenset(

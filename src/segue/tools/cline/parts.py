@@ -11,7 +11,8 @@ from typing import Any
 
 from segue.conversation.model import Context, Image, Part, Reasoning, Summary, Text, ToolResult
 from segue.core.coerce import as_dict, as_text, dicts
-from segue.tools.cline.calls import split_call
+from segue.core.jsonl import loads
+from segue.tools.cline.calls import EDITOR, split_call
 from segue.tools.prompts import attached, unread_document
 from segue.tools.reader import Reading, user_parts
 
@@ -98,7 +99,7 @@ class Content:
         """Return a result for each call that the stored call became. If the call failed as a whole, they are alike."""
         stored_id = as_text(block.get("tool_use_id"))
         call_ids = self._call_ids.get(stored_id, [stored_id])
-        content = block.get("content")
+        content = _result_content(block)
         outcomes = [item for item in dicts(content) if _is_outcome(item)]
         contents = outcomes if len(outcomes) == len(call_ids) > 1 else [content] * len(call_ids)
         is_error = bool(block.get("is_error"))
@@ -119,6 +120,15 @@ def text_of(message: dict[str, Any]) -> str:
 def _is_outcome(item: dict[str, Any]) -> bool:
     """Say whether this is the outcome of one command, file or search: `query`, `result`, `success` and `error`."""
     return "query" in item and "success" in item
+
+
+def _result_content(block: dict[str, Any]) -> object:
+    """Return what a result holds. The editor's outcome is stored as JSON text, and says whether the edit failed."""
+    content = block.get("content")
+    if block.get("name") != EDITOR or not isinstance(content, str):
+        return content
+    decoded = as_dict(loads(content))
+    return decoded if _is_outcome(decoded) else content
 
 
 def _result(call_id: str, content: object, is_error: bool) -> ToolResult:

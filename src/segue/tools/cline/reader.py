@@ -13,8 +13,7 @@ from segue.core.times import parse_time
 from segue.tools.cline.parts import Content, text_of
 from segue.tools.cline.store import COMPACTION_SUFFIX, MANIFEST_SUFFIX
 from segue.tools.failures import failure_in, reset_time_in
-from segue.tools.gemini.parts import ending_at
-from segue.tools.reader import Glance, Reader, Reading, first_prompt
+from segue.tools.reader import Glance, Reader, Reading, ending_at, first_prompt
 from segue.tools.store import Ref
 
 Stored = dict[str, Any]
@@ -59,20 +58,12 @@ def stored_messages(ref: Ref) -> list[Stored]:
 def read_manifest(ref: Ref) -> Stored:
     """Return the conversation's manifest. A sub-agent has its parent's manifest."""
     folder = Path(ref.path).parent
-    return _read_object(folder / f"{folder.name}{MANIFEST_SUFFIX}")
-
-
-def _read_object(path: Path) -> Stored:
-    """Read a JSON object. A file that is missing or damaged counts as empty."""
-    try:
-        return as_dict(jsonl.loads(path.read_bytes()))
-    except OSError:
-        return {}
+    return jsonl.read_object(folder / f"{folder.name}{MANIFEST_SUFFIX}")
 
 
 def _with_summary(ref: Ref, stored: list[Stored]) -> list[Stored]:
     """Insert the newest compaction's summary before the messages that were kept with it."""
-    compaction = _read_object(Path(ref.path).with_name(f"{ref.id}{COMPACTION_SUFFIX}"))
+    compaction = jsonl.read_object(Path(ref.path).with_name(f"{ref.id}{COMPACTION_SUFFIX}"))
     replacement = dicts(compaction.get("messages"))
     summaries = [each for each in replacement if _metadata(each).get("kind") == "compaction_summary"]
     sent = [each for each in stored if not _metadata(each).get("displayOnly")]

@@ -27,6 +27,7 @@ class CodexStore(Store):
     """Codex's folder, which is `~/.codex` by default."""
 
     variable = "CODEX_HOME"
+    side_variables = ("CODEX_SQLITE_HOME",)
 
     def default_root(self) -> Path:
         """Return `~/.codex`."""

@@ -25,6 +25,7 @@ class CursorCliStore(Store):
     """Lists the agent's chats."""
 
     variable = "CURSOR_CONFIG_DIR"
+    side_variables = ("CURSOR_DATA_DIR",)
 
     def default_root(self) -> Path:
         """Return `$XDG_CONFIG_HOME/cursor` if that variable is set, and otherwise `~/.cursor`."""

@@ -16,8 +16,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from segue.conversation.calls import tool_call
-from segue.conversation.model import Context, Image, Message, Part, Reasoning, Text, ToolCall, ToolResult
-from segue.conversation.overview import Ending
+from segue.conversation.model import Context, Image, Part, Reasoning, Text, ToolResult
 from segue.core.coerce import as_dict, as_text
 from segue.tools.prompts import unread_document
 from segue.tools.reader import Reading, spilled_output, user_parts
@@ -135,16 +134,6 @@ def as_typed(parts: list[Part], typed: str) -> list[Part]:
 def as_injected(parts: list[Part]) -> list[Part]:
     """Mark all text as injected by the tool."""
     return [Context(part.text) if isinstance(part, Text) else part for part in parts]
-
-
-def ending_at(message: Message) -> Ending | None:
-    """Say how a conversation ended if this is its last message. None means that the message before it decides."""
-    kinds = {type(part) for part in message.parts}
-    if message.role == "assistant":
-        is_final_answer = Text in kinds and ToolCall not in kinds
-        return Ending("finished" if is_final_answer else "interrupted")
-    awaits_reply = kinds & {Text, Image, ToolResult}
-    return Ending("interrupted") if awaits_reply else None
 
 
 def _prompt_parts(text: str) -> list[Part]:

@@ -16,9 +16,9 @@ from segue.conversation.overview import Ending
 from segue.core.coerce import as_dict, as_int, as_text, dicts
 from segue.core.times import parse_time
 from segue.tools.gemini.log import Log, Record, is_summary
-from segue.tools.gemini.parts import THANKS, as_typed, ending_at, reply_parts, sent_parts, text_of
+from segue.tools.gemini.parts import THANKS, as_typed, reply_parts, sent_parts, text_of
 from segue.tools.gemini.projects import root_of, workspace_of
-from segue.tools.reader import Glance, Reader, Reading, StartOver, words_of
+from segue.tools.reader import Glance, Reader, Reading, StartOver, ending_at, words_of
 from segue.tools.store import Ref
 
 WINDOW = 4 * 1024 * 1024  # bytes that a glance replays at each end of a log

@@ -15,10 +15,9 @@ from segue.core import jsonl
 from segue.core.coerce import as_dict, as_int, as_text, dicts
 from segue.core.sqlite import read_only
 from segue.core.times import parse_time
-from segue.tools.gemini.parts import ending_at
 from segue.tools.goose.parts import parts_of
 from segue.tools.goose.store import rows
-from segue.tools.reader import Glance, Reader, Reading, first_prompt
+from segue.tools.reader import Glance, Reader, Reading, ending_at, first_prompt
 from segue.tools.store import Ref
 
 Row = dict[str, Any]

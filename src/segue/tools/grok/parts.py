@@ -5,7 +5,8 @@ from pathlib import Path
 from segue.conversation.calls import tool_call
 from segue.conversation.model import Context, Image, Part, Summary, Text, ToolCall, ToolResult
 from segue.core.coerce import as_dict, as_int, as_text, dicts
-from segue.tools.grok.updates import Json, Update, read_object
+from segue.core.jsonl import read_object
+from segue.tools.grok.updates import Json, Update
 from segue.tools.prompts import attached, unread_document
 from segue.tools.reader import Reading
 

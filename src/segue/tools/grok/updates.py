@@ -81,15 +81,7 @@ def _rewound_spans(path: str) -> list[range]:
 
 def summary_of(ref: Ref) -> Json:
     """Return a conversation's `summary.json`."""
-    return read_object(Path(ref.path).with_name(SUMMARY_FILE))
-
-
-def read_object(path: Path) -> Json:
-    """Return the JSON object in a file. It is empty if the file is missing or damaged."""
-    try:
-        return as_dict(jsonl.loads(path.read_bytes()))
-    except (OSError, ValueError):
-        return {}
+    return jsonl.read_object(Path(ref.path).with_name(SUMMARY_FILE))
 
 
 def is_subagent(summary: Json) -> bool:

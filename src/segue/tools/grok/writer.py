@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import tomllib
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -21,7 +20,7 @@ from segue.tools.grok.records import history_lines, update_lines
 from segue.tools.grok.store import CONVERSATIONS, SUMMARY_FILE, UPDATES_FILE
 from segue.tools.grok.updates import Json
 from segue.tools.store import Ref
-from segue.tools.windows import setting_at
+from segue.tools.windows import read_toml_settings, setting_at
 from segue.tools.writer import Draft, Writer
 
 HISTORY_FILE = "chat_history.jsonl"
@@ -106,10 +105,7 @@ class GrokWriter(Writer):
         return as_text(setting_at(self._settings(), "models", "default"))
 
     def _settings(self) -> Json:
-        try:
-            return tomllib.loads((self.store.root / "config.toml").read_text(encoding="utf-8-sig"))
-        except (OSError, ValueError):
-            return {}
+        return read_toml_settings(self.store.root / "config.toml")
 
 
 WRITER = GrokWriter

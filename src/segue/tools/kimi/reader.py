@@ -13,11 +13,10 @@ from segue.core import jsonl
 from segue.core.coerce import as_dict, as_int, as_text
 from segue.core.times import parse_time
 from segue.tools.failures import failure_in, reset_time_in
-from segue.tools.gemini.parts import ending_at
 from segue.tools.kimi.parts import Content, call_of
-from segue.tools.kimi.records import COMPACTION, LOOP_EVENT, MESSAGE, RECORDS, TURN_END, UNDO, Record
+from segue.tools.kimi.records import CLEAR, COMPACTION, LOOP_EVENT, MESSAGE, RECORDS, TURN_END, UNDO, Record
 from segue.tools.kimi.store import MAIN_AGENT, STATE_FILE, conversation_folder
-from segue.tools.reader import Glance, Reader, Reading, first_prompt
+from segue.tools.reader import CLEARED, Glance, Reader, Reading, ending_at, first_prompt
 from segue.tools.store import Ref
 
 PROMPT_SEARCH_RECORDS = 500
@@ -53,10 +52,7 @@ class KimiReader(Reader):
 
 def read_state(ref: Ref) -> dict[str, Any]:
     """Return a conversation's `state.json`. A file that is missing or damaged counts as empty."""
-    try:
-        return as_dict(jsonl.loads((conversation_folder(ref) / STATE_FILE).read_bytes()))
-    except OSError:
-        return {}
+    return jsonl.read_object(conversation_folder(ref) / STATE_FILE)
 
 
 def _chosen_title(state: dict[str, Any]) -> str:
@@ -85,7 +81,7 @@ def _undone_ranges(path: str) -> dict[int, int]:
         count = as_int(record.count)
         if record.starts_turn():
             turn_starts.append(offset)
-        elif record.type == COMPACTION:  # an undo cannot reach across it
+        elif record.type in (COMPACTION, CLEAR):  # an undo cannot reach across these
             turn_starts.clear()
         elif record.type == UNDO and 0 < count <= len(turn_starts):
             ranges[turn_starts[-count]] = offset
@@ -137,6 +133,8 @@ def _message_of(record: Record, content: Content, reading: Reading) -> Message |
         is_reply = event.get("type") != "tool.result"
     elif record.type == COMPACTION:
         parts = [_summary(record, content)]
+    elif record.type == CLEAR:
+        parts = [Summary(CLEARED)]
     elif not record.is_bookkeeping():
         reading.pass_over(record.type)
     if not parts:
@@ -183,8 +181,10 @@ def _find_ending(ref: Ref) -> tuple[datetime | None, Ending | None]:
                 turns_to_skip -= 1
         elif limit := usage_limit(record):
             return parse_time(record.time), limit
-        elif (message := _message_of(record, content, Reading())) and (ending := ending_at(message)):
-            return message.at, ending
+        elif message := _message_of(record, content, Reading()):
+            ending = ending_at(message)
+            if ending:
+                return message.at, ending
     return None, None
 
 

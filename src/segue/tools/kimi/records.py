@@ -6,6 +6,7 @@ Every record has a `type`, and a `time` in milliseconds. These hold the conversa
     context.append_loop_event    an `event` of a reply: `step.begin`, `content.part`, `tool.call`, `step.end`;
                                  or a `tool.result`
     context.apply_compaction     a `summary` that replaces all but the person's own prompts
+    context.clear                the model is sent nothing from before this record
     context.undo                 takes back the last `count` prompts, and all that followed them
 
 `turn.prompt` and `agent.message.appended` repeat those records, so they are not read.
@@ -21,6 +22,7 @@ from segue.core.coerce import as_dict, as_text
 MESSAGE = "context.append_message"
 LOOP_EVENT = "context.append_loop_event"
 COMPACTION = "context.apply_compaction"
+CLEAR = "context.clear"
 UNDO = "context.undo"
 TURN_END = "turn.ended"
 
@@ -30,7 +32,7 @@ BOOKKEEPING_FAMILIES = frozenset(
     " permission plan plan_mode plugin profile prompt runtime skill subagent swarm_mode task token_counting tools"
     " tower tower_mode turn usage".split()
 )
-BOOKKEEPING_TYPES = ("context.clear", "context.undone", "context.update_token_count", UNDO)
+BOOKKEEPING_TYPES = ("context.undone", "context.update_token_count", UNDO)
 
 
 class Record(Struct, rename="camel", gc=False):

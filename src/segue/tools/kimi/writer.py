@@ -7,7 +7,6 @@ import hashlib
 import json
 import re
 import shutil
-import tomllib
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import Any
@@ -24,7 +23,7 @@ from segue.core.jsonl import encode_lines
 from segue.core.times import milliseconds
 from segue.tools.kimi.store import CONVERSATIONS, LOG_FILE, MAIN_AGENT, STATE_FILE, conversation_folder
 from segue.tools.store import Ref
-from segue.tools.windows import setting_at
+from segue.tools.windows import read_toml_settings, setting_at
 from segue.tools.writer import Draft, Writer, result_parts
 
 PROTOCOL_VERSION = "1.5"
@@ -57,10 +56,7 @@ class KimiWriter(Writer):
 
     def stated_window(self) -> int | None:
         """Return the window of the default model in Kimi Code's settings."""
-        try:
-            settings = tomllib.loads((self.store.root / "config.toml").read_text(encoding="utf-8-sig"))
-        except (OSError, ValueError):
-            return None
+        settings = read_toml_settings(self.store.root / "config.toml")
         model = as_text(settings.get("default_model"))
         return as_int(setting_at(settings, "models", model, "max_context_size")) or None
 

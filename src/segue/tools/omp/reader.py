@@ -15,14 +15,13 @@ from segue.tools.pi.entries import Entry, image_of, joined_text
 from segue.tools.pi.reader import PiReader
 from segue.tools.pi.store import conversation_id_of
 from segue.tools.prompts import attached
-from segue.tools.reader import Glance, Reading
+from segue.tools.reader import CLEARED, Glance, Reading
 from segue.tools.store import Ref
 
 BOOKKEEPING_TYPES = frozenset(
     "title_change model_usage service_tier_change ttsr_injection credential_pin session_init mode_change".split()
 )
 BLOB = re.compile("blob:sha256:(?P<name>[0-9a-f]{64})")
-CLEARED = "The user cleared the earlier conversation."
 
 
 class OmpReader(PiReader):

@@ -19,8 +19,8 @@ from segue.tools.opencode import documents
 from segue.tools.opencode.program import Program
 from segue.tools.opencode.session import Version1, Version2
 from segue.tools.opencode.store import OpenCodeStore, session_id
-from segue.tools.store import Ref
-from segue.tools.windows import read_settings, setting_at
+from segue.tools.store import Ref, read_settings
+from segue.tools.windows import setting_at
 from segue.tools.writer import Draft, Writer
 
 NO_MODEL = f"{documents.PROVIDER}/unknown"

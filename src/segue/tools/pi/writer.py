@@ -17,8 +17,8 @@ from segue.core.jsonl import encode_lines
 from segue.core.times import iso, milliseconds
 from segue.tools.pi.entries import TOKEN_FIELDS, UNKNOWN_MODEL
 from segue.tools.pi.store import PiStore, folder_setting, inherited_folder
-from segue.tools.store import Ref
-from segue.tools.windows import read_settings, setting_at
+from segue.tools.store import Ref, read_settings
+from segue.tools.windows import setting_at
 from segue.tools.writer import Draft, Writer, result_parts
 
 NO_TOKENS = dict.fromkeys(TOKEN_FIELDS, 0)

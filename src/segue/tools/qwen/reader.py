@@ -13,10 +13,9 @@ from segue.core import jsonl
 from segue.core.coerce import as_dict, as_int, as_text
 from segue.core.times import parse_time
 from segue.tools.chain import Link, live_branch
-from segue.tools.gemini.parts import ending_at
 from segue.tools.qwen.records import KNOWN_TYPES, RECORDS, TOO_MANY_REQUESTS, Commands, Record, message_of
 from segue.tools.qwen.summaries import COMPACTION, Prompts, summary_of
-from segue.tools.reader import Glance, Reader, Reading, StartOver, filed_workspace, words_of
+from segue.tools.reader import Glance, Reader, Reading, StartOver, ending_at, filed_workspace, words_of
 from segue.tools.store import Ref
 
 TITLE_WINDOW = 256 * 1024  # bytes; Qwen Code appends the title again and again, so that it stays near the end

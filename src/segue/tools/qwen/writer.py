@@ -19,8 +19,8 @@ from segue.core.jsonl import encode_lines
 from segue.core.times import iso
 from segue.tools.gemini.blocks import content_block, display_fields, response_block
 from segue.tools.gemini.parts import SHELL
-from segue.tools.store import Ref
-from segue.tools.windows import read_settings, recorded_window, setting_at
+from segue.tools.store import Ref, read_settings
+from segue.tools.windows import recorded_window, setting_at
 from segue.tools.writer import Draft, Writer
 
 WINDOW_KEY = "contextWindowSize"

@@ -84,10 +84,7 @@ def _count_tokens(request: Request, reading: Reading) -> None:
 
 def _workspace(ref: Ref) -> str | None:
     """Return the window's folder. A window with several folders, or with none, has no workspace."""
-    try:
-        window = as_dict(jsonl.loads((Path(ref.path).parents[1] / "workspace.json").read_bytes()))
-    except OSError:
-        return None
+    window = jsonl.read_object(Path(ref.path).parents[1] / "workspace.json")
     return path_of(as_text(window.get("folder"))) or None
 
 
