@@ -110,7 +110,7 @@ def test_at_a_terminal_it_asks_and_prints_the_login_address(coworker, terminal):
         screen.wait_for(question)
         screen.send(reply, "Enter")
     coworker.browse(re.search(r"http\S+/oauth/authorize\S+", screen.wait_for("resource="))[0])
-    assert f"Account: {ACCOUNT}\nWorkspace: {WORKSPACE}" in screen.wait_for("Keep it out")
+    assert f"Account: {ACCOUNT}\nWorkspace: {WORKSPACE}" in screen.wait_for("Keep them out")
 
 
 @pytest.mark.parametrize(

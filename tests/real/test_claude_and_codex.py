@@ -1,6 +1,7 @@
 """The main route, on screen and in the pickers."""
 
 import base64
+import re
 
 import pytest
 
@@ -33,7 +34,9 @@ def test_back_and_forth_loses_no_turn(source, target, cli, model, workspace):
         expected += [("call", f"1000 + {hop}"), ("result", f"100{hop}")]
         assert_in_order(model.seen(), expected)
         assert_in_order(model.seen(), [("image", base64.b64encode(png()).decode()), ("assistant_text", "Reply 0.")])
-        assert not any("segue-" in item.text for item in model.seen())
+        sent = "".join(item.text for item in model.seen())
+        assert sent.count("<segue-handover") == 1  # each hop replaces the note
+        assert "<segue-" not in re.sub(r"<segue-note>.*?</segue-note>", "", sent, flags=re.DOTALL)
         expected.append(("assistant_text", f"End {hop}."))
 
 

@@ -35,8 +35,8 @@ def test_the_model_is_sent_the_note_and_the_screen_does_not_draw_it(target, cli,
     assert copy.plan_mode
 
     screen = terminal(agent.resume_argv(copy.id), size=(140, 120))
+    screen.wait_for("Plan the heron count")
     drawn = screen.wait_for("Still planning.")
-    assert "Plan the heron count" in drawn
     assert [words for words in ("segue-", "Never wake", "eleven voles", RULE) if words in drawn] == []
 
     model.script(Reply("Carrying on.", when="Go further"))

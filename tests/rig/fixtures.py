@@ -63,7 +63,9 @@ def terminal(workspace, _clean_up):
     with ExitStack() as terminals:
 
         def start(argv, env=None, cwd=workspace, **options):
-            return terminals.enter_context(Terminal(argv, env or dict(os.environ), cwd, **options))
+            variables = dict(env or os.environ)
+            variables.pop("CI", None)  # with this set, Gemini CLI and Qwen Code draw no proper screen
+            return terminals.enter_context(Terminal(argv, variables, cwd, **options))
 
         yield start
 

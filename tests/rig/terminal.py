@@ -3,12 +3,15 @@
 import shutil
 import subprocess
 import tempfile
+import time
 from pathlib import Path
 
 from tests.rig.machine import PATIENCE, bin_folder, wait_until
 
 # The screen stays when the program ends, so that its last words can be read.
 CONFIG = "set -g remain-on-exit on\nset -g status off\nset -g escape-time 0\nset -g focus-events on\n"
+
+AFTER_PASTE_SECONDS = 0.4  # Gemini CLI takes an Enter that closely follows a paste as part of the paste
 
 
 class Terminal:
@@ -69,6 +72,7 @@ class Terminal:
         self._tmux("set-buffer", "--", line)
         self._tmux("paste-buffer", "-p")
         self.wait_for(line)
+        time.sleep(AFTER_PASTE_SECONDS)
         self.send("Enter")
 
     def exit_code(self) -> int | None:

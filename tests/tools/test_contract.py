@@ -84,7 +84,8 @@ def test_a_copy_holds_the_conversation_and_is_made_once(target, workspace):
     assert made.id != source.id
     row = listed(target)[made.id]
     assert (row.workspace, row.copied_from) == (str(workspace), ("claude", source.id))
-    assert row.title == "Fix the heron total, café 项目"
+    hop = "[hop 1] " if target == "claude" else ""  # a copy in its source's own tool can be told from the source
+    assert row.title == f"{hop}Fix the heron total, café 项目"
     flat = json.dumps(outline(segue.read(made.id, tool=target).messages))
     words = ["Fix the heron", "Looking at both", "pytest -q otter", "FAILED test_otter", "puma", "was updated"]
     words += ["VOLE-7", "ticket is open", "total is fixed", '"/etc/hosts looks wrong\\u2028too', "did not finish"]
