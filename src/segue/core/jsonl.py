@@ -92,13 +92,15 @@ def tail(path: str, decoder: Decoder[T]) -> Iterator[T]:
 
 def last_with(data: bytes, marker: bytes, decoder: Decoder[T]) -> Iterator[T]:
     """Yield the records in `data` whose lines hold `marker`, newest first. No other line is decoded."""
-    position = data.rfind(marker)
+    from stringzilla import rfind  # many times faster than bytes.rfind, which is much of a first listing
+
+    position = rfind(data, marker)
     while position >= 0:
         line_start = data.rfind(b"\n", 0, position) + 1
         line_end = data.find(b"\n", position)
         line = data[line_start:line_end] if line_end >= 0 else data[line_start:]
         yield from decode_line(line, decoder)
-        position = data.rfind(marker, 0, line_start)
+        position = rfind(data, marker, 0, line_start)
 
 
 def last_bytes(path: str, size: int) -> bytes:
