@@ -13,6 +13,7 @@ import pytest
 
 import segue
 from segue.history.index import database
+from segue.history.usage import cache, query
 from segue.history.usage.prices import PriceList
 from segue.tools.meter import Request
 from tests.rig.windows import not_on_windows
@@ -162,3 +163,13 @@ def test_the_status_line_saves_the_quota_and_keeps_the_user_s_own(home):
     assert [(window.name, window.used_percent) for window in claude.windows] == [("5h", 62), ("7d", None)]
     segue.uninstall_status_line(apply=True)
     assert settings.read_text() == original
+
+
+@pytest.mark.parametrize("statement", [query.SLICES, query.REFUSALS])
+def test_a_report_looks_up_each_files_rows_instead_of_scanning_all_rows_for_each_file(statement):
+    def plan(connection):
+        return [row[-1] for row in connection.execute(f"EXPLAIN QUERY PLAN {statement}", {"start": 0, "end": 1})]
+
+    steps = cache.ask(cache.Files({}, is_everything=True), plan, failures=[])
+    lookups = [step for step in steps if "requests" in step or "refusals" in step]
+    assert lookups and all(step.startswith("SEARCH") for step in lookups)

@@ -16,10 +16,11 @@ from segue.history.stores import Failure, Found
 from segue.history.usage import prices
 from segue.tools.tool import Tool
 
-VERSION = 1
+VERSION = 2
 """Raise this when the schema or any meter's results change: every cache then rebuilds itself."""
 
 NAME = "usage"
+# `file` has one type in every table. Otherwise SQLite could not use the primary keys for a join.
 SCHEMA = """
     CREATE TABLE edition (edition);
     CREATE TABLE rates (rates);
@@ -28,11 +29,11 @@ SCHEMA = """
         limit_at, limit_resets_at
     );
     CREATE TABLE requests (
-        file, key, at, model, input_tokens, output_tokens, cache_read_tokens, cache_write_tokens, cost, context_window,
-        is_inherited, is_aside, is_counted, PRIMARY KEY (file, key)
+        file INTEGER, key, at, model, input_tokens, output_tokens, cache_read_tokens, cache_write_tokens, cost,
+        context_window, is_inherited, is_aside, is_counted, PRIMARY KEY (file, key)
     ) WITHOUT ROWID;
     CREATE INDEX requests_by_key ON requests (key);
-    CREATE TABLE refusals (file, at, resets_at, PRIMARY KEY (file, at)) WITHOUT ROWID
+    CREATE TABLE refusals (file INTEGER, at, resets_at, PRIMARY KEY (file, at)) WITHOUT ROWID
 """
 
 Answer = TypeVar("Answer")
