@@ -82,9 +82,13 @@ def run(args: argparse.Namespace) -> Result:
     for reviewer in outcome.removed_reviewers:
         warning = ", WHICH HAS MERGE AUTHORITY" if reviewer.merge_authority else ""
         lines.append(f"Removes the reviewer {reviewer.name}{warning}.")
-    lines.append("Next:")
-    lines += [f"  {number}. {step}" for number, step in enumerate(steps, start=1)]
+    lines += _next_steps(steps)
     return Result(outcome, lines, outcome.warnings)
+
+
+def _next_steps(steps: list[str]) -> list[str]:
+    numbered = [f"  {number}. {step}" for number, step in enumerate(steps, start=1)]
+    return ["Next:", *numbered]
 
 
 def _write_ci(args: argparse.Namespace) -> Result:
@@ -101,8 +105,7 @@ def _write_ci(args: argparse.Namespace) -> Result:
     else:
         lines = [f"{workflow.path} would be:\n", workflow.text]
         steps.insert(0, f"Write it: segue init --ci {workflow.forge} --apply")
-    lines.append("Next:")
-    lines += [f"  {number}. {step}" for number, step in enumerate(steps, start=1)]
+    lines += _next_steps(steps)
     return Result(workflow, lines)
 
 

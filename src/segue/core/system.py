@@ -13,8 +13,17 @@ from collections.abc import Mapping, Sequence
 from segue.core.errors import SegueError
 
 WSL_COMMANDS = (
-    *("run", "go", "runs drop", "task", "gate", "review", "close"),
-    *("remote", "context", "tracker mutate", "tracker pr-sync"),
+    "run",
+    "go",
+    "runs drop",
+    "task",
+    "gate",
+    "review",
+    "close",
+    "remote",
+    "context",
+    "tracker mutate",
+    "tracker pr-sync",
 )
 """The commands that Windows cannot run itself. They need POSIX process groups, or owner-only file modes."""
 

@@ -14,7 +14,7 @@ from segue.history.filters import checked_filters, checked_limit, unwanted_terms
 from segue.history.index import database
 from segue.history.index.catalog import GROWTH, Catalog, Row, RowFilter, newest_first
 from segue.history.index.fulltext import FullText, Progress
-from segue.history.index.ranking import Match, keys_with_any, rank
+from segue.history.index.ranking import Match, keys_with_any, rank, shown_score
 from segue.history.index.snippets import best_text, snippet
 from segue.history.index.tokens import Term, parse
 from segue.history.lineage import COPY_CLOCK_LEAD
@@ -284,7 +284,7 @@ class Searcher:
             id=about.id,
             title=about.title,
             workspace=about.workspace,
-            score=float(f"{match.score:.2g}"),  # two significant digits
+            score=shown_score(match.score),
             snippet=snippet(text, terms, self._redactor),
             field=passage.field,
             message=message_number,

@@ -173,6 +173,15 @@ def log_of(database: str | Path) -> str:
     return f"{database}-wal"
 
 
+def with_title_stamp(ref: Ref, title_file: str) -> Ref:
+    """Add the time of `title_file` to a stamp, for a tool in which a rename changes only that file."""
+    try:
+        status = os.stat(title_file)
+    except OSError:
+        return ref
+    return ref._replace(stamp=f"{ref.stamp}:{status.st_mtime_ns}")
+
+
 def entries(folder: str | os.PathLike[str], problems: list[str]) -> list[os.DirEntry[str]]:
     """List a folder. A missing folder is simply empty, while an unreadable folder is added to `problems`."""
     try:

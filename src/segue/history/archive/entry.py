@@ -86,6 +86,12 @@ def parse_header(line: bytes) -> Header:
     raise ValueError(f"it has format version {stated.version}, which needs a newer Segue")
 
 
+def header_in(data: bytes) -> Header:
+    """Parse the header at the start of a whole entry. Raises ValueError as `parse_header` does."""
+    first_line, _, _ = data[:MAX_HEADER].partition(b"\n")
+    return parse_header(first_line)
+
+
 def file_name(tool: str, conversation_id: str, workspace: str | None) -> str:
     """Name an entry's file. The name is the same on every push, but differs for the same id in another workspace."""
     digest = hashlib.sha256(f"{tool}\0{conversation_id}\0{workspace}".encode(errors="replace")).hexdigest()

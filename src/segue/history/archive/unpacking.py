@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from segue.core.files import make_private_dirs
-from segue.history.archive.entry import MAX_HEADER, MAX_SIZE, parse_header, short_name
+from segue.history.archive.entry import MAX_SIZE, header_in, short_name
 from segue.history.archive.repository import File, Repository, blob_id
 from segue.history.archive.unpacked import Unpacked
 
@@ -55,9 +55,8 @@ def unpack(repository: Repository) -> Changes:
     missing = [revision for revision in wanted if revision not in on_disk]
     with repository.contents([revision.blob for revision in missing]) as contents:
         for revision, data in zip(missing, contents, strict=True):
-            first_line, _, _ = data[:MAX_HEADER].partition(b"\n")
             try:
-                header = parse_header(first_line)
+                header = header_in(data)
             except ValueError as error:
                 skipped.append(Skipped(path=wanted.pop(revision), reason=str(error)))
                 continue

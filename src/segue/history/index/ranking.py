@@ -56,6 +56,11 @@ def rank(index: FullText, terms: list[Term]) -> dict[bytes, Match]:
     return matches
 
 
+def shown_score(score: float) -> float:
+    """Round a score to the two significant digits that a hit shows."""
+    return float(f"{score:.2g}")
+
+
 def keys_with_any(index: FullText, terms: Sequence[Term]) -> set[bytes]:
     """Return the keys of the conversations that have any of the terms, in any field."""
     return {key for term in terms for key in rank(index, [term])}

@@ -6,7 +6,6 @@ entry that was deleted from the archive is no longer shown, even if it was fetch
 
 import re
 import shutil
-import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -17,9 +16,10 @@ from segue.core import git
 from segue.core.errors import SegueError, cause
 from segue.core.files import make_private_dirs, write_atomically
 from segue.core.ids import MAX_CANDIDATES
+from segue.core.leftovers import scratch_folder
 from segue.core.paths import cache_dir
 from segue.core.wording import list_names
-from segue.history.archive.entry import MAX_HEADER, parse_header, short_name
+from segue.history.archive.entry import header_in, short_name
 from segue.history.archive.repository import NETWORK_SECONDS, Repository
 from segue.history.archive.setup import checked_url
 from segue.history.archive.store import current_folder
@@ -145,9 +145,8 @@ def _fetched(row: Any, remote: Remote, folder: Path) -> Ref:
     path = next(folder.glob(f"*,{entry},{row.blob}.jsonl"), None)
     if not path or not is_intact(path):
         data = _fetch_blob(row.blob, _url_of(remote), folder)
-        first_line, _, _ = data[:MAX_HEADER].partition(b"\n")
         try:
-            header = parse_header(first_line)
+            header = header_in(data)
         except ValueError as error:
             raise SegueError("unreadable", f"Cannot read the team's entry {row.id}: {error}.") from None
         path = folder / Unpacked(tool=header.tool, id=header.id, entry=entry, blob=row.blob).file_name()
@@ -168,7 +167,7 @@ def _url_of(remote: Remote) -> str:
 
 def _fetch_blob(blob: str, url: str, folder: Path) -> bytes:
     """Fetch one blob into an empty repository, and return its content."""
-    with tempfile.TemporaryDirectory(dir=folder) as scratch:
+    with scratch_folder("fetch-", folder) as scratch:
         git.git(scratch, "init", "--quiet", "--bare", f"--object-format={hash_name(blob)}")
         # Version 2 of git's protocol lets a client ask for any object. No helper program is allowed as a protocol.
         settings = ("-c", "protocol.version=2", "--git-dir=.")

@@ -13,7 +13,7 @@ from segue.core import git
 from segue.core.errors import SegueError
 from segue.core.leftovers import scratch_folder
 from segue.core.locks import announce_wait
-from segue.history.archive.entry import MAX_HEADER, parse_header
+from segue.history.archive.entry import header_in
 from segue.history.archive.pulling import fetch_archive
 from segue.history.archive.repository import File, Repository
 from segue.history.archive.setup import current
@@ -127,8 +127,7 @@ class _Publisher:
 
     def _as_found(self, data: bytes, blob: str, scratch: Path) -> Found:
         """Put an entry where it can be read. Raises ValueError with the reason if the entry must be skipped."""
-        first_line, _, _ = data[:MAX_HEADER].partition(b"\n")
-        header = parse_header(first_line)
+        header = header_in(data)
         if not header.scrubbed:
             raise ValueError("it was pushed without scrubbing")
         scratch.write_bytes(data)

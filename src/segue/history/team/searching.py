@@ -8,6 +8,7 @@ from typing import Any
 from segue.conversation.overview import Ending, Source
 from segue.conversation.secrets import Redactor
 from segue.history.filters import checked_filters, checked_limit, unwanted_terms
+from segue.history.index.ranking import shown_score
 from segue.history.index.shard import Passage
 from segue.history.index.snippets import best_text, snippet
 from segue.history.index.tokens import Term, parse
@@ -63,7 +64,7 @@ def _hit(connection: Connection, row: Any, terms: list[Term], redactor: Redactor
         id=row.id,
         title=redactor.text(row.title),
         workspace=row.workspace,
-        score=float(f"{row.score:.2g}"),  # two significant digits
+        score=shown_score(row.score),
         snippet=snippet(text, terms, redactor),
         field=passage.field,
         message=message_number,

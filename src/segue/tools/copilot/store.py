@@ -11,7 +11,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from segue.tools.store import Ref, Store, entries
+from segue.tools.store import Ref, Store, entries, with_title_stamp
 
 CONVERSATIONS = "session-state"
 EVENTS_FILE = "events.jsonl"
@@ -47,17 +47,9 @@ class CopilotStore(Store):
                 stat = os.stat(path)
             except (FileNotFoundError, NotADirectoryError):
                 continue
-            return _with_details_stamp(self.file_ref(conversation_id, path, stat), folder)
+            ref = self.file_ref(conversation_id, path, stat)
+            return with_title_stamp(ref, os.path.join(folder, DETAILS_FILE))
         return None
-
-
-def _with_details_stamp(ref: Ref, folder: str) -> Ref:
-    """Add the time of `workspace.yaml` to the stamp, because renaming a conversation changes only that file."""
-    try:
-        details = os.stat(os.path.join(folder, DETAILS_FILE))
-    except OSError:
-        return ref
-    return ref._replace(stamp=f"{ref.stamp}:{details.st_mtime_ns}")
 
 
 STORE = CopilotStore

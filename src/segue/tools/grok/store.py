@@ -2,10 +2,9 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 
-from segue.tools.store import Ref, Store, entries
+from segue.tools.store import Ref, Store, entries, with_title_stamp
 
 CONVERSATIONS = "sessions"
 UPDATES_FILE = "updates.jsonl"
@@ -36,10 +35,7 @@ class GrokStore(Store):
     def file_ref(self, conversation_id: str, path: str, stat: os.stat_result) -> Ref:
         """Make a reference whose stamp also changes with the summary, since a new title changes only that file."""
         ref = super().file_ref(conversation_id, path, stat)
-        with suppress(OSError):
-            summary = os.stat(os.path.join(os.path.dirname(path), SUMMARY_FILE))
-            return ref._replace(stamp=f"{ref.stamp}:{summary.st_mtime_ns}")
-        return ref
+        return with_title_stamp(ref, os.path.join(os.path.dirname(path), SUMMARY_FILE))
 
 
 STORE = GrokStore

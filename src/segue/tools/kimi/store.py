@@ -13,7 +13,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from segue.tools.store import Ref, Store, entries
+from segue.tools.store import Ref, Store, entries, with_title_stamp
 
 CONVERSATIONS = "sessions"
 STATE_FILE = "state.json"
@@ -49,7 +49,8 @@ class KimiStore(Store):
                 problems.append(f"{error.strerror}: {log}")
                 continue
             if agent.name == MAIN_AGENT:
-                yield _with_state_stamp(self.file_ref(conversation.name, log, stat), conversation.path)
+                ref = self.file_ref(conversation.name, log, stat)
+                yield with_title_stamp(ref, os.path.join(conversation.path, STATE_FILE))
             else:  # a sub-agent's name is unique only within its conversation
                 yield self.file_ref(f"{agent.name}_{conversation.name}", log, stat)
 
@@ -57,15 +58,6 @@ class KimiStore(Store):
 def conversation_folder(ref: Ref) -> Path:
     """Return the folder that holds the conversation's state and all of its agents."""
     return Path(ref.path).parents[2]
-
-
-def _with_state_stamp(ref: Ref, folder: str) -> Ref:
-    """Add the time of `state.json` to the stamp, because renaming a conversation changes only that file."""
-    try:
-        state = os.stat(os.path.join(folder, STATE_FILE))
-    except OSError:
-        return ref
-    return ref._replace(stamp=f"{ref.stamp}:{state.st_mtime_ns}")
 
 
 STORE = KimiStore
