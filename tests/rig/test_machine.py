@@ -15,6 +15,10 @@ from tests.rig import machine
 def test_only_the_processes_of_the_throwaway_home_are_ended(home):
     ours = subprocess.Popen(["sleep", "60"], start_new_session=True)
     other = subprocess.Popen(["sleep", "60"], env=os.environ | {"HOME": f"{home}-other"})
+    # Popen can return before the new program's environment shows in /proc.
+    machine.wait_until(
+        lambda: any("sleep" in words for words in machine.commands_in(home)), lambda: "sleep did not start"
+    )
 
     machine.end_processes(home)
     other.terminate()
