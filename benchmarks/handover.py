@@ -40,6 +40,13 @@ def copy_all(segue: Path, home: Path, source: str, target: str, stage: Path) -> 
     return {copy["source"]["id"]: next(path for path in files if copy["id"] in str(path)) for copy in batch["copies"]}
 
 
+def workspaces(segue: Path, home: Path, stage: Path) -> dict[str, str]:
+    """Return each conversation's own workspace, by its id."""
+    env = environment(home, Path(tempfile.mkdtemp(dir=stage)))
+    listing = json.loads(subprocess.check_output([segue, "list", "--limit", "0", "--json"], env=env))["data"]
+    return {row["id"]: row["workspace"] for row in listing["conversations"]}
+
+
 def score(facts: Facts, text: str, kept: Counter[str], total: Counter[str]) -> None:
     """Count the facts that are in `text` word for word. A prompt that was typed twice must be there twice."""
     wanted = dict(zip(MEASURES, (facts.prompts[:1], facts.prompts, facts.plans, facts.files), strict=True))
@@ -52,6 +59,7 @@ def score(facts: Facts, text: str, kept: Counter[str], total: Counter[str]) -> N
 
 def main(home: Path, segue: Path, stage: Path) -> None:
     facts = sources(home)
+    workspace_of = workspaces(segue, home, stage)
     print(f"{'route':<20}{'copies':<8}" + "".join(f"{measure:<22}" for measure in MEASURES))
     for source in ("claude", "codex"):
         for target in [name for name in TARGETS if name != source]:
@@ -59,7 +67,8 @@ def main(home: Path, segue: Path, stage: Path) -> None:
             kept: Counter[str] = Counter()
             total: Counter[str] = Counter()
             for source_id, path in copies.items():
-                score(facts[source, source_id], sent_text(path), kept, total)
+                text = sent_text(path).replace(str(stage), workspace_of[source_id])  # `--cwd` rewrote the paths
+                score(facts[source, source_id], text, kept, total)
             cells = [_share(kept[measure], total[measure]).ljust(22) for measure in MEASURES]
             print(f"{f'{source} to {target}':<20}{len(copies):<8}" + "".join(cells), flush=True)
 
